@@ -1,0 +1,110 @@
+//! Builds a function one operation at a time.
+
+use super::{Block, Function, FunctionKind, OffsetExpr, Op, OpKind, Statement, Type, Value};
+use crate::geometry::Axes;
+use crate::scalar::{Constant, Prim, Scalar};
+use crate::source::Span;
+
+/// Appends to the innermost open block. It checks nothing: [`verify`](super::verify) does.
+pub struct Builder {
+    function: Function,
+    /// The blocks being filled, inside the function's body and innermost last.
+    open: Vec<Block>,
+}
+
+impl Builder {
+    pub fn new(name: impl Into<String>, kind: FunctionKind, span: Span) -> Builder {
+        let (params, body, values) = Default::default();
+        let function = Function { name: name.into(), kind, params, body, values, span };
+        Builder { function, open: Vec::new() }
+    }
+
+    /// The function so far, for the types and names of its values.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    pub fn finish(self) -> Function {
+        debug_assert!(self.open.is_empty(), "a block is still open");
+        self.function
+    }
+
+    pub fn param(&mut self, ty: Type, name: Option<String>, span: Span) -> Value {
+        let value = self.function.add_value(ty, name, span);
+        self.function.params.push(value);
+        value
+    }
+
+    /// Starts a nested block, which takes all operations until [`Builder::close`].
+    pub fn open(&mut self) {
+        self.open.push(Block::new());
+    }
+
+    pub fn close(&mut self) -> Block {
+        self.open.pop().expect("a block is open")
+    }
+
+    /// Closes the open block and appends it as a statement.
+    pub fn close_statement(&mut self, span: Span) {
+        let statement = Statement { body: self.close(), ..Statement::default() };
+        self.effect(OpKind::Statement(Box::new(statement)), span);
+    }
+
+    pub fn push(&mut self, op: Op) {
+        self.open.last_mut().unwrap_or(&mut self.function.body).push(op);
+    }
+
+    /// Appends an operation that has no result.
+    pub fn effect(&mut self, kind: OpKind, span: Span) {
+        self.push(Op { result: None, kind, span });
+    }
+
+    pub fn define(&mut self, kind: OpKind, ty: Type, name: Option<String>, span: Span) -> Value {
+        let value = self.function.add_value(ty, name, span);
+        self.push(Op { result: Some(value), kind, span });
+        value
+    }
+
+    pub fn scalar(&mut self, kind: OpKind, ty: Scalar, span: Span) -> Value {
+        self.define(kind, Type::Scalar(ty), None, span)
+    }
+
+    /// Declares a temporary in the function's own body, so it is visible from here to the end.
+    pub fn temp(&mut self, element: Scalar, axes: Axes, name: Option<String>, span: Span) -> Value {
+        let value = self.function.add_value(Type::Field(element, axes), name, span);
+        self.function.body.push(Op { result: Some(value), kind: OpKind::Temp, span });
+        value
+    }
+
+    pub fn local(&mut self, element: Scalar, name: Option<String>, span: Span) -> Value {
+        self.define(OpKind::Local, Type::Field(element, Axes::IJK), name, span)
+    }
+
+    pub fn constant(&mut self, constant: Constant, span: Span) -> Value {
+        self.scalar(OpKind::Constant(constant), constant.ty(), span)
+    }
+
+    /// Applies any operation but `cast`, whose type does not follow from its operands.
+    pub fn prim(&mut self, prim: Prim, operands: &[Value], span: Span) -> Value {
+        let last = self.function.element(operands[operands.len() - 1]);
+        let ty = if prim.is_comparison() { Scalar::I1 } else { last };
+        self.scalar(OpKind::Prim(prim, operands.to_vec()), ty, span)
+    }
+
+    /// Converts a value, unless it has the type already.
+    pub fn cast(&mut self, value: Value, to: Scalar, span: Span) -> Value {
+        if self.function.element(value) == to {
+            return value;
+        }
+        self.scalar(OpKind::Prim(Prim::Cast, vec![value]), to, span)
+    }
+
+    pub fn read(&mut self, field: Value, offset: impl Into<OffsetExpr>, span: Span) -> Value {
+        let element = self.function.element(field);
+        self.scalar(OpKind::Read { field, offset: offset.into() }, element, span)
+    }
+
+    pub fn write(&mut self, field: Value, offset: impl Into<OffsetExpr>, value: Value, span: Span) {
+        self.effect(OpKind::Write { field, offset: offset.into(), value }, span);
+    }
+}

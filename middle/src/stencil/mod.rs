@@ -1,0 +1,371 @@
+//! The stencil IR: typed SSA with nested regions. `docs/ir.md` gives its text and its meaning.
+//!
+//! A block belongs to one of three [`Layer`]s. A stencil's body is *control* code that runs once. A
+//! region's body is a *sweep*: statements that run level by level. A statement's body is *point*
+//! code that runs at each point of the plane. What changes lives in fields and locals.
+
+mod access;
+mod builder;
+pub(crate) mod parse;
+pub(crate) mod print;
+mod verify;
+
+pub use access::{Access, accesses};
+pub use builder::Builder;
+pub use parse::parse;
+pub use verify::verify;
+
+use crate::geometry::{Axes, Axis, ContextId, Direction, Extent, Interval, Offset, Window};
+use crate::scalar::{Constant, Prim, Scalar};
+use crate::source::Span;
+
+/// The version in the first line of the textual form.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// An SSA value: an index into its function's `values`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub u32);
+
+/// An index into the module's `functions`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(pub u32);
+
+/// An index into the module's `globals`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GlobalId(pub u32);
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub globals: Vec<Global>,
+    pub contexts: Vec<ContextConstant>,
+    /// A function calls only those before it.
+    pub functions: Vec<Function>,
+}
+
+/// A scalar that the caller may set, and that keeps its value from one run to the next.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub initial: Constant,
+    pub span: Span,
+}
+
+/// A scalar that the caller names at run time and no stencil changes. It is zero until set.
+/// Only the stencils that read it offer it, so two may share a name if no stencil reads both.
+#[derive(Clone, Debug)]
+pub struct ContextConstant {
+    pub name: String,
+    pub ty: Scalar,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Unique in the module. `::` separates namespaces.
+    pub name: String,
+    pub kind: FunctionKind,
+    pub params: Vec<Value>,
+    pub body: Block,
+    pub values: Vec<ValueInfo>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    /// A stencil that users can run. Its parameters are the API fields.
+    Entry,
+    /// A stencil that only other stencils call.
+    Stencil,
+    /// Statements that take the place of the call. Called from point code, they run point by point.
+    Procedure,
+    /// Point code that ends in `yield`.
+    Function(Scalar),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    Control,
+    Sweep,
+    Point,
+}
+
+#[derive(Clone, Debug)]
+pub struct ValueInfo {
+    pub ty: Type,
+    /// The user's name for it, which generated code keeps. It need not be unique.
+    pub name: Option<String>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Scalar(Scalar),
+    /// A parameter takes on the axes of its argument, whatever it declares.
+    Field(Scalar, Axes),
+    /// Only parameters have this type.
+    Offset,
+}
+
+pub type Block = Vec<Op>;
+
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub result: Option<Value>,
+    pub kind: OpKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum OpKind {
+    Constant(Constant),
+    Prim(Prim, Vec<Value>),
+    /// Calls a pure C++ function of the user's, which only `foehn gtclang` output can see.
+    Extern {
+        name: String,
+        arguments: Vec<Value>,
+    },
+    Context(Context),
+    /// The `i32` index of this point. The first point of the (global) compute domain has index 0.
+    Position(Axis),
+    GetGlobal(GlobalId),
+    SetGlobal(GlobalId, Value),
+    /// A field that is zero when the run starts. Each call has its own.
+    Temp,
+    /// A variable that is zero whenever it is declared. It has the type of a field over i, j and k,
+    /// but is never accessed at an offset. In control code it holds one value for all points.
+    Local,
+    /// A read-only field. Each read runs the block, moved by the read's offset, for what it yields.
+    Lazy(Block),
+    Read {
+        field: Value,
+        offset: OffsetExpr,
+    },
+    /// Reads level `level`, an `i32` that is clamped to the compute domain. A vertical offset,
+    /// which an argument may bring, is added before clamping.
+    ReadAt {
+        field: Value,
+        offset: OffsetExpr,
+        level: Value,
+    },
+    Write {
+        field: Value,
+        offset: OffsetExpr,
+        value: Value,
+    },
+    If {
+        condition: Value,
+        then: Block,
+        otherwise: Block,
+    },
+    /// Runs point code `count` times, an `i32`; never if that is negative.
+    Repeat {
+        count: Value,
+        body: Block,
+    },
+    Call {
+        callee: FunctionId,
+        arguments: Vec<Argument>,
+    },
+    Yield(Value),
+    Region(Box<Region>),
+    Statement(Box<Statement>),
+    /// Extents of API fields do not grow across it, nor into or out of a branch in control code.
+    Fence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Context {
+    /// The first index of the compute domain, as an `i32`: always 0.
+    Start(Axis),
+    /// The last index of the (global) compute domain, as an `i32`.
+    End(Axis),
+    Constant(ContextId),
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Scalar(Value),
+    /// Passed by name: offsets in the callee add to this one. Along an axis that the field lacks
+    /// they have no effect.
+    Field(Value, OffsetExpr),
+    Offset(OffsetExpr),
+}
+
+/// A constant plus multiples of the function's offset parameters.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OffsetExpr {
+    pub constant: Offset,
+    pub terms: Vec<(i32, Value)>,
+}
+
+/// A `vertical_region`: a directed sweep of statements.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub direction: Direction,
+    /// Lower end first, whatever the direction.
+    pub levels: Interval,
+    pub window: Window,
+    pub feedback: Feedback,
+    pub body: Block,
+}
+
+/// What a statement reads when its result flows back into the field it reads, through a read at a
+/// horizontal offset or ahead of the sweep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feedback {
+    /// What the field holds at that moment, as for any other read.
+    Live,
+    /// A private copy, as in gtclang. Versioning spells the copy out.
+    Private,
+    /// The program is refused if the two would differ.
+    Refused,
+}
+
+/// Point code that runs over the whole plane before the next statement starts.
+#[derive(Clone, Debug, Default)]
+pub struct Statement {
+    /// How far beyond the region's window it runs. Inferred if absent.
+    pub extent: Option<Extent>,
+    /// The calls that it was inlined through, outermost first.
+    pub calls: Vec<Span>,
+    pub body: Block,
+}
+
+impl Module {
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+
+    pub fn add_function(&mut self, function: Function) -> FunctionId {
+        self.functions.push(function);
+        FunctionId(self.functions.len() as u32 - 1)
+    }
+
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.0 as usize]
+    }
+
+    pub fn context(&self, id: ContextId) -> &ContextConstant {
+        &self.contexts[id.0 as usize]
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().filter(|function| function.kind == FunctionKind::Entry)
+    }
+}
+
+impl FunctionKind {
+    pub fn layer(self) -> Layer {
+        match self {
+            FunctionKind::Entry | FunctionKind::Stencil => Layer::Control,
+            FunctionKind::Procedure => Layer::Sweep,
+            FunctionKind::Function(_) => Layer::Point,
+        }
+    }
+}
+
+impl Function {
+    pub fn info(&self, value: Value) -> &ValueInfo {
+        &self.values[value.index()]
+    }
+
+    pub fn add_value(&mut self, ty: Type, name: Option<String>, span: Span) -> Value {
+        self.values.push(ValueInfo { ty, name, span });
+        Value(self.values.len() as u32 - 1)
+    }
+
+    /// What to call a value in a message.
+    pub fn name_of(&self, value: Value) -> &str {
+        self.info(value).name.as_deref().unwrap_or("field")
+    }
+
+    /// The type of a scalar, or of a field's elements.
+    pub fn element(&self, value: Value) -> Scalar {
+        match self.info(value).ty {
+            Type::Scalar(element) | Type::Field(element, _) => element,
+            Type::Offset => unreachable!("verified IR uses no offset as a scalar or field"),
+        }
+    }
+
+    pub fn axes(&self, value: Value) -> Axes {
+        match self.info(value).ty {
+            Type::Field(_, axes) => axes,
+            Type::Scalar(_) | Type::Offset => Axes::NONE,
+        }
+    }
+}
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<Offset> for OffsetExpr {
+    fn from(constant: Offset) -> OffsetExpr {
+        OffsetExpr { constant, terms: Vec::new() }
+    }
+}
+
+impl Op {
+    /// The blocks nested directly in this operation.
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
+        let blocks = match &self.kind {
+            OpKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            OpKind::Lazy(body) | OpKind::Repeat { body, .. } => [Some(body), None],
+            OpKind::Region(region) => [Some(&region.body), None],
+            OpKind::Statement(statement) => [Some(&statement.body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    pub fn blocks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Block> {
+        let blocks = match &mut self.kind {
+            OpKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            OpKind::Lazy(body) | OpKind::Repeat { body, .. } => [Some(body), None],
+            OpKind::Region(region) => [Some(&mut region.body), None],
+            OpKind::Statement(statement) => [Some(&mut statement.body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The scalars that this operation itself uses.
+    pub fn operands_mut(&mut self) -> Vec<&mut Value> {
+        match &mut self.kind {
+            OpKind::Prim(_, operands) | OpKind::Extern { arguments: operands, .. } => {
+                operands.iter_mut().collect()
+            }
+            OpKind::SetGlobal(_, value)
+            | OpKind::ReadAt { level: value, .. }
+            | OpKind::Write { value, .. }
+            | OpKind::If { condition: value, .. }
+            | OpKind::Repeat { count: value, .. }
+            | OpKind::Yield(value) => vec![value],
+            OpKind::Call { arguments, .. } => arguments
+                .iter_mut()
+                .filter_map(|argument| match argument {
+                    Argument::Scalar(value) => Some(value),
+                    Argument::Field(..) | Argument::Offset(_) => None,
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Visits every operation of a block and of the blocks nested in it, in source order.
+pub fn walk<'a>(block: &'a [Op], visit: &mut impl FnMut(&'a Op)) {
+    for op in block {
+        visit(op);
+        op.blocks().for_each(|nested| walk(nested, visit));
+    }
+}
+
+pub fn walk_mut(block: &mut [Op], visit: &mut impl FnMut(&mut Op)) {
+    for op in block {
+        visit(op);
+        op.blocks_mut().for_each(|nested| walk_mut(nested, visit));
+    }
+}
