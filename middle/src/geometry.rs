@@ -340,7 +340,7 @@ impl Window {
         self.0.get(axis as usize).copied().flatten()
     }
 
-    /// The smallest extent of the compute domain that holds the window at every size.
+    /// The smallest extent of the compute domain that holds the window, on a single block.
     pub fn envelope(self) -> Extent {
         let mut extent = Extent::ZERO;
         for axis in Axis::HORIZONTAL {

@@ -1,9 +1,14 @@
 //! The IRs, the interpreter and the passes. Internal to foehn: this API may change in any release.
 
 pub mod diagnostic;
+pub mod domain;
 pub mod geometry;
+pub mod interp;
 pub mod limits;
+pub mod passes;
+pub mod pipeline;
 pub mod scalar;
+pub mod signature;
 pub mod source;
 pub mod stencil;
 mod text;

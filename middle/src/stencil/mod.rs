@@ -307,6 +307,18 @@ impl From<Offset> for OffsetExpr {
     }
 }
 
+impl Region {
+    pub fn into_op(self, span: Span) -> Op {
+        Op { result: None, kind: OpKind::Region(Box::new(self)), span }
+    }
+}
+
+impl Statement {
+    pub fn into_op(self, span: Span) -> Op {
+        Op { result: None, kind: OpKind::Statement(Box::new(self)), span }
+    }
+}
+
 impl Op {
     /// The blocks nested directly in this operation.
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
@@ -331,6 +343,35 @@ impl Op {
         blocks.into_iter().flatten()
     }
 
+    /// Every value that this operation itself uses: scalars, fields and offsets.
+    pub fn uses(&self) -> Vec<Value> {
+        let terms =
+            |offset: &OffsetExpr| offset.terms.iter().map(|term| term.1).collect::<Vec<_>>();
+        match &self.kind {
+            OpKind::Prim(_, operands) | OpKind::Extern { arguments: operands, .. } => {
+                operands.clone()
+            }
+            OpKind::SetGlobal(_, value)
+            | OpKind::If { condition: value, .. }
+            | OpKind::Repeat { count: value, .. }
+            | OpKind::Yield(value) => vec![*value],
+            OpKind::Read { field, offset } => [vec![*field], terms(offset)].concat(),
+            OpKind::ReadAt { field, offset, level: value }
+            | OpKind::Write { field, offset, value } => {
+                [vec![*field, *value], terms(offset)].concat()
+            }
+            OpKind::Call { arguments, .. } => arguments
+                .iter()
+                .flat_map(|argument| match argument {
+                    Argument::Scalar(value) => vec![*value],
+                    Argument::Field(field, offset) => [vec![*field], terms(offset)].concat(),
+                    Argument::Offset(offset) => terms(offset),
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The scalars that this operation itself uses.
     pub fn operands_mut(&mut self) -> Vec<&mut Value> {
         match &mut self.kind {
@@ -351,6 +392,35 @@ impl Op {
                 })
                 .collect(),
             _ => Vec::new(),
+        }
+    }
+}
+
+/// The statements of a region's body, with their spans.
+pub fn statements(body: &[Op]) -> impl DoubleEndedIterator<Item = (&Statement, Span)> {
+    body.iter().filter_map(|op| match &op.kind {
+        OpKind::Statement(statement) => Some((&**statement, op.span)),
+        _ => None,
+    })
+}
+
+/// The regions of control code that holds no calls, in source order.
+pub fn regions(control: &[Op]) -> Vec<&Region> {
+    let within = |op| match op {
+        &Op { kind: OpKind::Region(ref region), .. } => vec![&**region],
+        _ => op.blocks().flat_map(|branch| regions(branch)).collect(),
+    };
+    control.iter().flat_map(within).collect()
+}
+
+/// Replaces each region of control code with the operations that `rewrite` makes of it.
+pub fn rewrite_regions(control: &mut Block, rewrite: &mut impl FnMut(Region, Span) -> Block) {
+    for mut op in std::mem::take(control) {
+        if let OpKind::Region(region) = op.kind {
+            control.extend(rewrite(*region, op.span));
+        } else {
+            op.blocks_mut().for_each(|branch| rewrite_regions(branch, rewrite));
+            control.push(op);
         }
     }
 }

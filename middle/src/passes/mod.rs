@@ -1,0 +1,17 @@
+//! The passes on the stencil IR, one a file. [`crate::pipeline`] puts them in order.
+
+mod extents;
+pub(crate) mod fold;
+mod inline;
+mod lint;
+mod races;
+mod split;
+mod version;
+
+pub use extents::infer_extents;
+pub use fold::fold;
+pub use inline::inline;
+pub use lint::lint;
+pub use races::races;
+pub use split::split;
+pub use version::version;

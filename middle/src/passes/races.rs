@@ -1,0 +1,91 @@
+//! Refuses statements whose result would depend on the order of the points in a plane.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::stencil::*;
+
+const HELP: &str = "split it into two statements, with a temporary field between them";
+
+/// Takes an inlined entry, and reports at most one race for each statement.
+pub fn races(entry: &Function) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for region in regions(&entry.body) {
+        for (statement, span) in statements(&region.body) {
+            let race = race(entry, region, statement, span);
+            errors.extend(race.map(|race| race.called_from(&statement.calls).help(HELP)));
+        }
+    }
+    errors
+}
+
+fn race(
+    entry: &Function,
+    region: &Region,
+    statement: &Statement,
+    span: Span,
+) -> Option<Diagnostic> {
+    let all = accesses(&statement.body);
+    let writes: FxHashMap<_, _> =
+        all.iter().filter(|it| it.is_write).map(|it| (it.field, it)).collect();
+    let mut conditional = FxHashSet::default();
+    for op in statement.body.iter().filter(|op| op.blocks().next().is_some()) {
+        let inside = accesses(std::slice::from_ref(op));
+        conditional.extend(inside.iter().filter(|it| it.is_write).map(|it| it.field));
+    }
+    all.iter().find_map(|access| {
+        let write = writes.get(&access.field)?;
+        let is_beside = access.offset.horizontal() != write.offset.horizontal();
+        let is_conditional = conditional.contains(&access.field);
+        let (fault, label) = if is_beside && access.is_write {
+            ("is written at two offsets in one statement", "and here")
+        } else if is_beside && access.any_level {
+            (
+                "is written, and read at a computed level of another column, in one statement",
+                "read here",
+            )
+        } else if is_beside && is_conditional {
+            ("is written and read at a horizontal offset in one `if`", "read here")
+        } else if is_conditional
+            && region.feedback == Feedback::Private
+            && region.direction.is_ahead(access.offset.k())
+            && flows_back(statement, access)
+        {
+            ("is fed back into itself from ahead of the sweep in one `if`", "read here")
+        } else {
+            return None;
+        };
+        let message = format!("`{}` {fault}", entry.name_of(access.field));
+        let error = Diagnostic::error("race", span, message);
+        Some(error.related(write.span, "written here").related(access.span, label))
+    })
+}
+
+/// Whether the value of a read decides what the statement writes to the same field.
+fn flows_back(statement: &Statement, read: &Access) -> bool {
+    fn visit(
+        block: &[Op],
+        read: &Access,
+        is_steered: bool,
+        tainted: &mut FxHashSet<Value>,
+    ) -> bool {
+        block.iter().any(|op| {
+            let is_tainted = op.uses().iter().any(|used| tainted.contains(used));
+            match &op.kind {
+                OpKind::Write { field, .. } if is_tainted || is_steered => {
+                    tainted.insert(*field);
+                    return *field == read.field;
+                }
+                OpKind::Read { field, offset }
+                    if (*field, offset.constant) == (read.field, read.offset) =>
+                {
+                    tainted.extend(op.result);
+                }
+                _ => tainted.extend(op.result.filter(|_| is_tainted)),
+            }
+            op.blocks().any(|nested| visit(nested, read, is_steered || is_tainted, tainted))
+        })
+    }
+    visit(&statement.body, read, false, &mut FxHashSet::default())
+}

@@ -1,0 +1,169 @@
+//! What a caller must know about a stencil. Wrappers are printed from this alone.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::Diagnostic;
+use crate::geometry::{Anchor, Axes, Axis, ContextId, Extent, Interval, Window};
+use crate::scalar::Constant;
+use crate::scalar::Scalar;
+use crate::source::Span;
+use crate::stencil::{self, Context, Function, Module, OpKind};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    /// `::` separates namespaces.
+    pub name: String,
+    pub fields: Vec<FieldParam>,
+    /// Every global of the module, then the context constants that the stencil reads.
+    pub scalars: Vec<ScalarParam>,
+    /// Together they hold every cell of an API field that a run may touch.
+    pub footprints: Vec<Footprint>,
+    /// The scalars that serve as levels. A run is refused unless they lie in the compute domain.
+    pub levels: Vec<usize>,
+    /// The user's C++ functions that it calls, each with its first call.
+    pub externs: Vec<(String, Span)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldParam {
+    pub name: String,
+    pub element: Scalar,
+    pub axes: Axes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScalarParam {
+    pub name: String,
+    pub initial: Constant,
+    /// Set for a context constant, and absent for a global.
+    pub context: Option<ContextId>,
+}
+
+/// The cells of a field that some regions access: their points, if they have any, moved by `reach`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Footprint {
+    pub field: usize,
+    pub is_write: bool,
+    pub window: Window,
+    pub levels: Interval,
+    pub reach: Extent,
+}
+
+impl Signature {
+    /// Takes an entry whose extents are inferred. The result is a promise to callers, so it is
+    /// taken before optimisation can drop an access.
+    pub fn of(module: &Module, entry: &Function) -> Result<Signature, Vec<Diagnostic>> {
+        let field = |&param| FieldParam {
+            name: entry.name_of(param).to_owned(),
+            element: entry.element(param),
+            axes: entry.axes(param),
+        };
+        let (mut contexts, mut levels) = (BTreeSet::new(), BTreeSet::new());
+        let mut externs: Vec<(String, Span)> = Vec::new();
+        stencil::walk(&entry.body, &mut |op| match &op.kind {
+            OpKind::Context(Context::Constant(id)) => drop(contexts.insert(*id)),
+            OpKind::Region(region) if stencil::statements(&region.body).next().is_some() => {
+                for bound in [region.levels.first, region.levels.last] {
+                    if let Anchor::Context(id) = bound.anchor {
+                        levels.insert(id);
+                    }
+                }
+            }
+            OpKind::Extern { name, .. } if externs.iter().all(|(known, _)| known != name) => {
+                externs.push((name.clone(), op.span));
+            }
+            _ => {}
+        });
+        let global = |it: &stencil::Global| ScalarParam {
+            name: it.name.clone(),
+            initial: it.initial,
+            context: None,
+        };
+        let mut scalars: Vec<_> = module.globals.iter().map(global).collect();
+        for &id in contexts.union(&levels) {
+            let stencil::ContextConstant { name, ty, span } = module.context(id);
+            if scalars.iter().any(|scalar| scalar.name == *name) {
+                let message = format!("`{}` has two scalars named `{name}`", entry.name);
+                return Err(vec![Diagnostic::error("invalid-ir", *span, message)]);
+            }
+            scalars.push(ScalarParam {
+                name: name.clone(),
+                initial: Constant::zero(*ty),
+                context: Some(id),
+            });
+        }
+        let is_level =
+            |&index: &usize| scalars[index].context.is_some_and(|id| levels.contains(&id));
+        Ok(Signature {
+            name: entry.name.clone(),
+            fields: entry.params.iter().map(field).collect(),
+            footprints: footprints(entry),
+            levels: (0..scalars.len()).filter(is_level).collect(),
+            scalars,
+            externs,
+        })
+    }
+
+    /// The name without its namespaces.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit("::").next().unwrap_or(&self.name)
+    }
+
+    /// The index in `scalars` of a context constant that the stencil reads.
+    pub fn scalar_of(&self, id: ContextId) -> usize {
+        let found = self.scalars.iter().position(|scalar| scalar.context == Some(id));
+        found.expect("the signature lists every context constant in use")
+    }
+
+    pub fn reads(&self, field: usize) -> bool {
+        self.footprints.iter().any(|it| it.field == field && !it.is_write)
+    }
+
+    pub fn writes(&self, field: usize) -> bool {
+        self.footprints.iter().any(|it| it.field == field && it.is_write)
+    }
+
+    /// How far beyond the compute domain a field is accessed, on a domain deep enough for its
+    /// regions. `None` asks about all fields.
+    pub fn halo(&self, field: Option<usize>) -> Extent {
+        let beyond = |it: &Footprint| {
+            let mut extent = it.window.envelope().plus(it.reach);
+            let Interval { first, last } = it.levels;
+            extent.low.0[Axis::K] =
+                if first.anchor == Anchor::End { 0 } else { first.offset + it.reach.low.k() };
+            extent.high.0[Axis::K] =
+                if last.anchor == Anchor::Start { 0 } else { last.offset + it.reach.high.k() };
+            let axes = self.fields[it.field].axes;
+            Extent { low: extent.low.on(axes), high: extent.high.on(axes) }
+        };
+        let chosen =
+            self.footprints.iter().filter(|it| field.is_none_or(|field| it.field == field));
+        chosen.map(beyond).fold(Extent::ZERO, Extent::hull)
+    }
+}
+
+fn footprints(entry: &Function) -> Vec<Footprint> {
+    let fields: rustc_hash::FxHashMap<_, _> = entry.params.iter().zip(0..).collect();
+    let mut found = rustc_hash::FxHashMap::default();
+    let mut all: Vec<Footprint> = Vec::new();
+    for region in stencil::regions(&entry.body) {
+        for (statement, _) in stencil::statements(&region.body) {
+            for access in stencil::accesses(&statement.body) {
+                let Some(&field) = fields.get(&access.field) else { continue };
+                let (levels, offset) = match access.any_level {
+                    true => (Interval::WHOLE, access.offset.horizontal()),
+                    false => (region.levels, access.offset),
+                };
+                let (is_write, window) = (access.is_write, region.window);
+                let reach = statement.extent.unwrap_or_default().shift(offset);
+                let index = *found.entry((field, is_write, window, levels)).or_insert_with(|| {
+                    all.push(Footprint { field, is_write, window, levels, reach });
+                    all.len() - 1
+                });
+                all[index].reach = all[index].reach.hull(reach);
+            }
+        }
+    }
+    all.sort_by_key(|footprint| footprint.field);
+    all
+}
