@@ -9,7 +9,7 @@ use crate::scalar::Scalar;
 use crate::source::Span;
 use crate::stencil::{self, Context, Function, Module, OpKind};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signature {
     /// `::` separates namespaces.
     pub name: String,
@@ -113,6 +113,17 @@ impl Signature {
     pub fn scalar_of(&self, id: ContextId) -> usize {
         let found = self.scalars.iter().position(|scalar| scalar.context == Some(id));
         found.expect("the signature lists every context constant in use")
+    }
+
+    /// The textual form of each context constant that the stencil reads, by its id.
+    pub(crate) fn context_labels(&self) -> Vec<String> {
+        let mut labels = Vec::new();
+        for scalar in &self.scalars {
+            let Some(ContextId(id)) = scalar.context else { continue };
+            labels.resize(labels.len().max(id as usize + 1), String::new());
+            labels[id as usize] = crate::text::Symbol('@', &scalar.name).to_string();
+        }
+        labels
     }
 
     pub fn reads(&self, field: usize) -> bool {

@@ -31,7 +31,7 @@ fn is_word(c: char) -> bool {
 }
 
 /// Hands out distinct labels: `x`, `x.1`, `x.2` for a name, and `0`, `1`, `2` for the nameless.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Labels(FxHashMap<String, usize>);
 
 impl Labels {

@@ -25,7 +25,7 @@ pub fn parse(file: FileId, text: &str) -> Result<Module, Vec<Diagnostic>> {
 }
 
 /// Numbers the labels of one kind in the order of their definitions.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Names(FxHashMap<String, u32>);
 
 impl Names {

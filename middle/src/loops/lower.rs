@@ -1,0 +1,355 @@
+//! Lowering: spells a schedule out as loops.
+//!
+//! ```text
+//! columns:   parallel tile { for k { for j { for i { ... } } } }
+//! planes:    parallel tile and level { for j { for i { ... } } }
+//! lockstep:  for k { parallel j { for i { ... } } }
+//! ```
+//!
+//! Where k is contiguous, planes run as `parallel tile { for i { for j { for k { ... } } } }`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::emit::Emitter;
+use super::storage::Storage;
+use super::tiles::{self, Tile};
+use super::*;
+use crate::geometry::{Anchor, Bound, Direction, Extent, Interval};
+use crate::schedule::flow::{FieldId, Stage};
+use crate::schedule::{self, Body, Schedule, Scheduled, Segment, Shape, Streaming};
+
+/// How far ahead of the leading row to prefetch.
+const PREFETCH_BYTES: i64 = 2048;
+
+pub fn lower(scheduled: Scheduled) -> Kernel {
+    let Scheduled { signature, schedule, mut values, plans, assigned } = scheduled;
+    let plan = |plan: &schedule::Plan| {
+        let storage = Storage::of(&values, plan);
+        let mut nests = Vec::new();
+        for (nest, private) in plan.nests.iter().zip(&storage.private) {
+            let emitter = Emitter::new(&mut values, &storage);
+            let is_tuned = plan.min_levels.is_some();
+            let lowerer = Lowerer {
+                emitter,
+                signature: &signature,
+                schedule: &schedule,
+                nest,
+                layout: plan.layout,
+                is_tuned,
+            };
+            nests.push(Nest { private: private.clone(), ..lowerer.nest() });
+        }
+        if !assigned.is_empty() {
+            let mut emitter = Emitter::new(&mut values, &storage);
+            let body = assigned
+                .iter()
+                .map(|&(index, node)| Stmt::SetScalar(index, emitter.value(node)))
+                .collect();
+            nests.push(emitter.finish(body));
+        }
+        let uses = plan.nests.iter().flat_map(schedule::Nest::stages).flat_map(Stage::uses);
+        let in_memory: BTreeSet<_> = uses
+            .map(|it| it.field)
+            .filter(|&it| !matches!(storage.array(it), Array::Private(_)))
+            .collect();
+        let volumes =
+            in_memory.into_iter().map(|id| values.field(id)).filter(|it| it.axes == Axes::IJK);
+        let bytes_per_point = volumes.map(|field| field.element.bytes() as i64).sum();
+        Plan {
+            min_levels: plan.min_levels.unwrap_or(1),
+            layout: plan.layout,
+            bytes_per_point,
+            shared: storage.shared,
+            nests,
+        }
+    };
+    let plans = plans.iter().map(plan).collect();
+    Kernel { signature, plans }
+}
+
+/// Half-open.
+type Range = (Index, Index);
+
+struct Lowerer<'a> {
+    emitter: Emitter<'a>,
+    signature: &'a Signature,
+    schedule: &'a Schedule,
+    nest: &'a schedule::Nest,
+    layout: Layout,
+    is_tuned: bool,
+}
+
+impl Lowerer<'_> {
+    fn nest(mut self) -> Nest {
+        let nest = self.nest;
+        let segments =
+            nest.passes.iter().flat_map(|pass| pass.segments.iter().map(|it| (pass.direction, it)));
+        let all_levels = segments
+            .clone()
+            .map(|(_, it)| it.levels)
+            .reduce(Interval::hull)
+            .expect("a nest has work");
+        let all_range = self.levels(all_levels);
+        let tile = (nest.shape != Shape::Lockstep)
+            .then(|| Tile::new(&mut self.emitter.nest, nest, self.layout, all_range));
+        if let Some(tile) = &tile {
+            self.emitter.corner = tile.ranges.clone().map(|(from, _)| from);
+        }
+        let mut block = Block::new();
+        for (direction, segment) in segments {
+            block.extend(self.segment(segment, direction, tile.as_ref()));
+        }
+        let block = match tile {
+            Some(tile) => {
+                block.extend(
+                    nest.stages()
+                        .flat_map(Stage::stores)
+                        .any(|it| self.streams(it.field))
+                        .then_some(Stmt::Drain),
+                );
+                tile.into_loop(block)
+            }
+            None => block,
+        };
+        self.emitter.finish(block)
+    }
+
+    fn segment(&mut self, segment: &Segment, direction: Direction, tile: Option<&Tile>) -> Block {
+        let (from, to) = self.levels(segment.levels);
+        let bodies = |this: &mut Self, level: Option<Var>| -> Block {
+            segment.bodies.iter().flat_map(|body| this.body(body, direction, tile, level)).collect()
+        };
+        match tile.map(|tile| tile.level) {
+            Some(Some(k)) => {
+                let body = bodies(self, Some(k));
+                let is_only =
+                    self.nest.passes.iter().map(|it| it.segments.len()).sum::<usize>() == 1;
+                if is_only && segment.levels == Interval::WHOLE {
+                    return body;
+                }
+                only_if(
+                    Condition::Less(from - 1, k.into()),
+                    only_if(Condition::Less(k.into(), to), body),
+                )
+            }
+            Some(None) if self.nest.shape == Shape::Planes => bodies(self, None),
+            _ => {
+                let var = self.emitter.nest.add_var("k");
+                let kind = if direction == Direction::Forward {
+                    LoopKind::Rising { step: 1 }
+                } else {
+                    LoopKind::Falling
+                };
+                vec![Stmt::For { var, from, to, kind, body: bodies(self, Some(var)) }]
+            }
+        }
+    }
+
+    /// The loops of one body. Without a `level` they include the one over k, innermost.
+    fn body(
+        &mut self,
+        body: &Body,
+        direction: Direction,
+        tile: Option<&Tile>,
+        level: Option<Var>,
+    ) -> Block {
+        let scope = body.stage.scope;
+        let mut conditions = Vec::new();
+        if !self.emitter.values.graph.is_always(scope.guard) {
+            conditions.push(Condition::Value(self.emitter.value(scope.guard)));
+        }
+        let [along_i, along_j] = Axis::HORIZONTAL.map(|axis| {
+            let (from, to) = window(axis, scope.window.along(axis));
+            // An extent grows a window only if that holds a point.
+            conditions.extend(
+                scope.window.along(axis).map(|_| Condition::Less(from.clone(), to.clone())),
+            );
+            let own = (from + scope.extent.low.0[axis], to + scope.extent.high.0[axis]);
+            tile.map_or(own.clone(), |tile| self.clip(own, body, tile, axis))
+        });
+        let loops = match level {
+            Some(k) if body.stage.is_serial(self.emitter.values) => {
+                self.serial(body, along_i, along_j, k)
+            }
+            Some(k) => self.rows(body, direction, along_j, (Axis::I, along_i), k),
+            None => {
+                let i = self.emitter.nest.add_var("i");
+                let rows =
+                    self.rows(body, direction, along_j, (Axis::K, self.levels(scope.levels)), i);
+                vec![rising(i, along_i, 1, rows)]
+            }
+        };
+        let mut block = vec![Stmt::Source(body.stage.spans.clone())];
+        block.extend(
+            conditions.into_iter().rfold(loops, |inner, condition| only_if(condition, inner)),
+        );
+        block
+    }
+
+    /// The part of a body's range that a tile computes.
+    fn clip(&self, (from, to): Range, body: &Body, tile: &Tile, axis: Axis) -> Range {
+        let (first, end) = tile.ranges[axis as usize].clone();
+        let (first, end) = (first + body.halo.low.0[axis], end + body.halo.high.0[axis]);
+        let (scope, farthest): (_, Extent) =
+            (body.stage.scope, tiles::margins(self.nest).plus(body.halo));
+        let is_whole = scope.window.along(axis).is_none();
+        let holds_low = is_whole && scope.extent.low.0[axis] <= farthest.low.0[axis];
+        let holds_high = is_whole && scope.extent.high.0[axis] >= farthest.high.0[axis];
+        (
+            if holds_low { first } else { first.max(from) },
+            if holds_high { end } else { end.min(to) },
+        )
+    }
+
+    /// Points that share a cell take turns, with i outside and j inside.
+    fn serial(&mut self, body: &Body, along_i: Range, along_j: Range, k: Var) -> Block {
+        let [i, j] = ["i", "j"].map(|name| self.emitter.nest.add_var(name));
+        self.emitter.enter_point([i.into(), j.into(), k.into()], None);
+        let stores = self.stores(&body.stage, 1);
+        let (_, mut point) = self.emitter.leave_point();
+        point.extend(stores);
+        vec![rising(i, along_i, 1, vec![rising(j, along_j, 1, point)])]
+    }
+
+    /// The loop over j and the innermost one. `outer` is the variable of the third axis.
+    fn rows(
+        &mut self,
+        body: &Body,
+        direction: Direction,
+        (from, to): Range,
+        inner: (Axis, Range),
+        outer: Var,
+    ) -> Block {
+        let mut row = |rows: i64, (from, to): Range| {
+            let (j, (axis, range)) = (self.emitter.nest.add_var("j"), inner.clone());
+            let var = self.emitter.nest.add_var(axis.name());
+            let point = if axis == Axis::I { [var, j, outer] } else { [outer, j, var] };
+            self.emitter.enter_point(point.map(Index::from), Some(axis));
+            let prefetches = self.prefetches(&body.stage, direction, axis, rows);
+            let stores = self.stores(&body.stage, rows);
+            let (mut block, values) = self.emitter.leave_point();
+            let body = [prefetches, values, stores].concat();
+            block.push(Stmt::For {
+                var,
+                from: range.0,
+                to: range.1,
+                kind: LoopKind::Independent(axis),
+                body,
+            });
+            let kind = if self.nest.shape == Shape::Lockstep {
+                LoopKind::Parallel
+            } else {
+                LoopKind::Rising { step: rows }
+            };
+            Stmt::For { var: j, from, to, kind, body: block }
+        };
+        if body.rows == 1 {
+            return vec![row(1, (from, to))];
+        }
+        // If the range is reversed, the remainder is not positive and both loops are empty.
+        let rest = to.clone() - (to.clone() - from.clone()) % body.rows;
+        vec![row(body.rows, (from, rest.clone())), row(1, (rest, to))]
+    }
+
+    /// Defines the values of `rows` rows, and returns their stores.
+    fn stores(&mut self, stage: &Stage, rows: i64) -> Block {
+        let mut stores = Block::new();
+        for row in (0..rows).map(|row| Offset::along(Axis::J, row as i32)) {
+            for store in stage.stores() {
+                let node = self.emitter.values.graph.shift(store.value, row);
+                let (value, access) = (
+                    self.emitter.value(node),
+                    self.emitter.access(store.field, store.offset + row),
+                );
+                stores.push(Stmt::Store { access, value, is_streaming: self.streams(store.field) });
+            }
+        }
+        stores
+    }
+
+    fn is_in_main_memory(&self, field: FieldId) -> bool {
+        self.is_tuned
+            && self.nest.halos.of_field(field).is_none()
+            && self.emitter.values.field(field).axes == Axes::IJK
+    }
+
+    /// A field that the nest loads is in the cache anyway, and one stored twice should stay there.
+    fn streams(&self, field: FieldId) -> bool {
+        let mut uses =
+            self.nest.stages().flat_map(|stage| stage.uses().iter().map(|it| (stage.scope, it)));
+        let mut written: Vec<schedule::flow::Scope> = Vec::new();
+        self.schedule.streaming == Streaming::BeyondCache
+            && self.nest.shape != Shape::Lockstep
+            && self.is_in_main_memory(field)
+            && uses.all(|(scope, access)| {
+                if access.field != field {
+                    return true;
+                }
+                let is_again = written
+                    .iter()
+                    .any(|it| it.guard == scope.guard && it.levels.overlaps(scope.levels));
+                written.push(scope);
+                access.is_write && !is_again
+            })
+    }
+
+    /// Prefetches each input where the loop first meets it: in its leading rows.
+    fn prefetches(&self, stage: &Stage, direction: Direction, inner: Axis, rows: i64) -> Block {
+        let bytes = self.schedule.prefetch.unwrap_or(PREFETCH_BYTES);
+        let is_sweep = self.nest.shape == Shape::Columns;
+        let onward = if is_sweep && direction == Direction::Backward { -1 } else { 1 };
+        if bytes == 0 || is_sweep && self.layout == Layout::KContiguous {
+            return Block::new();
+        }
+        let lead = |offset: &Offset| match inner {
+            Axis::K => (offset.0[Axis::I], offset.0[Axis::J]),
+            _ => (onward * offset.k(), offset.0[Axis::J]),
+        };
+        let mut leading = BTreeMap::<FieldId, Offset>::new();
+        for load in
+            stage.loads().iter().filter(|it| !it.spans_levels && self.is_in_main_memory(it.field))
+        {
+            let best = leading.entry(load.field).or_insert(load.offset);
+            *best = std::cmp::max_by_key(*best, load.offset, lead);
+        }
+        let mut block = Block::new();
+        for (field, offset) in leading {
+            let elements = (bytes / self.emitter.values.field(field).element.bytes() as i64) as i32;
+            let ahead = match is_sweep {
+                true => Offset::along(Axis::K, onward * (bytes as u64).div_ceil(1024) as i32),
+                false => Offset::along(inner, elements * rows as i32),
+            };
+            let row = |row| self.emitter.access(field, offset + Offset::along(Axis::J, row as i32));
+            block.extend((0..rows).map(|it| Stmt::Prefetch { access: row(it), ahead }));
+        }
+        block
+    }
+
+    fn levels(&self, levels: Interval) -> Range {
+        let level = |Bound { anchor, offset }| match anchor {
+            Anchor::Start => Index::from(offset),
+            Anchor::End => Index::from(Param::Points(Axis::K)) - 1 + offset,
+            Anchor::Context(id) => Index::from(Param::Level(self.signature.scalar_of(id))) + offset,
+        };
+        (level(levels.first), level(levels.last + 1))
+    }
+}
+
+/// The points of this block that lie in a window of the global domain.
+fn window(axis: Axis, side: Option<Interval>) -> Range {
+    let points = Index::from(Param::Points(axis));
+    let Some(Interval { first, last }) = side else { return (Index::ZERO, points) };
+    let index = |bound: Bound| match bound.anchor {
+        Anchor::End => points.clone() + Param::After(axis) - 1 + bound.offset,
+        _ => Index::from(bound.offset) - Param::Before(axis),
+    };
+    (index(first).max(0), index(last + 1).min(points.clone()))
+}
+
+fn rising(var: Var, (from, to): Range, step: i64, body: Block) -> Stmt {
+    Stmt::For { var, from, to, kind: LoopKind::Rising { step }, body }
+}
+
+fn only_if(condition: Condition, body: Block) -> Block {
+    vec![Stmt::If { condition, body }]
+}

@@ -1,0 +1,296 @@
+//! The loop IR: affine loops over arrays, with explicit threads, buffers and vectors.
+//!
+//! It holds every decision about speed, so a back end only prints it. Array indices count from the
+//! first point of the compute domain. The number of lanes in a vector is left to the back end.
+
+mod emit;
+pub mod eval;
+mod index;
+mod lower;
+mod parse;
+mod print;
+mod storage;
+mod tiles;
+mod vectorise;
+mod verify;
+
+pub use index::{Index, IndexOp, Param, Var};
+pub use lower::lower;
+pub use parse::parse;
+pub use vectorise::vectorise;
+pub use verify::verify;
+
+pub use crate::schedule::Layout;
+
+use crate::geometry::{Axes, Axis, Offset};
+use crate::scalar::{Constant, Prim, Scalar};
+use crate::signature::Signature;
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub signature: Signature,
+    /// A run takes the first plan that suits it. The last suits every run.
+    pub plans: Vec<Plan>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// It suits only domains with this many levels or more.
+    pub min_levels: i64,
+    /// [`Layout::KContiguous`] suits only runs whose [leading field](Kernel::leading_field) has a
+    /// stride of 1 along k and not along i. Either way, any strides give right results.
+    pub layout: Layout,
+    /// A run is *large* if this many bytes for each point of the domain exceed the cache.
+    pub bytes_per_point: i64,
+    /// Temporaries that all nests and threads see.
+    pub shared: Vec<Buffer>,
+    /// They run one after another.
+    pub nests: Vec<Nest>,
+}
+
+/// Scratch memory. What it holds is unspecified until it is written.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub element: Scalar,
+    /// The contiguous one first. It is best padded so that index 0 starts a cache line.
+    pub dims: Vec<Dim>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dim {
+    pub axis: Axis,
+    /// The lowest index, which is 0 or less.
+    pub low: i64,
+    /// In terms of the domain's size alone.
+    pub length: Index,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Nest {
+    /// Each thread has its own, for use within one iteration of a parallel loop.
+    pub private: Vec<Buffer>,
+    /// A name for each [`Var`]. They need not be distinct.
+    pub vars: Vec<String>,
+    pub values: Vec<ValueInfo>,
+    pub body: Block,
+}
+
+/// An index into its nest's `values`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub u32);
+
+#[derive(Clone, Debug)]
+pub struct ValueInfo {
+    pub ty: Scalar,
+    pub is_vector: bool,
+    pub name: Option<String>,
+}
+
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    /// Says which statements of the source the code after it comes from.
+    Source(Vec<Span>),
+    Let(Var, Index),
+    /// Visits `from..to`, which may be empty or reversed, and then runs nothing.
+    For {
+        var: Var,
+        from: Index,
+        to: Index,
+        kind: LoopKind,
+        body: Block,
+    },
+    If {
+        condition: Condition,
+        body: Block,
+    },
+    /// Runs `count` times, a scalar `i32`; never if that is negative.
+    Repeat {
+        count: Value,
+        body: Block,
+    },
+    Define(Value, Op),
+    /// Gives [`Op::Variable`]s new values, all at once.
+    Assign(Vec<(Value, Value)>),
+    /// A streaming store should bypass the cache in a large run, where alignment allows.
+    Store {
+        access: Access,
+        value: Value,
+        is_streaming: bool,
+    },
+    /// In a large run, fetches the cell `ahead` of an access into the cache. It may lie anywhere.
+    Prefetch {
+        access: Access,
+        ahead: Offset,
+    },
+    /// Waits until this thread's streaming stores are visible to the others.
+    Drain,
+    /// Assigns one of the signature's scalars.
+    SetScalar(usize, Value),
+}
+
+#[derive(Clone, Debug)]
+pub enum LoopKind {
+    Rising {
+        step: i64,
+    },
+    Falling,
+    /// The iterations are independent. Each thread should take a contiguous share of them.
+    Parallel,
+    /// An innermost loop along an axis whose iterations are independent.
+    Independent(Axis),
+    /// The same, where each iteration does as many points as a vector has lanes, or fewer at the
+    /// ends. Iterations should start where `align` is aligned. Exactly the values defined in the
+    /// body are vectors, apart from [`Op::LaneMax`]; [`Op::Splat`] brings others in.
+    Vector {
+        axis: Axis,
+        align: Access,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Condition {
+    /// A scalar `i1`.
+    Value(Value),
+    Less(Index, Index),
+}
+
+#[derive(Clone, Debug)]
+pub enum Op {
+    Constant(Constant),
+    /// One of the signature's scalars.
+    Scalar(usize),
+    /// An `i32`. In a vector it is the loop's variable plus something, and so rises by lane.
+    Index(Index),
+    Load(Access),
+    /// Loads from the level that an `i32` gives. The access has 0 for k.
+    Gather(Access, Value),
+    /// An `f16` occurs only in `select`, and in `cast` to and from `f32`.
+    Prim(Prim, Vec<Value>),
+    /// Calls one of the signature's externs where `guard` is true, and is zero elsewhere.
+    Extern {
+        index: usize,
+        guard: Value,
+        arguments: Vec<Value>,
+    },
+    /// A value that [`Stmt::Assign`] changes, with its first content.
+    Variable(Value),
+    /// A vector with a scalar in every lane.
+    Splat(Value),
+    /// The largest `i32` among the lanes that stand for points.
+    LaneMax(Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Array {
+    /// One of the signature's fields.
+    Field(usize),
+    Shared(usize),
+    Private(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub array: Array,
+    /// 0 along an axis that the array lacks. In a vector loop, the index along its axis either
+    /// rises by one with the loop's variable or does not mention it, and the others never do.
+    pub index: [Index; 3],
+}
+
+impl Kernel {
+    /// The field whose strides choose between plans: the first written one with all three axes,
+    /// or else the first read one.
+    pub fn leading_field(&self) -> Option<usize> {
+        let signature = &self.signature;
+        let volumes =
+            (0..signature.fields.len()).filter(|&it| signature.fields[it].axes == Axes::IJK);
+        volumes
+            .clone()
+            .find(|&it| signature.writes(it))
+            .or_else(|| volumes.clone().find(|&it| signature.reads(it)))
+    }
+
+    /// The bytes of its widest vector element, and at least 4. A back end divides its vector
+    /// registers into lanes of this size, and uses that number of lanes for every type.
+    pub fn lane_bytes(&self) -> usize {
+        let values = self.plans.iter().flat_map(|plan| &plan.nests).flat_map(|nest| &nest.values);
+        values.filter(|value| value.is_vector).map(|value| value.ty.bytes()).fold(4, usize::max)
+    }
+}
+
+impl Nest {
+    pub fn info(&self, value: Value) -> &ValueInfo {
+        &self.values[value.0 as usize]
+    }
+
+    pub fn add_value(&mut self, info: ValueInfo) -> Value {
+        self.values.push(info);
+        Value(self.values.len() as u32 - 1)
+    }
+
+    pub fn add_var(&mut self, name: impl Into<String>) -> Var {
+        self.vars.push(name.into());
+        Var(self.vars.len() as u32 - 1)
+    }
+}
+
+impl Stmt {
+    pub fn body(&self) -> Option<&Block> {
+        match self {
+            Stmt::For { body, .. } | Stmt::If { body, .. } | Stmt::Repeat { body, .. } => {
+                Some(body)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn body_mut(&mut self) -> Option<&mut Block> {
+        match self {
+            Stmt::For { body, .. } | Stmt::If { body, .. } | Stmt::Repeat { body, .. } => {
+                Some(body)
+            }
+            _ => None,
+        }
+    }
+
+    /// The cell that this statement itself loads, stores or prefetches.
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Stmt::Define(_, Op::Load(access) | Op::Gather(access, _))
+            | Stmt::Store { access, .. }
+            | Stmt::Prefetch { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
+    /// The values that this statement itself reads.
+    pub fn operands(&self) -> Vec<Value> {
+        match self {
+            Stmt::Define(_, Op::Prim(_, operands)) => operands.clone(),
+            Stmt::Define(_, Op::Extern { guard, arguments, .. }) => {
+                [&[*guard], &arguments[..]].concat()
+            }
+            Stmt::Assign(pairs) => pairs.iter().map(|&(_, value)| value).collect(),
+            Stmt::Define(
+                _,
+                Op::Gather(_, value) | Op::Variable(value) | Op::Splat(value) | Op::LaneMax(value),
+            )
+            | Stmt::If { condition: Condition::Value(value), .. }
+            | Stmt::Repeat { count: value, .. }
+            | Stmt::Store { value, .. }
+            | Stmt::SetScalar(_, value) => vec![*value],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Visits every statement of a block and of the blocks nested in it, in order.
+pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        stmt.body().into_iter().for_each(|body| walk(body, visit));
+    }
+}

@@ -1,0 +1,146 @@
+//! Gives each field of a plan its memory: an argument, a shared buffer, or a thread's own.
+
+use std::collections::BTreeMap;
+
+use super::{Access, Array, Buffer, Dim, Index, IndexOp, Layout, Param};
+use crate::geometry::{Anchor, Axis, Extent, Interval, Offset};
+use crate::schedule::flow::{FieldId, Values};
+use crate::schedule::{Plan, Shape};
+
+#[derive(Default)]
+pub struct Storage {
+    pub shared: Vec<Buffer>,
+    /// For each nest.
+    pub private: Vec<Vec<Buffer>>,
+    homes: BTreeMap<FieldId, Home>,
+}
+
+struct Home {
+    array: Array,
+    /// Only this many levels are kept, a power of two, and they are reused in turn.
+    ring: Option<i64>,
+}
+
+/// All that a plan does with one temporary.
+struct Usage {
+    nest: usize,
+    pass: usize,
+    is_in_one_pass: bool,
+    /// The cells touched, relative to the compute domain on all three axes.
+    reach: Extent,
+    /// How far behind the sweep it is read, unless it is also read elsewhere.
+    lag: Option<i64>,
+}
+
+impl Storage {
+    pub fn of(values: &Values, plan: &Plan) -> Storage {
+        let mut storage =
+            Storage { private: vec![Vec::new(); plan.nests.len()], ..Storage::default() };
+        for (id, usage) in usages(values, plan) {
+            let (field, nest) = (values.field(id), &plan.nests[usage.nest]);
+            let halo = nest.halos.of_field(id);
+            let levels_are_in_order = match nest.shape {
+                Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
+                Shape::Columns => halo.is_some(),
+                Shape::Lockstep => true,
+            };
+            let lag = usage.lag.filter(|&lag| {
+                levels_are_in_order
+                    && usage.is_in_one_pass
+                    && (lag == 0 || plan.min_levels.is_some())
+            });
+            let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
+            let dim = |axis: Axis| {
+                let points = Index::from(Param::Points(axis));
+                let (length, extent) = match (axis, halo, ring) {
+                    (Axis::K, _, Some(ring)) => (ring.into(), Extent::ZERO),
+                    (Axis::K, ..) | (_, None, _) => (points, usage.reach),
+                    (_, Some(halo), _) => {
+                        let tiled = points + super::tiles::margins(nest).growth(axis);
+                        (tiled.min(nest.tile[axis as usize]), halo)
+                    }
+                };
+                Dim { axis, low: extent.low.0[axis].into(), length: length + extent.growth(axis) }
+            };
+            let along_k = plan.layout == Layout::KContiguous
+                && (halo.is_none() || nest.shape == Shape::Planes);
+            let order = if along_k { [Axis::K, Axis::J, Axis::I] } else { Axis::ALL };
+            let dims = order.into_iter().filter(|&axis| field.axes.has(axis)).map(dim).collect();
+            let buffers =
+                if halo.is_some() { &mut storage.private[usage.nest] } else { &mut storage.shared };
+            let array = if halo.is_some() {
+                Array::Private(buffers.len())
+            } else {
+                Array::Shared(buffers.len())
+            };
+            buffers.push(Buffer { name: field.name.clone(), element: field.element, dims });
+            storage.homes.insert(id, Home { array, ring });
+        }
+        storage
+    }
+
+    pub fn array(&self, field: FieldId) -> Array {
+        self.homes.get(&field).map_or(Array::Field(field.0), |home| home.array)
+    }
+
+    /// The cell `offset` away from `point`, in a tile whose first point is `corner`.
+    pub fn access(
+        &self,
+        values: &Values,
+        field: FieldId,
+        offset: Offset,
+        point: &[Index; 3],
+        corner: &[Index; 2],
+    ) -> Access {
+        let (array, ring) = (self.array(field), self.homes.get(&field).and_then(|home| home.ring));
+        let index = Axis::ALL.map(|axis| {
+            let index = point[axis].clone() + offset.0[axis];
+            match (axis, array, ring) {
+                _ if !values.field(field).axes.has(axis) => Index::ZERO,
+                (Axis::K, _, Some(ring)) => Index::binary(IndexOp::And, index, (ring - 1).into()),
+                (Axis::I | Axis::J, Array::Private(_), _) => index - corner[axis as usize].clone(),
+                _ => index,
+            }
+        });
+        Access { array, index }
+    }
+}
+
+fn usages(values: &Values, plan: &Plan) -> BTreeMap<FieldId, Usage> {
+    let mut usages = BTreeMap::new();
+    for (nest, passes) in plan.nests.iter().map(|nest| &nest.passes).enumerate() {
+        for (pass, bodies) in passes.iter().enumerate() {
+            for stage in bodies.bodies().map(|body| &body.stage) {
+                for access in stage.uses().iter().filter(|it| !values.field(it.field).is_api) {
+                    let fresh = Usage {
+                        nest,
+                        pass,
+                        is_in_one_pass: true,
+                        reach: Extent::ZERO,
+                        lag: Some(0),
+                    };
+                    let usage = usages.entry(access.field).or_insert(fresh);
+                    usage.is_in_one_pass &= (usage.nest, usage.pass) == (nest, pass);
+                    let levels =
+                        beyond_domain(access.levels(stage.scope.levels), plan.min_levels.is_some());
+                    usage.reach = usage
+                        .reach
+                        .hull(stage.scope.extent.shift(access.offset.horizontal()))
+                        .hull(levels);
+                    let distance = access.offset.k();
+                    let is_behind = !access.spans_levels && !bodies.direction.is_ahead(distance);
+                    usage.lag =
+                        usage.lag.filter(|_| is_behind).map(|lag| lag.max(distance.abs().into()));
+                }
+            }
+        }
+    }
+    usages
+}
+
+/// How far levels may lie outside the compute domain.
+fn beyond_domain(Interval { first, last }: Interval, is_deep: bool) -> Extent {
+    let low = if is_deep && first.anchor == Anchor::End { 0 } else { first.offset };
+    let high = if is_deep && last.anchor == Anchor::Start { 0 } else { last.offset };
+    Extent { low: Offset::along(Axis::K, low), high: Offset::along(Axis::K, high) }
+}

@@ -1,0 +1,113 @@
+//! The parallel loop over the tiles of a nest.
+
+use super::{Block, Index, Layout, LoopKind, Nest, Param, Stmt, Var};
+use crate::geometry::{Axis, Extent};
+use crate::schedule::{self, Shape};
+
+/// Tiles along i start at multiples of this, so that each starts a cache line if the first does.
+const ALIGNMENT: i64 = 16;
+
+/// How far beyond the compute domain the tiles must reach, because results are stored there.
+pub fn margins(nest: &schedule::Nest) -> Extent {
+    let stores_shared = |stage: &&schedule::flow::Stage| {
+        stage.stores().iter().any(|it| nest.halos.of_field(it.field).is_none())
+    };
+    nest.stages()
+        .filter(stores_shared)
+        .map(|stage| stage.scope.extent)
+        .fold(Extent::ZERO, Extent::hull)
+}
+
+/// One tile, inside the loop over all of them.
+pub struct Tile {
+    /// The half-open range along i and j.
+    pub ranges: [(Index, Index); 2],
+    /// Its level, if it has only one.
+    pub level: Option<Var>,
+    number: Var,
+    count: Index,
+    before_loop: Block,
+    in_loop: Block,
+}
+
+impl Tile {
+    /// `levels` is the half-open range of all levels of the nest.
+    pub fn new(
+        out: &mut Nest,
+        nest: &schedule::Nest,
+        layout: Layout,
+        levels: (Index, Index),
+    ) -> Tile {
+        let mut before_loop = Block::new();
+        let mut name = |out: &mut Nest, name: &str, index: Index| {
+            let var = out.add_var(name);
+            before_loop.push(Stmt::Let(var, index));
+            Index::from(var)
+        };
+        let margins = margins(nest);
+        let [ni, nj] =
+            Axis::HORIZONTAL.map(|axis| Index::from(Param::Points(axis)) + margins.growth(axis));
+        let by_level = nest.shape == Shape::Planes && layout == Layout::IContiguous;
+        let nk = if by_level { (levels.1 - levels.0.clone()).max(1) } else { Index::Constant(1) };
+
+        let unit = if nest.tile[0] % ALIGNMENT == 0 { ALIGNMENT } else { 1 };
+        let even = ni.clone().div_ceil(ni.clone().div_ceil(nest.tile[0]));
+        let width = name(out, "width", even.div_ceil(unit) * unit);
+        let strips = name(out, "strips", ni.clone().div_ceil(width.clone()));
+        // Rows are cut finer than the tile asks, if that gives every thread the same share.
+        let (others, threads) = (strips.clone() * nk.clone(), Index::from(Param::Threads));
+        let fewest = nj.clone().div_ceil(nest.tile[1]);
+        let slots = (fewest * others.clone()).div_ceil(threads.clone()) * threads;
+        let bands = name(out, "bands", (slots / others.clone()).min(nj.clone()));
+
+        // The next tile should be the one that finds most of its input in the cache.
+        let looks_vertically = nest.stages().flat_map(|it| it.loads()).any(|it| it.offset.k() != 0);
+        let order = match (layout, by_level && looks_vertically) {
+            (Layout::KContiguous, _) if nest.shape == Shape::Planes => [Axis::I, Axis::J, Axis::K],
+            (_, true) => [Axis::K, Axis::J, Axis::I],
+            (_, false) => [Axis::J, Axis::K, Axis::I],
+        };
+        let (number, counts) = (out.add_var("tile"), [strips, bands.clone(), nk]);
+        let mut coordinates = [Index::ZERO, Index::ZERO, Index::ZERO];
+        let mut rest = Index::from(number);
+        for axis in order {
+            coordinates[axis] = if axis == order[2] && axis != Axis::K {
+                rest.clone()
+            } else {
+                rest.clone() % counts[axis].clone()
+            };
+            rest = rest / counts[axis].clone();
+        }
+
+        let mut in_loop = Block::new();
+        let mut name = |name: &str, index: Index| {
+            let var = out.add_var(name);
+            in_loop.push(Stmt::Let(var, index));
+            var
+        };
+        let [strip, band, level] = coordinates;
+        let [i_low, j_low] = Axis::HORIZONTAL.map(|axis| margins.low.0[axis]);
+        let i0 = Index::from(name("i0", strip * width.clone() + i_low));
+        let i1 = name("i1", (i0.clone() + width).min(ni + i_low));
+        let band = Index::from(name("band", band));
+        let j0 = name("j0", band.clone() * nj.clone() / bands.clone() + j_low);
+        let j1 = name("j1", (band + 1) * nj / bands.clone() + j_low);
+        let level = by_level.then(|| name("k", levels.0 + level));
+        let ranges = [(i0, i1.into()), (j0.into(), j1.into())];
+        Tile { ranges, level, number, count: bands * others, before_loop, in_loop }
+    }
+
+    /// Runs `body` for every tile.
+    pub fn into_loop(mut self, body: Block) -> Block {
+        self.in_loop.extend(body);
+        let (var, to, body) = (self.number, self.count, self.in_loop);
+        self.before_loop.push(Stmt::For {
+            var,
+            from: Index::ZERO,
+            to,
+            kind: LoopKind::Parallel,
+            body,
+        });
+        self.before_loop
+    }
+}

@@ -1,0 +1,172 @@
+//! Orders the work inside a nest: as few passes over k as possible, and on each stretch of levels
+//! as few loops over the plane as possible. A value that stays within one loop needs no memory.
+
+use rustc_hash::FxHashMap;
+
+use super::flow::{self, FieldId, Scope, Stage, Sweep, Use, Values};
+use super::graph::Expr;
+use super::tiling::Halos;
+use super::{Body, Pass, Segment};
+use crate::geometry::{Axis, Direction, Interval};
+
+/// Stages are not joined beyond this cost: the loop would run out of registers and gain nothing.
+const LARGEST_BODY: f64 = 1200.0;
+/// Nor beyond this many stores, which is about as many streams as a core can write at once.
+const MOST_STORES: usize = 16;
+
+pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos) -> Vec<Pass> {
+    let mut merged: Vec<Sweep> = Vec::new();
+    for sweep in sweeps {
+        match merged.last_mut().and_then(|last| Some((common_direction(last, sweep)?, last))) {
+            Some((direction, last)) => {
+                last.direction = direction;
+                last.stages.extend_from_slice(&sweep.stages);
+            }
+            None => merged.push(sweep.clone()),
+        }
+    }
+    let mut passes: Vec<_> = merged.iter().map(|sweep| pass(values, sweep, halos)).collect();
+    drop_unread_stores(values, &mut passes, halos);
+    passes
+}
+
+/// A direction in which two sweeps can advance together, level by level.
+fn common_direction(first: &Sweep, second: &Sweep) -> Option<Direction> {
+    let allows = |sweep: &Sweep, direction| {
+        sweep.direction == direction || flow::has_independent_levels(std::slice::from_ref(sweep))
+    };
+    let mut earlier = FxHashMap::<FieldId, Vec<(Interval, Use)>>::default();
+    for stage in &first.stages {
+        stage
+            .uses()
+            .iter()
+            .for_each(|&it| earlier.entry(it.field).or_default().push((stage.scope.levels, it)));
+    }
+    let keeps_order =
+        |direction: Direction, (a_levels, a): (Interval, Use), (b_levels, b): (Interval, Use)| {
+            let is_apart = match direction {
+                Direction::Forward => a_levels.last <= b_levels.first,
+                Direction::Backward => a_levels.first >= b_levels.last,
+            };
+            let meets = !a.spans_levels && !b.spans_levels;
+            !(a.is_write || b.is_write)
+                || is_apart
+                || meets
+                    && !(direction.is_ahead(b.offset.k() - a.offset.k())
+                        && a.levels(a_levels).overlaps(b.levels(b_levels)))
+        };
+    [second.direction, first.direction].into_iter().find(|&direction| {
+        let is_legal = |stage: &Stage| {
+            stage.uses().iter().all(|&later| {
+                let mut conflicts = earlier.get(&later.field).into_iter().flatten();
+                conflicts.all(|&it| keeps_order(direction, it, (stage.scope.levels, later)))
+            })
+        };
+        allows(first, direction) && allows(second, direction) && second.stages.iter().all(is_legal)
+    })
+}
+
+fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos) -> Pass {
+    let all = sweep.stages.iter().map(|stage| stage.scope.levels);
+    let whole = all.clone().reduce(Interval::hull).expect("a sweep has stages");
+    let mut segments = Vec::new();
+    for levels in flow::cut_at(whole, all) {
+        let mut bodies = Vec::new();
+        for stage in sweep.stages.iter().filter(|stage| stage.scope.levels.overlaps(levels)) {
+            let mut stage = stage.clone();
+            stage.scope = Scope { levels, ..stage.scope };
+            place(
+                values,
+                &mut bodies,
+                Body { halo: halos.of_stage(&stage), stage, rows: 1 },
+                halos,
+            );
+        }
+        segments.push(Segment { levels, bodies });
+    }
+    if sweep.direction == Direction::Backward {
+        segments.reverse();
+    }
+    Pass { direction: sweep.direction, segments }
+}
+
+/// Joins a body to the latest one that can take it, passing over those it has nothing to do with.
+fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos) {
+    const FARTHEST: usize = 8;
+    for host in bodies.iter_mut().rev().take(FARTHEST) {
+        let conflicts = conflicts(&host.stage, &new.stage);
+        let outputs = host.stage.stores().iter().filter(|it| halos.of_field(it.field).is_none());
+        let fits = (host.stage.scope, host.halo) == (new.stage.scope, new.halo)
+            && host.stage.cost() + new.stage.cost() <= LARGEST_BODY
+            && outputs.count() < MOST_STORES
+            && !host.stage.is_serial(values)
+            && !new.stage.is_serial(values);
+        if fits && conflicts.iter().all(|(a, b)| is_same_cell(values, *a, *b)) {
+            host.stage = join(values, &host.stage, &new.stage);
+            return;
+        }
+        if !conflicts.is_empty() {
+            break;
+        }
+    }
+    bodies.push(new);
+}
+
+/// The pairs of uses that may touch one cell on one level, and of which at least one writes.
+fn conflicts(first: &Stage, second: &Stage) -> Vec<(Use, Use)> {
+    let on_level = |it: &&Use| it.spans_levels || it.offset.k() == 0;
+    let mut pairs = Vec::new();
+    for (writer, other) in [(first, second), (second, first)] {
+        for &write in writer.uses().iter().filter(|it| it.is_write) {
+            let same_field =
+                other.uses().iter().filter(on_level).filter(|it| it.field == write.field);
+            pairs.extend(same_field.map(|&access| (write, access)));
+        }
+    }
+    pairs
+}
+
+fn is_same_cell(values: &Values, write: Use, access: Use) -> bool {
+    let is_computed_level = access.spans_levels && !write.spans_levels;
+    write.offset == access.offset
+        && !is_computed_level
+        && values.field(write.field).axes.spans_plane()
+}
+
+/// One stage with the effect of two: the second takes its operands straight from the first.
+fn join(values: &mut Values, first: &Stage, second: &Stage) -> Stage {
+    let second = second.rewritten(values, |_, _, def| match def.expr {
+        Expr::Load(field, offset) => {
+            first.store_to(field).filter(|it| it.offset == offset).map(|it| it.value)
+        }
+        _ => None,
+    });
+    let kept = first.stores().iter().filter(|store| second.store_to(store.field).is_none());
+    let stores = kept.chain(second.stores()).copied().collect();
+    Stage::new(values, first.scope, stores, [&first.spans[..], &second.spans].concat())
+}
+
+fn drop_unread_stores(values: &Values, passes: &mut Vec<Pass>, halos: &Halos) {
+    let mut loaded = FxHashMap::<FieldId, Vec<Interval>>::default();
+    for Body { stage, .. } in passes.iter().flat_map(Pass::bodies) {
+        for load in stage.loads() {
+            loaded.entry(load.field).or_default().push(load.levels(stage.scope.levels));
+        }
+    }
+    passes.retain_mut(|pass| {
+        pass.segments.retain_mut(|Segment { levels, bodies }| {
+            let is_read = |field: FieldId| {
+                let has_levels = values.field(field).axes.has(Axis::K);
+                loaded
+                    .get(&field)
+                    .into_iter()
+                    .flatten()
+                    .any(|it| !has_levels || it.overlaps(*levels))
+            };
+            let is_needed = |field| halos.of_field(field).is_none() || is_read(field);
+            bodies.retain_mut(|body| body.stage.retain_stores(values, is_needed));
+            !bodies.is_empty()
+        });
+        !pass.segments.is_empty()
+    });
+}

@@ -1,0 +1,239 @@
+//! A stencil as a flat list of sweeps, which is what the scheduler rearranges.
+
+use super::graph::{Def, Expr, Graph, Node};
+use crate::geometry::{Anchor, Axes, Axis, Direction, Extent, Interval, Offset, Window};
+use crate::scalar::Scalar;
+use crate::source::Span;
+
+/// An index into [`Values::fields`]. The API fields come first, in the signature's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldId(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub element: Scalar,
+    pub axes: Axes,
+    pub is_api: bool,
+}
+
+/// The fields and expressions that stages refer to.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    pub graph: Graph,
+    pub fields: Vec<Field>,
+}
+
+impl Values {
+    pub fn field(&self, id: FieldId) -> &Field {
+        &self.fields[id.0]
+    }
+
+    pub fn add_field(&mut self, field: Field) -> FieldId {
+        self.graph.declare_field(field.axes);
+        self.fields.push(field);
+        FieldId(self.fields.len() - 1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub direction: Direction,
+    /// On each level, those that cover it run in this order.
+    pub stages: Vec<Stage>,
+}
+
+/// Where and when a stage runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scope {
+    pub levels: Interval,
+    pub window: Window,
+    pub extent: Extent,
+    /// A condition that is fixed for a run.
+    pub guard: Node,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Store {
+    pub field: FieldId,
+    pub offset: Offset,
+    pub value: Node,
+}
+
+/// At each of its points, a stage computes all its values and then stores them.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub scope: Scope,
+    /// The statements that it was made from.
+    pub spans: Vec<Span>,
+    stores: Vec<Store>,
+    /// Its loads, then its stores.
+    uses: Vec<Use>,
+    cost: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub field: FieldId,
+    pub offset: Offset,
+    pub is_write: bool,
+    /// It may touch the same cell from any level: the level is computed, or the field has no k.
+    pub spans_levels: bool,
+}
+
+impl Use {
+    /// The use that a node makes of a field, if it is a load.
+    pub fn of_load(fields: &[Field], def: &Def) -> Option<Use> {
+        let (Expr::Load(field, offset) | Expr::LoadAt(field, offset)) = def.expr else {
+            return None;
+        };
+        let spans_levels = !def.operands.is_empty() || !fields[field.0].axes.has(Axis::K);
+        Some(Use { field, offset, is_write: false, spans_levels })
+    }
+
+    /// The levels of the field that it touches when it runs on `levels`.
+    pub fn levels(self, levels: Interval) -> Interval {
+        if self.spans_levels { Interval::WHOLE } else { levels.shift(self.offset.k()) }
+    }
+
+    pub fn stays_on_level(self) -> bool {
+        !self.spans_levels && self.offset.k() == 0
+    }
+}
+
+impl Stage {
+    pub fn new(values: &Values, scope: Scope, stores: Vec<Store>, spans: Vec<Span>) -> Stage {
+        let Values { graph, fields } = values;
+        let nodes = graph.reachable(stores.iter().map(|store| store.value));
+        let loads = nodes.iter().filter_map(|&node| Use::of_load(fields, graph.def(node)));
+        let writes = stores.iter().map(|&Store { field, offset, .. }| Use {
+            field,
+            offset,
+            is_write: true,
+            spans_levels: !fields[field.0].axes.has(Axis::K),
+        });
+        let uses = loads.chain(writes).collect();
+        Stage { scope, spans, stores, uses, cost: nodes.iter().map(|&node| graph.cost(node)).sum() }
+    }
+
+    pub fn with_stores(&self, values: &Values, stores: Vec<Store>) -> Stage {
+        Stage::new(values, self.scope, stores, self.spans.clone())
+    }
+
+    /// Applies [`Graph::rewrite`] to its values.
+    pub fn rewritten(
+        &self,
+        values: &mut Values,
+        replace: impl FnMut(&mut Graph, Node, &Def) -> Option<Node>,
+    ) -> Stage {
+        let mut roots: Vec<_> = self.stores.iter().map(|store| store.value).collect();
+        values.graph.rewrite(&mut roots, replace);
+        let stores = self.stores.iter().zip(roots).map(|(store, value)| Store { value, ..*store });
+        self.with_stores(values, stores.collect())
+    }
+
+    /// Drops the stores that `keep` rejects, and says whether any is left.
+    pub fn retain_stores(&mut self, values: &Values, keep: impl Fn(FieldId) -> bool) -> bool {
+        let kept: Vec<_> = self.stores.iter().copied().filter(|store| keep(store.field)).collect();
+        if kept.len() < self.stores.len() {
+            *self = self.with_stores(values, kept);
+        }
+        !self.stores.is_empty()
+    }
+
+    pub fn stores(&self) -> &[Store] {
+        &self.stores
+    }
+
+    pub fn store_to(&self, field: FieldId) -> Option<&Store> {
+        self.stores.iter().find(|store| store.field == field)
+    }
+
+    pub fn uses(&self) -> &[Use] {
+        &self.uses
+    }
+
+    pub fn loads(&self) -> &[Use] {
+        &self.uses[..self.uses.len() - self.stores.len()]
+    }
+
+    /// The time for each vector of points, in units of one addition.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// Whether several of its points write one cell, so that they must take turns.
+    pub fn is_serial(&self, values: &Values) -> bool {
+        self.stores.iter().any(|store| !values.field(store.field).axes.spans_plane())
+    }
+
+    /// Whether this stage is sure to have written the points of a level that `reader` loads.
+    pub fn covers(&self, values: &Values, reader: &Scope, load: Use) -> bool {
+        let Scope { window, extent, guard, .. } = self.scope;
+        self.store_to(load.field).is_some_and(|store| store.offset == Offset::ZERO)
+            && values.field(load.field).axes == Axes::IJK
+            && (guard == reader.guard || values.graph.is_always(guard))
+            && (window == reader.window || window == Window::WHOLE)
+            && extent.contains(reader.extent.shift(load.offset.horizontal()))
+    }
+}
+
+pub fn stages(sweeps: &[Sweep]) -> impl DoubleEndedIterator<Item = &Stage> + Clone {
+    sweeps.iter().flat_map(|sweep| &sweep.stages)
+}
+
+/// Whether each level depends only on itself, so that levels may run in any order.
+pub fn has_independent_levels(sweeps: &[Sweep]) -> bool {
+    let written: rustc_hash::FxHashSet<_> =
+        stages(sweeps).flat_map(Stage::stores).map(|it| it.field).collect();
+    stages(sweeps)
+        .flat_map(Stage::uses)
+        .all(|it| it.stays_on_level() || !written.contains(&it.field))
+}
+
+/// Finds how many levels make a domain *deep*: one on which the intervals that the scheduler has
+/// compared lie in the order it assumed.
+#[derive(Clone, Copy, Debug)]
+pub struct Depth {
+    highest_from_start: i32,
+    lowest_from_end: i32,
+}
+
+impl Depth {
+    pub fn new() -> Depth {
+        Depth { highest_from_start: 0, lowest_from_end: 1 }
+    }
+
+    pub fn note(&mut self, sweeps: &[Sweep]) {
+        let written: rustc_hash::FxHashSet<_> =
+            stages(sweeps).flat_map(Stage::stores).map(|it| it.field).collect();
+        for stage in stages(sweeps) {
+            let touched = stage.uses().iter().filter(|it| written.contains(&it.field));
+            for levels in
+                touched.map(|it| it.levels(stage.scope.levels)).chain([stage.scope.levels])
+            {
+                // Cuts lie between levels, so two of them may coincide.
+                for cut in [levels.first, levels.last + 1] {
+                    match cut.anchor {
+                        Anchor::End => self.lowest_from_end = self.lowest_from_end.min(cut.offset),
+                        _ => self.highest_from_start = self.highest_from_start.max(cut.offset),
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn min_levels(self) -> i64 {
+        (i64::from(self.highest_from_start) - i64::from(self.lowest_from_end) + 1).max(1)
+    }
+}
+
+/// Cuts an interval wherever one of `others` starts or ends.
+pub fn cut_at(whole: Interval, others: impl Iterator<Item = Interval>) -> Vec<Interval> {
+    let inside = |cut: &_| whole.first < *cut && *cut <= whole.last;
+    let mut cuts: Vec<_> = others.flat_map(|it| [it.first, it.last + 1]).filter(inside).collect();
+    cuts.extend([whole.first, whole.last + 1]);
+    cuts.sort_unstable();
+    cuts.dedup();
+    cuts.windows(2).map(|pair| Interval { first: pair[0], last: pair[1] - 1 }).collect()
+}

@@ -1,0 +1,263 @@
+//! The values of a stencil as one hash-consed graph.
+//!
+//! Equal expressions are one node. So when a temporary is recomputed at several offsets, or two
+//! rows share a loop, each operand is loaded once and each sum computed once, with no further pass.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::flow::FieldId;
+use crate::geometry::{Axes, Axis, Offset};
+use crate::passes::fold::Simplified;
+use crate::scalar::{Constant, Prim, Scalar};
+
+/// A node is always younger than its operands, so ids are in topological order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    Constant(Constant),
+    /// One of the signature's scalars, as it was when the run began.
+    Scalar(usize),
+    /// The last index of the global compute domain.
+    End(Axis),
+    Position(Axis, i32),
+    /// What the field holds just before the stage that uses this node.
+    Load(FieldId, Offset),
+    /// The same on the level that its operand gives, which is within the compute domain.
+    LoadAt(FieldId, Offset),
+    Prim(Prim),
+    /// One of the signature's externs. It is called where its first operand is true.
+    Extern(usize),
+    /// A variable of the loop around it that is `depth` loops deep.
+    Carried {
+        depth: u16,
+        slot: usize,
+    },
+    /// Its operands are the count, each variable's first value, and each variable's next value.
+    Loop {
+        depth: u16,
+    },
+    /// The final value of a variable of the loop that is its operand.
+    Result(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Def {
+    pub expr: Expr,
+    pub operands: SmallVec<[Node; 3]>,
+    pub ty: Scalar,
+}
+
+/// What a node's value depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Variance {
+    pub axes: Axes,
+    pub reads_memory: bool,
+    /// It has a meaning only inside this many loops.
+    pub loop_depth: u16,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    nodes: Vec<(Def, Variance)>,
+    ids: FxHashMap<Def, Node>,
+    /// The field whose value a node first was, which gives generated code the user's names.
+    names: FxHashMap<Node, FieldId>,
+    field_axes: Vec<Axes>,
+}
+
+impl Graph {
+    /// Fields are declared in the order of their ids.
+    pub fn declare_field(&mut self, axes: Axes) {
+        self.field_axes.push(axes);
+    }
+
+    pub fn def(&self, node: Node) -> &Def {
+        &self.nodes[node.0 as usize].0
+    }
+
+    pub fn variance(&self, node: Node) -> Variance {
+        self.nodes[node.0 as usize].1
+    }
+
+    /// Whether a node has one value for a whole run.
+    pub fn is_uniform(&self, node: Node) -> bool {
+        self.variance(node) == Variance::default()
+    }
+
+    pub fn as_constant(&self, node: Node) -> Option<Constant> {
+        match self.def(node).expr {
+            Expr::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    pub fn is_always(&self, condition: Node) -> bool {
+        self.as_constant(condition).is_some_and(Constant::is_true)
+    }
+
+    pub fn name(&self, node: Node) -> Option<FieldId> {
+        self.names.get(&node).copied()
+    }
+
+    pub fn suggest_name(&mut self, node: Node, field: FieldId) {
+        self.names.entry(node).or_insert(field);
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Node {
+        self.add(Expr::Constant(constant), &[], constant.ty())
+    }
+
+    /// Applies an operation whose result has the type of its last operand, or is a comparison.
+    pub fn prim(&mut self, prim: Prim, operands: &[Node]) -> Node {
+        let last = self.def(operands[operands.len() - 1]).ty;
+        self.add(Expr::Prim(prim), operands, if prim.is_comparison() { Scalar::I1 } else { last })
+    }
+
+    pub fn cast(&mut self, node: Node, to: Scalar) -> Node {
+        self.add(Expr::Prim(Prim::Cast), &[node], to)
+    }
+
+    pub fn add(&mut self, expr: Expr, operands: &[Node], ty: Scalar) -> Node {
+        let expr = match expr {
+            Expr::Load(field, offset) => Expr::Load(field, offset.on(self.field_axes[field.0])),
+            Expr::LoadAt(field, offset) => {
+                Expr::LoadAt(field, offset.horizontal().on(self.field_axes[field.0]))
+            }
+            Expr::Prim(prim) => match self.simplified(prim, operands, ty) {
+                Some(node) => return node,
+                None => expr,
+            },
+            _ => expr,
+        };
+        let def = Def { expr, operands: operands.into(), ty };
+        if let Some(&node) = self.ids.get(&def) {
+            return node;
+        }
+        let node = Node(self.nodes.len() as u32);
+        self.nodes.push((def.clone(), self.variance_of(&def)));
+        self.ids.insert(def, node);
+        node
+    }
+
+    fn simplified(&mut self, prim: Prim, operands: &[Node], ty: Scalar) -> Option<Node> {
+        let from = self.def(operands[0]).ty;
+        let known: SmallVec<[_; 3]> = operands.iter().map(|&it| self.as_constant(it)).collect();
+        match (prim.simplify(&known, ty), prim) {
+            (Some(Simplified::Constant(constant)), _) => Some(self.constant(constant)),
+            (Some(Simplified::Operand(index)), _) => Some(operands[index]),
+            (None, Prim::Select) => (operands[1] == operands[2]).then_some(operands[1]),
+            (None, Prim::Cast) if from == ty => Some(operands[0]),
+            (None, Prim::Cast) if from == Scalar::F32 || ty == Scalar::F32 => None,
+            // Back ends see an f16 only in memory, in a selection, and on its way to or from f32.
+            (None, _) if from == Scalar::F16 || ty == Scalar::F16 => {
+                let wide: Vec<_> = operands.iter().map(|&it| self.cast(it, Scalar::F32)).collect();
+                let result = if prim == Prim::Cast { wide[0] } else { self.prim(prim, &wide) };
+                Some(self.cast(result, ty))
+            }
+            (None, _) => None,
+        }
+    }
+
+    fn variance_of(&self, def: &Def) -> Variance {
+        let mut variance = Variance::default();
+        match def.expr {
+            Expr::Position(axis, _) => variance.axes.0[axis] = true,
+            Expr::Load(field, _) | Expr::LoadAt(field, _) => {
+                variance.reads_memory = true;
+                variance.axes = self.field_axes[field.0];
+                variance.axes.0[Axis::K] &= def.operands.is_empty();
+            }
+            Expr::Carried { depth, .. } => variance.loop_depth = depth,
+            _ => {}
+        }
+        for operand in def.operands.iter().map(|&operand| self.variance(operand)) {
+            variance.axes = variance.axes.union(operand.axes);
+            variance.reads_memory |= operand.reads_memory;
+            variance.loop_depth = variance.loop_depth.max(operand.loop_depth);
+        }
+        if let Expr::Loop { depth } = def.expr {
+            variance.loop_depth = variance.loop_depth.min(depth - 1);
+        }
+        variance
+    }
+
+    /// The nodes that the roots need, operands first. It does not look inside those that `enter` rejects.
+    pub fn reachable_while(
+        &self,
+        roots: impl IntoIterator<Item = Node>,
+        enter: impl Fn(Node) -> bool,
+    ) -> Vec<Node> {
+        let mut seen = FxHashSet::default();
+        let mut found: Vec<_> = roots.into_iter().filter(|&root| seen.insert(root)).collect();
+        let mut next = 0;
+        while let Some(&node) = found.get(next) {
+            if enter(node) {
+                found.extend(self.def(node).operands.iter().filter(|&&it| seen.insert(it)));
+            }
+            next += 1;
+        }
+        found.sort_unstable();
+        found
+    }
+
+    pub fn reachable(&self, roots: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        self.reachable_while(roots, |_| true)
+    }
+
+    /// Rebuilds the roots from the leaves up. `replace` sees each node with its new operands, and
+    /// what it returns is not visited again.
+    pub fn rewrite(
+        &mut self,
+        roots: &mut [Node],
+        mut replace: impl FnMut(&mut Graph, Node, &Def) -> Option<Node>,
+    ) {
+        let mut new = FxHashMap::default();
+        for node in self.reachable(roots.iter().copied()) {
+            let mut def = self.def(node).clone();
+            def.operands.iter_mut().for_each(|operand| *operand = new[operand]);
+            let replacement = replace(self, node, &def)
+                .unwrap_or_else(|| self.add(def.expr, &def.operands, def.ty));
+            if let Some(name) = self.name(node) {
+                self.suggest_name(replacement, name);
+            }
+            new.insert(node, replacement);
+        }
+        roots.iter_mut().for_each(|root| *root = new[root]);
+    }
+
+    /// The value that a node has at the point `by` away.
+    pub fn shift(&mut self, node: Node, by: Offset) -> Node {
+        let mut roots = [node];
+        if by != Offset::ZERO {
+            self.rewrite(&mut roots, |graph, _, def| {
+                let moved = match def.expr {
+                    Expr::Position(axis, distance) => Expr::Position(axis, distance + by.0[axis]),
+                    Expr::Load(field, offset) => Expr::Load(field, offset + by),
+                    Expr::LoadAt(field, offset) => Expr::LoadAt(field, offset + by),
+                    _ => return None,
+                };
+                Some(graph.add(moved, &def.operands, def.ty))
+            });
+        }
+        roots[0]
+    }
+
+    /// The time that a node takes for each vector of points, in units of one addition.
+    pub fn cost(&self, node: Node) -> f64 {
+        let def = self.def(node);
+        match def.expr {
+            _ if self.is_uniform(node) => 0.0,
+            Expr::Load(..) => 0.5,
+            Expr::LoadAt(..) => 24.0,
+            Expr::Prim(Prim::Div) if def.ty.is_float() => 12.0,
+            Expr::Prim(Prim::Sqrt) => 20.0,
+            Expr::Prim(Prim::Div | Prim::Rem | Prim::Round | Prim::Library(_)) => 200.0,
+            Expr::Extern(_) | Expr::Loop { .. } => 200.0,
+            Expr::Carried { .. } | Expr::Result(_) => 0.0,
+            _ => 1.0,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Decides whether consecutive sweeps can run tile by tile, with no barrier between them.
+//!
+//! Each tile belongs to one thread. A temporary that lives and dies in the group is *private*: the
+//! thread computes it into a buffer of its own, with a halo that overlaps the neighbouring tiles.
+//! Any other field that the group writes may be touched only at the tile's own points.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::flow::{self, FieldId, Stage, Sweep, Values};
+use crate::geometry::{Extent, Offset};
+
+/// The first and last sweep that use each temporary which could be private.
+pub struct Lifetimes(FxHashMap<FieldId, (usize, usize)>);
+
+impl Lifetimes {
+    pub fn new(values: &Values, sweeps: &[Sweep]) -> Lifetimes {
+        let mut lifetimes = FxHashMap::default();
+        for (index, sweep) in sweeps.iter().enumerate() {
+            for access in sweep.stages.iter().flat_map(Stage::uses) {
+                let field = values.field(access.field);
+                let is_shifted = access.is_write && access.offset != Offset::ZERO;
+                let (_, last) = lifetimes.entry(access.field).or_insert((index, index));
+                let is_shared = field.is_api || is_shifted || !field.axes.spans_plane();
+                *last = if is_shared { usize::MAX } else { index.max(*last) };
+            }
+        }
+        Lifetimes(lifetimes)
+    }
+
+    fn is_within(&self, field: FieldId, group: &Range<usize>) -> bool {
+        let (first, last) = self.0[&field];
+        group.contains(&first) && group.contains(&last)
+    }
+}
+
+/// The private fields of a group, each with how far beyond the tile it is computed.
+#[derive(Clone, Debug, Default)]
+pub struct Halos(FxHashMap<FieldId, Extent>);
+
+impl Halos {
+    /// Returns `None` if the tiles of this group would depend on each other.
+    pub fn of(
+        values: &Values,
+        sweeps: &[Sweep],
+        group: Range<usize>,
+        lifetimes: &Lifetimes,
+    ) -> Option<Halos> {
+        let stages = flow::stages(&sweeps[group.clone()]);
+        let mut halos = Halos::default();
+        let mut shared = FxHashMap::default();
+        for stage in stages.clone() {
+            if stage.is_serial(values) {
+                return None;
+            }
+            for store in stage.stores() {
+                if lifetimes.is_within(store.field, &group) {
+                    halos.0.insert(store.field, Extent::ZERO);
+                } else {
+                    shared.insert(store.field, store.offset);
+                }
+            }
+        }
+        // Halos flow backward. Those that keep growing belong to a recurrence that drifts sideways.
+        (0..4).find(|_| {
+            !stages.clone().rev().fold(false, |grew, stage| halos.grow_for(stage) | grew)
+        })?;
+        let stays_in_tile = |stage: &Stage| {
+            let is_on_tile = halos.of_stage(stage) == Extent::ZERO;
+            stage.uses().iter().all(|access| {
+                shared
+                    .get(&access.field)
+                    .is_none_or(|&written| is_on_tile && access.offset.horizontal() == written)
+            })
+        };
+        stages.clone().all(stays_in_tile).then_some(halos)
+    }
+
+    fn grow_for(&mut self, stage: &Stage) -> bool {
+        let own = self.of_stage(stage);
+        let mut grew = false;
+        for access in stage.uses() {
+            if let Some(halo) = self.0.get_mut(&access.field) {
+                let needed = own.shift(access.offset.horizontal());
+                grew |= !halo.contains(needed);
+                *halo = halo.hull(needed);
+            }
+        }
+        grew
+    }
+
+    pub fn of_field(&self, field: FieldId) -> Option<Extent> {
+        self.0.get(&field).copied()
+    }
+
+    pub fn of_stage(&self, stage: &Stage) -> Extent {
+        stage
+            .stores()
+            .iter()
+            .filter_map(|store| self.of_field(store.field))
+            .fold(Extent::ZERO, Extent::hull)
+    }
+}
