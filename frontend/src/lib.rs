@@ -1,1 +1,6 @@
 //! Source text to stencil IR. Internal to foehn: this API may change in any release.
+
+#[cfg(feature = "gtclang")]
+pub mod gtclang;
+#[cfg(feature = "sir")]
+pub mod sir;

@@ -1,0 +1,219 @@
+//! Reads indices such as `i + 1` and `-o + 2`, and bounds such as `k_end - 1`.
+
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::geometry::{Axis, Bound};
+use foehn_middle::limits::OFFSET;
+use foehn_middle::scalar::{Constant, Prim};
+use foehn_middle::source::Span;
+
+use super::{Checker, Meaning};
+use crate::gtclang::symbols::Symbol;
+use crate::gtclang::syntax::{Binary, Expr, ExprKind, Level, Unary};
+use crate::gtclang::tree::{Along, Shift, VariableId, VariableKind};
+
+/// What a distance is counted from.
+#[derive(Clone, Copy)]
+enum Base {
+    Along(Along),
+    Level(Level),
+}
+
+/// A distance, added to a base or to its negation.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    base: Option<Base>,
+    is_negated: bool,
+    distance: i64,
+}
+
+impl Sum {
+    fn negated(self) -> Sum {
+        Sum { is_negated: !self.is_negated, distance: -self.distance, ..self }
+    }
+}
+
+/// The part of an offset that does not depend on parameters.
+pub(super) fn distance_along(axis: Axis, shifts: &[Shift]) -> i32 {
+    let along =
+        shifts.iter().filter(|shift| matches!(shift.along, Along::Axis(own) if own == axis));
+    along.map(|shift| shift.distance).sum()
+}
+
+impl Checker<'_> {
+    pub(super) fn level(&mut self, expr: &Expr) -> Option<Level> {
+        match self.sum(expr)? {
+            Sum { base: Some(Base::Level(Level { axis, bound })), is_negated: false, distance } => {
+                let offset = self.within_limit(distance + i64::from(bound.offset), expr.span)?;
+                Some(Level { axis, bound: Bound { offset, ..bound } })
+            }
+            _ => {
+                let error = Diagnostic::error("invalid-level", expr.span, "expected a level");
+                self.findings.refuse(
+                    error.help(
+                        "write `k_start`, `k_end` or an `interval`, plus or minus a constant",
+                    ),
+                )
+            }
+        }
+    }
+
+    pub(super) fn bound(&mut self, expr: &Expr, axis: Axis) -> Option<Bound> {
+        let level = self.level(expr)?;
+        if level.axis != axis {
+            let message = format!("expected a bound along {axis}, found one along {}", level.axis);
+            return self.findings.error("invalid-level", expr.span, message);
+        }
+        Some(level.bound)
+    }
+
+    pub(super) fn shifts(
+        &mut self,
+        field: VariableId,
+        indices: &[Expr],
+        span: Span,
+    ) -> Option<Vec<Shift>> {
+        if indices.len() > Axis::ALL.len() {
+            return self.findings.error("invalid-index", span, "expected one to three indices");
+        }
+        let shifts = indices.iter().map(|index| self.shift(index)).collect::<Option<Vec<_>>>()?;
+        if shifts.len() > 1 && shifts.iter().any(|shift| matches!(shift.along, Along::Offset(_))) {
+            return self.findings.error(
+                "invalid-index",
+                span,
+                "an `offset` stands alone in an index",
+            );
+        }
+        self.within_limit(shifts.iter().map(|shift| i64::from(shift.distance).abs()).sum(), span)?;
+        let variable = self.variable(field);
+        let VariableKind::Field { axes, .. } = variable.kind else { return Some(shifts) };
+        match Axis::ALL
+            .into_iter()
+            .find(|&axis| !axes.has(axis) && distance_along(axis, &shifts) != 0)
+        {
+            Some(axis) => {
+                let message = format!("`{}` has no {axis} axis", variable.name);
+                let error = Diagnostic::error("missing-axis", span, message);
+                self.findings.refuse(error.related(variable.span, format!("declared over {axes}")))
+            }
+            None => Some(shifts),
+        }
+    }
+
+    fn shift(&mut self, index: &Expr) -> Option<Shift> {
+        self.shift_or(index, |_| {
+            let error = Diagnostic::error("invalid-index", index.span, "an index names its axis");
+            error.help("write `i`, `j` or `k`, plus or minus a constant")
+        })
+    }
+
+    pub(super) fn shift_or(
+        &mut self,
+        expr: &Expr,
+        error: impl FnOnce(&Self) -> Diagnostic,
+    ) -> Option<Shift> {
+        match self.sum(expr)? {
+            Sum { base: Some(Base::Along(along)), is_negated, distance }
+                if !is_negated || matches!(along, Along::Offset(_)) =>
+            {
+                Some(Shift { along, is_negated, distance: self.within_limit(distance, expr.span)? })
+            }
+            _ => {
+                let error = error(self);
+                self.findings.refuse(error)
+            }
+        }
+    }
+
+    fn within_limit(&mut self, distance: i64, span: Span) -> Option<i32> {
+        if distance.abs() >= i64::from(OFFSET) {
+            return self.findings.error(
+                "limit",
+                span,
+                format!("an offset must be less than {OFFSET}"),
+            );
+        }
+        Some(distance as i32)
+    }
+
+    /// `what` completes "... must be a constant".
+    pub(super) fn integer(&mut self, expr: &Expr, what: &str) -> Option<i64> {
+        let constant = self.constant(expr, what)?;
+        self.whole(constant, what, expr.span)
+    }
+
+    fn whole(&mut self, constant: Constant, what: &str, span: Span) -> Option<i64> {
+        if constant.ty().is_float() {
+            return self.findings.error(
+                "type-mismatch",
+                span,
+                format!("{what} must be an integer"),
+            );
+        }
+        Some(constant.as_i64())
+    }
+
+    fn base(&self, expr: &Expr) -> Option<Base> {
+        match &expr.kind {
+            ExprKind::Axis(axis) => Some(Base::Along(Along::Axis(*axis))),
+            ExprKind::Level(level) => Some(Base::Level(*level)),
+            ExprKind::Name(path) => match self.lookup(path)? {
+                Meaning::Axis(axis) => Some(Base::Along(Along::Axis(axis))),
+                Meaning::Variable(id, VariableKind::Offset) => Some(Base::Along(Along::Offset(id))),
+                Meaning::Variable(id, VariableKind::Direction) => {
+                    Some(Base::Along(Along::Direction(id)))
+                }
+                Meaning::Symbol(Symbol::Level(level)) => Some(Base::Level(level)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether an axis, an offset, a direction or a level is among its terms.
+    pub(super) fn has_base(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Unary(_, operand) => self.has_base(operand),
+            ExprKind::Chain(first, rest) => {
+                self.has_base(first) || rest.iter().any(|step| self.has_base(&step.1))
+            }
+            _ => self.base(expr).is_some(),
+        }
+    }
+
+    fn sum(&mut self, expr: &Expr) -> Option<Sum> {
+        const WHAT: &str = "an offset";
+        if let base @ Some(_) = self.base(expr) {
+            return Some(Sum { base, ..Sum::default() });
+        }
+        let (first, rest) = match &expr.kind {
+            ExprKind::Unary(Unary::Plus, operand) => return self.sum(operand),
+            ExprKind::Unary(Unary::Minus, operand) => return self.sum(operand).map(Sum::negated),
+            ExprKind::Chain(first, rest) => (first, rest),
+            _ => return Some(Sum { distance: self.integer(expr, WHAT)?, ..Sum::default() }),
+        };
+        // In `2 * n + i - 1`, all up to the last operator that is no `+` or `-` is one constant.
+        let is_additive = |operator| matches!(operator, Binary::Prim(Prim::Add | Prim::Sub));
+        let (head, terms) = rest
+            .split_at(rest.iter().rposition(|step| !is_additive(step.0)).map_or(0, |at| at + 1));
+        let mut total = if head.is_empty() {
+            self.sum(first)?
+        } else {
+            let constant = self.constant_from(WHAT, |checker| checker.chain(first, head))?;
+            Sum { distance: self.whole(constant, WHAT, expr.span)?, ..Sum::default() }
+        };
+        for (operator, operand) in terms {
+            let term = self.sum(operand)?;
+            let term = if *operator == Binary::Prim(Prim::Sub) { term.negated() } else { term };
+            if total.base.is_some() && term.base.is_some() {
+                return self.findings.error(
+                    "not-constant",
+                    operand.span,
+                    format!("{WHAT} must be a constant"),
+                );
+            }
+            let distance = total.distance + term.distance;
+            total = Sum { distance, ..if term.base.is_some() { term } else { total } };
+        }
+        Some(total)
+    }
+}

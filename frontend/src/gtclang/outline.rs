@@ -1,0 +1,462 @@
+//! Finds the DSL blocks among the surrounding C++, and the declarations that they can refer to.
+//! It reads no more of that C++ than brackets and names, and passes over what it does not know.
+
+use std::ops::Range;
+
+use foehn_middle::diagnostic::Diagnostic;
+
+use super::findings::{Findings, suggest};
+use super::lex::{Kind, Token};
+use super::limits;
+use super::syntax::{BaseType, BlockKind, Name, Path, Type};
+use super::tokens::*;
+
+pub enum Item<'a> {
+    /// Opens a namespace, a class or an enumeration. The members of a transparent one are also
+    /// visible around it.
+    Enter {
+        name: Name,
+        is_transparent: bool,
+    },
+    Leave,
+    UsingNamespace(Path),
+    /// `using a::b;` or `namespace b = a;`
+    Import(Name, Path),
+    /// The type is absent if it is more than a name.
+    TypeAlias(Name, Option<Type>),
+    Enumerators(Vec<(Name, Option<&'a [Token]>)>),
+    /// `range` is the whole declaration. The type is absent if it is more than a name.
+    Variable {
+        name: Name,
+        ty: Option<Type>,
+        value: Option<&'a [Token]>,
+        range: Range<usize>,
+    },
+    Function(Name, Signature),
+    Block(RawBlock<'a>),
+}
+
+pub struct RawBlock<'a> {
+    pub kind: BlockKind,
+    pub name: Name,
+    /// What stands between the braces.
+    pub members: &'a [Token],
+    pub is_hidden: bool,
+    /// From the first pragma to the semicolon.
+    pub range: Range<usize>,
+}
+
+/// A type is absent unless it is a name, a `const` one, or a reference to that.
+pub struct Signature {
+    pub type_parameters: Vec<String>,
+    pub result: Option<Type>,
+    pub parameters: Vec<Option<Type>>,
+    pub required: usize,
+}
+
+pub fn outline<'a>(tokens: &'a [Token], findings: &mut Findings) -> Vec<Item<'a>> {
+    let mut outliner = Outliner { tokens, at: 0, open: Vec::new(), items: Vec::new(), findings };
+    while outliner.at < tokens.len() {
+        if outliner.item().is_none() {
+            return outliner.items;
+        }
+    }
+    if let Some(scope) = outliner.open.last() {
+        outliner.unclosed::<()>(scope.brace);
+    }
+    outliner.items
+}
+
+struct Outliner<'a, 'f> {
+    tokens: &'a [Token],
+    at: usize,
+    open: Vec<OpenScope>,
+    items: Vec<Item<'a>>,
+    findings: &'f mut Findings,
+}
+
+struct OpenScope {
+    brace: usize,
+    /// How many [`Item::Enter`] it stands for.
+    names: usize,
+    is_class: bool,
+}
+
+/// The kind and name of the DSL block that starts `tokens`, and the index of its brace.
+fn block_head(tokens: &[Token]) -> Option<(BlockKind, Name, usize)> {
+    let kind_named = |word: &str| match word {
+        "stencil" => Some(BlockKind::Stencil),
+        "stencil_function" => Some(BlockKind::Function),
+        _ => None,
+    };
+    let (kind, name, brace) = match text_at(tokens, 0) {
+        "globals" => (BlockKind::Globals, 0, 1),
+        "struct" | "class" if text_at(tokens, 2) == ":" => {
+            let base = 3 + usize::from(text_at(tokens, 3) == "public");
+            let (path, length) = path(&tokens[base..])?;
+            (kind_named(path.last())?, 1, base + length)
+        }
+        word => (kind_named(word)?, 1, 2),
+    };
+    (text_at(tokens, brace) == "{").then_some((kind, name_at(tokens, name)?, brace))
+}
+
+impl<'a> Outliner<'a, '_> {
+    fn rest(&self) -> &'a [Token] {
+        &self.tokens[self.at..]
+    }
+
+    fn in_class(&self) -> bool {
+        self.open.last().is_some_and(|scope| scope.is_class)
+    }
+
+    fn unclosed<T>(&mut self, bracket: usize) -> Option<T> {
+        let token = &self.tokens[bracket];
+        self.findings.error("syntax", token.span, format!("this `{}` is never closed", token.text))
+    }
+
+    /// Fails only if it has lost track of the brackets.
+    fn item(&mut self) -> Option<()> {
+        let start = self.at;
+        let is_hidden = self.pragmas();
+        let rest = self.rest();
+        let head = block_head(rest);
+        if self.at > start && head.as_ref().is_none_or(|head| head.0 == BlockKind::Globals) {
+            let pragma = self.tokens[self.at - 1].span;
+            let message = "expected a stencil or stencil function after `#pragma gtclang`";
+            let place = rest.first().map_or(pragma, |token| token.span);
+            let error = Diagnostic::error("misplaced-pragma", place, message);
+            self.findings.add(error.related(pragma, "the pragma"));
+        }
+        if let Some((kind, name, brace)) = head {
+            return self.block(kind, name, self.at + brace, is_hidden, start);
+        }
+        match [0, 1, 2].map(|at| text_at(rest, at)) {
+            ["", ..] => {}
+            ["}", ..] => {
+                let Some(scope) = self.open.pop() else {
+                    return self.findings.error("syntax", rest[0].span, "this `}` closes nothing");
+                };
+                self.items.extend((0..scope.names).map(|_| Item::Leave));
+                self.at += 1;
+            }
+            ["public" | "private" | "protected", ":", _] => self.at += 2,
+            ["extern", _, "{"] => self.enter(Vec::new(), 2, false, true)?,
+            ["namespace", "{", _] => self.enter(Vec::new(), 1, false, true)?,
+            ["inline", "namespace", _] | ["namespace", ..] => self.namespace()?,
+            _ => self.class_or_declaration()?,
+        }
+        Some(())
+    }
+
+    /// Tells whether one of them says `no_codegen`.
+    fn pragmas(&mut self) -> bool {
+        const WORDS: [&str; 5] =
+            ["no_codegen", "merge_stages", "merge_do_methods", "merge_temporaries", "use_kcaches"];
+        let mut is_hidden = false;
+        while let Some(pragma) = self.rest().first().filter(|token| token.kind == Kind::Pragma) {
+            for word in pragma.text.split([',', ' ']).skip(1).filter(|word| !word.is_empty()) {
+                is_hidden |= word == "no_codegen";
+                if !WORDS.contains(&word) {
+                    let message = format!("`{word}` is not a gtclang pragma, and is ignored");
+                    let warning = Diagnostic::warning("unknown-pragma", pragma.span, message);
+                    self.findings.add(suggest(warning, word, WORDS));
+                }
+            }
+            self.at += 1;
+        }
+        is_hidden
+    }
+
+    fn block(
+        &mut self,
+        kind: BlockKind,
+        name: Name,
+        open: usize,
+        is_hidden: bool,
+        start: usize,
+    ) -> Option<()> {
+        let close = self.close_strictly(open)?;
+        self.at = close + 1;
+        if text_at(self.tokens, self.at) != ";" {
+            let message = format!("expected `;` after the `}}` that closes `{}`", name.text);
+            return self.findings.error("syntax", self.tokens[close].span, message);
+        }
+        self.at += 1;
+        if self.in_class() {
+            self.misplaced_block(&name);
+        }
+        let (members, range) = (&self.tokens[open + 1..close], start..self.at);
+        self.items.push(Item::Block(RawBlock { kind, name, members, is_hidden, range }));
+        Some(())
+    }
+
+    fn misplaced_block(&mut self, name: &Name) {
+        let message = format!("`{}` must stand at file scope or in a namespace", name.text);
+        self.findings.add(Diagnostic::error("misplaced-block", name.span, message));
+    }
+
+    /// Finds the closing bracket and checks all those in between.
+    fn close_strictly(&mut self, first: usize) -> Option<usize> {
+        let mut open = vec![first];
+        for (at, token) in self.tokens.iter().enumerate().skip(first + 1) {
+            if closer_of(&token.text).is_some() {
+                open.push(at);
+                if open.len() > limits::NESTING {
+                    return self.findings.too_deep(token.span);
+                }
+            } else if let ")" | "]" | "}" = &*token.text {
+                let opener = &self.tokens[open.pop()?];
+                let expected = closer_of(&opener.text)?;
+                if !token.is(expected) {
+                    // A surplus `)` or `]` is the culprit itself. Otherwise one is missing.
+                    let error = match expected {
+                        "}" => format!("this `{}` closes nothing", token.text),
+                        _ => format!("this `{}` is never closed", opener.text),
+                    };
+                    let place = if expected == "}" { token } else { opener };
+                    return self.findings.error("syntax", place.span, error);
+                }
+                if open.is_empty() {
+                    return Some(at);
+                }
+            }
+        }
+        self.unclosed(open.pop()?)
+    }
+
+    fn enter(
+        &mut self,
+        names: Vec<Name>,
+        brace: usize,
+        is_class: bool,
+        is_transparent: bool,
+    ) -> Option<()> {
+        let brace = self.at + brace;
+        self.open.push(OpenScope { brace, names: names.len(), is_class });
+        if self.open.iter().map(|scope| scope.names.max(1)).sum::<usize>() > limits::NESTING {
+            return self.findings.too_deep(self.tokens[brace].span);
+        }
+        let enter = |name| Item::Enter { name, is_transparent };
+        self.items.extend(names.into_iter().map(enter));
+        self.at = brace + 1;
+        Some(())
+    }
+
+    fn namespace(&mut self) -> Option<()> {
+        let rest = self.rest();
+        let is_inline = rest[0].is("inline");
+        let first = 1 + usize::from(is_inline);
+        match path(&rest[first..]) {
+            Some((path, length)) if text_at(rest, first + length) == "{" => {
+                let names = path.parts.into_iter().map(|text| Name { text, span: path.span });
+                self.enter(names.collect(), first + length, false, is_inline)
+            }
+            _ => self.class_or_declaration(),
+        }
+    }
+
+    fn class_or_declaration(&mut self) -> Option<()> {
+        let rest = self.rest();
+        if let ("struct" | "class", Some(name), "{") =
+            (text_at(rest, 0), name_at(rest, 1), text_at(rest, 2))
+        {
+            return self.enter(vec![name], 2, true, false);
+        }
+        let start = self.at;
+        self.skip_declaration()?;
+        let declaration = without_attributes(&self.tokens[start..self.at]);
+        let declaration = match declaration {
+            [declaration @ .., end] if end.is(";") => declaration,
+            _ => declaration,
+        };
+        self.declaration(declaration, start..self.at);
+        Some(())
+    }
+
+    /// Moves past the next `;` or function body.
+    fn skip_declaration(&mut self) -> Option<()> {
+        let (start, mut has_parentheses, mut has_value) = (self.at, false, false);
+        while let Some(token) = self.rest().first() {
+            let starts_another = token.is("}")
+                || token.kind == Kind::Pragma
+                || (token.is("namespace") && self.at > 0 && !self.tokens[self.at - 1].is("using"))
+                || block_head(self.rest()).is_some();
+            if starts_another && self.at > start {
+                break;
+            }
+            has_parentheses |= token.is("(");
+            has_value |=
+                token.is("=") && self.at > start && !self.tokens[self.at - 1].is("operator");
+            if token.is("<") && self.at > start && self.tokens[self.at - 1].is("template") {
+                self.at += angle_length(self.rest()).map_or(0, |length| length - 1);
+            } else if closer_of(&token.text).is_some() {
+                let Some(close) = closing(self.tokens, self.at) else {
+                    return self.unclosed(self.at);
+                };
+                let inner = (self.at..close).find_map(|at| block_head(&self.tokens[at..]));
+                if let Some((_, name, _)) = inner {
+                    self.misplaced_block(&name);
+                }
+                self.at = close;
+            }
+            self.at += 1;
+            if token.is(";") || (token.is("{") && has_parentheses && !has_value) {
+                break;
+            }
+        }
+        Some(())
+    }
+
+    /// Records what it recognises of one declaration.
+    fn declaration(&mut self, tokens: &'a [Token], range: Range<usize>) -> Option<()> {
+        let whole_path = |from: usize| Some(path(tokens.get(from..)?)?.0);
+        let item = match [0, 1, 2].map(|at| text_at(tokens, at)) {
+            ["using", "namespace", _] => Item::UsingNamespace(whole_path(2)?),
+            ["namespace", _, "="] => Item::Import(name_at(tokens, 1)?, whole_path(3)?),
+            ["using", _, "="] => Item::TypeAlias(name_at(tokens, 1)?, value_type(&tokens[3..])),
+            ["using", ..] => Item::Import(name_at(tokens, tokens.len() - 1)?, whole_path(1)?),
+            ["enum", ..] | ["typedef", "enum", _] => return self.enumeration(tokens),
+            ["typedef", ..] => {
+                let last = tokens.len() - 1;
+                Item::TypeAlias(name_at(tokens, last)?, value_type(&tokens[1..last]))
+            }
+            ["struct" | "class" | "union", _, ":" | "{" | "final"] => {
+                Item::TypeAlias(name_at(tokens, 1)?, None)
+            }
+            _ => return self.function_or_variables(tokens, range),
+        };
+        self.items.push(item);
+        Some(())
+    }
+
+    fn enumeration(&mut self, tokens: &'a [Token]) -> Option<()> {
+        let open = tokens.iter().position(|token| token.is("{"))?;
+        let is_scoped = tokens[..open].iter().any(|token| token.is("class") || token.is("struct"));
+        let name =
+            (1..open).take_while(|&at| !tokens[at].is(":")).find_map(|at| name_at(tokens, at));
+        let parts = split_at_commas(&tokens[open + 1..closing(tokens, open)?]);
+        let enumerators = parts.into_iter().map(|part| Some((name_at(part, 0)?, part.get(2..))));
+        let enumerators = Item::Enumerators(enumerators.collect::<Option<_>>()?);
+        match name {
+            Some(name) => {
+                let enter = Item::Enter { name, is_transparent: !is_scoped };
+                self.items.extend([enter, enumerators, Item::Leave]);
+            }
+            None => self.items.push(enumerators),
+        }
+        Some(())
+    }
+
+    fn function_or_variables(
+        &mut self,
+        mut tokens: &'a [Token],
+        range: Range<usize>,
+    ) -> Option<()> {
+        let mut type_parameters = Vec::new();
+        if text_at(tokens, 0) == "template" {
+            let length = 1 + angle_length(&tokens[1..])?;
+            let named =
+                (1..length).filter(|&at| matches!(text_at(tokens, at - 1), "typename" | "class"));
+            type_parameters.extend(named.filter_map(|at| Some(name_at(tokens, at)?.text)));
+            tokens = without_attributes(&tokens[length..]);
+        }
+        let mut end = 0;
+        while !matches!(text_at(tokens, end), "" | "(" | "=" | "{" | "[" | ",") {
+            end += angle_length(&tokens[end..]).unwrap_or(1);
+        }
+        let name = name_at(tokens, end.checked_sub(1)?)?;
+        let specifiers = &tokens[..end - 1];
+        let is_static = specifiers.iter().any(|token| token.is("static"));
+        if specifiers.last()?.is("::") || (self.in_class() && !is_static) {
+            return None;
+        }
+        let ty = value_type(specifiers);
+        if text_at(tokens, end) == "(" && !is_initialiser(&tokens[end..], ty.as_ref()) {
+            let close = closing(tokens, end)?;
+            let signature =
+                signature(type_parameters, ty, &tokens[end + 1..close], &tokens[close..]);
+            self.items.push(Item::Function(name, signature));
+            return Some(());
+        }
+        for declarator in split_at_commas(&tokens[end - 1..]) {
+            let value = match text_at(declarator, 1) {
+                "=" if text_at(declarator, 2) == "{" => declarator.get(3..declarator.len() - 1),
+                "=" => declarator.get(2..),
+                "(" | "{" => declarator.get(2..declarator.len() - 1),
+                _ => None,
+            };
+            let ty = ty.clone().filter(|_| text_at(declarator, 1) != "[");
+            let (name, range) = (name_at(declarator, 0)?, range.clone());
+            self.items.push(Item::Variable { name, ty, value, range });
+        }
+        Some(())
+    }
+}
+
+fn without_attributes(mut tokens: &[Token]) -> &[Token] {
+    loop {
+        let end = match [0, 1].map(|at| text_at(tokens, at)) {
+            ["[", "["] => closing(tokens, 0),
+            ["__attribute__" | "alignas", "("] => closing(tokens, 1),
+            ["extern", "\"C\""] => Some(1),
+            _ => None,
+        };
+        let Some(end) = end else { return tokens };
+        tokens = &tokens[end + 1..];
+    }
+}
+
+/// The type that all of `tokens` spell, if a value is all that passes through it.
+fn value_type(tokens: &[Token]) -> Option<Type> {
+    let (ty, length) = specified_type(tokens)?;
+    match &tokens[length..] {
+        [] => Some(ty),
+        [reference] if reference.is("&") && ty.is_const => Some(ty),
+        // A macro of a header that was not read, such as `GT_FUNCTION`, may stand before the type.
+        [next, ..] if next.kind == Kind::Name && matches!(ty.base, BaseType::Named(_)) => {
+            let (ty, rest) = specified_type(&tokens[length..])?;
+            (length + rest == tokens.len()).then_some(ty)
+        }
+        _ => None,
+    }
+}
+
+/// Whether the parentheses that start `tokens` hold a value, as in `interval top(k_end - 1)`.
+fn is_initialiser(tokens: &[Token], ty: Option<&Type>) -> bool {
+    let Some((first, length)) = specified_type(&tokens[1..]) else {
+        return !matches!(text_at(tokens, 1), ")" | "...");
+    };
+    let is_level =
+        matches!(ty, Some(Type { base: BaseType::Named(path), .. }) if path.last() == "interval");
+    let after = text_at(tokens, 1 + length);
+    matches!(first.base, BaseType::Named(_))
+        && (matches!(after, "+" | "-" | "/") || (is_level && after == ")"))
+}
+
+fn signature(
+    type_parameters: Vec<String>,
+    mut result: Option<Type>,
+    parameters: &[Token],
+    tail: &[Token],
+) -> Signature {
+    let tail = &tail[..tail.iter().position(|token| token.is("{")).unwrap_or(tail.len())];
+    if let Some(arrow) = tail.iter().position(|token| token.is("->")) {
+        result = value_type(&tail[arrow + 1..]);
+    }
+    let mut signature = Signature { type_parameters, result, parameters: Vec::new(), required: 0 };
+    for parameter in split_at_commas(parameters) {
+        if parameter.len() == 1 && parameter[0].is("void") {
+            continue;
+        }
+        let default = find_outside_brackets(parameter, &["="]);
+        let mut ty = &parameter[..default.unwrap_or(parameter.len())];
+        let type_length = specified_type(ty).map_or(0, |(_, length)| length);
+        if ty.len() > type_length && name_at(ty, ty.len() - 1).is_some() {
+            ty = &ty[..ty.len() - 1];
+        }
+        signature.parameters.push(value_type(ty));
+        signature.required += usize::from(default.is_none());
+    }
+    signature
+}

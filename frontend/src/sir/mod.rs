@@ -1,0 +1,51 @@
+//! SIR, dawn's interchange format, as protobuf JSON. It holds the gtclang language, so it goes
+//! through the same checks and the same lowering as C++ source.
+
+mod message;
+mod read;
+mod write;
+
+use std::path::Path;
+
+use foehn_middle::source::{Sources, Span};
+
+use crate::gtclang::check::Checker;
+use crate::gtclang::files::Files;
+use crate::gtclang::findings::Findings;
+use crate::gtclang::json::Document;
+use crate::gtclang::tree::Program;
+use crate::gtclang::{Options, Translation, finish};
+
+/// Of the options, only `config` and `precision` apply.
+pub fn translate(path: &Path, options: &Options, sources: &mut Sources) -> Translation {
+    let (mut files, mut findings) = (Files::new(sources), Findings::default());
+    let program = check(path, options, &mut files, &mut findings);
+    finish(program, options, files, findings)
+}
+
+/// The SIR of a translation that succeeded. `filename` is recorded in it.
+pub fn write(translation: &Translation, filename: &str, sources: &Sources) -> Option<String> {
+    Some(write::document(translation.program.as_ref()?, filename, sources))
+}
+
+fn check(
+    path: &Path,
+    options: &Options,
+    files: &mut Files,
+    findings: &mut Findings,
+) -> Option<Program> {
+    let file = files.read(path, Span::NONE, findings)?;
+    let document = match Document::parse(file, files.text(file)) {
+        Ok(document) => document,
+        Err((span, expected)) => {
+            return findings.error("invalid-sir", span, format!("not JSON: expected {expected}"));
+        }
+    };
+    let sir = read::sir(document.root()).map_err(|fault| findings.add(*fault)).ok()?;
+    let mut checker = Checker::new(options.precision, findings);
+    sir.blocks.iter().for_each(|block| checker.block(block, false));
+    for global in &mut checker.program.globals {
+        global.is_fixed = sir.fixed.contains(&global.name);
+    }
+    Some(checker.program)
+}
