@@ -1,0 +1,249 @@
+//! The vector types and small functions that the loops use. Only those in use are emitted.
+
+use std::collections::HashSet;
+
+use foehn_middle::scalar::Scalar;
+
+use super::scalars::{element_type, scalar_type};
+
+/// How many lanes a kernel's vectors have: as many as a register holds elements of this many bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Lanes(pub usize);
+
+impl Lanes {
+    /// The macro that holds their number.
+    pub fn count(self) -> &'static str {
+        if self.0 == 8 { "FOEHN_V" } else { "FOEHN_W" }
+    }
+
+    /// What the names of a vector type and of its functions end in.
+    pub fn suffix(self, ty: Scalar) -> String {
+        format!("{ty}{}", if self.0 == 8 { 'v' } else { 'w' })
+    }
+
+    /// Whether a vector of this type fills a register. A truth value is a lane of ones or zeros.
+    pub fn is_full(self, ty: Scalar) -> bool {
+        ty == Scalar::I1 || ty.bytes() == self.0
+    }
+
+    /// The ending of its x86 intrinsics, if it has any.
+    pub fn packed(self, ty: Scalar) -> Option<&'static str> {
+        match (ty, self.0) {
+            (Scalar::F64, 8) => Some("pd"),
+            (Scalar::F32, 4) => Some("ps"),
+            _ => None,
+        }
+    }
+
+    /// A loop that sets each of the first `n` lanes of `r`.
+    pub fn fill(self, ty: Scalar, n: &str, lane: &str) -> String {
+        let lane = if ty == Scalar::I1 { format!("({lane}) ? -1 : 0") } else { lane.to_owned() };
+        let vector = self.suffix(ty);
+        format!(
+            "  foehn_{vector} r = {{0}};\n  for (int l = 0; l < {n}; l++) FOEHN_LANE(r, l) = {lane};\n  return r;\n"
+        )
+    }
+}
+
+/// Lane `l` of a vector, as a scalar.
+pub fn lane(vector: &str, ty: Scalar) -> String {
+    if ty == Scalar::I1 {
+        format!("(FOEHN_LANE({vector}, l) != 0)")
+    } else {
+        format!("FOEHN_LANE({vector}, l)")
+    }
+}
+
+/// A function body with a faster way where a preprocessor condition holds.
+pub fn either(condition: &str, fast: &str, general: &str) -> String {
+    format!("#if {condition}\n  {fast}\n#else\n{general}#endif\n")
+}
+
+#[derive(Default)]
+pub struct Helpers {
+    defined: HashSet<String>,
+    text: String,
+}
+
+impl Helpers {
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    /// Returns `name`, after emitting its definition if that is still missing. A definition may
+    /// ask for other helpers, which then come before it.
+    pub fn require(
+        &mut self,
+        name: String,
+        define: impl FnOnce(&mut Helpers, &str) -> String,
+    ) -> String {
+        if self.defined.insert(name.clone()) {
+            let definition = define(self, &name);
+            self.text.push('\n');
+            self.text.push_str(&definition);
+        }
+        name
+    }
+
+    pub fn vector_type(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        self.require(format!("foehn_{}", lanes.suffix(ty)), |_, name| {
+            let (lane, bytes) = match ty {
+                Scalar::I1 => (format!("int{}_t", 8 * lanes.0), lanes.0),
+                _ => (scalar_type(ty).to_owned(), ty.bytes()),
+            };
+            format!("typedef {lane} {name} FOEHN_VECTOR({} * {bytes});\n", lanes.count())
+        })
+    }
+
+    /// A function on one vector type. In its text `$NAME`, `$V`, `$T` and `$E` stand for its name
+    /// and for the vector, scalar and element types, and `$N` for the number of lanes.
+    pub fn on_vectors(
+        &mut self,
+        verb: &str,
+        ty: Scalar,
+        lanes: Lanes,
+        define: impl FnOnce(&mut Helpers) -> String,
+    ) -> String {
+        self.require(format!("foehn_{verb}_{}", lanes.suffix(ty)), |helpers, name| {
+            let vector = helpers.vector_type(ty, lanes);
+            let text = define(helpers)
+                .replace("$NAME", name)
+                .replace("$V", &vector)
+                .replace("$N", lanes.count());
+            text.replace("$T", scalar_type(ty)).replace("$E", element_type(ty))
+        })
+    }
+
+    pub fn splat(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = match ty {
+            // Subtracting zero keeps every value, the sign of a zero included.
+            Scalar::F32 | Scalar::F64 => "  const $V zero = {0};\n  return x - zero;\n".to_owned(),
+            _ => lanes.fill(ty, "$N", "x"),
+        };
+        self.on_vectors("splat", ty, lanes, |_| {
+            format!("FOEHN_INLINE $V $NAME($T x) {{\n{body}}}\n")
+        })
+    }
+
+    pub fn iota(&mut self, lanes: Lanes) -> String {
+        let body = lanes.fill(Scalar::I32, "$N", "(int32_t)(first + l)");
+        self.on_vectors("iota", Scalar::I32, lanes, |_| {
+            format!("FOEHN_INLINE $V $NAME(int64_t first) {{\n{body}}}\n")
+        })
+    }
+
+    pub fn lane_max(&mut self, lanes: Lanes) -> String {
+        self.on_vectors("lane_max", Scalar::I32, lanes, |_| {
+            "FOEHN_INLINE $T $NAME($V x, int n) {\n  $T r = 0;\n  for (int l = 0; l < n; l++) \
+             r = FOEHN_LANE(x, l) > r ? FOEHN_LANE(x, l) : r;\n  return r;\n}\n"
+                .into()
+        })
+    }
+
+    pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = match ty {
+            Scalar::I1 => lanes.fill(ty, "$N", "p[l]"),
+            _ => "  $V r;\n  memcpy(&r, p, sizeof r);\n  return r;\n".into(),
+        };
+        self.on_vectors("load", ty, lanes, |_| {
+            format!("FOEHN_INLINE $V $NAME(const $E *p) {{\n{body}}}\n")
+        })
+    }
+
+    /// A load whose result has several uses.
+    pub fn load_once(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let load = self.load(ty, lanes);
+        if lanes.packed(ty).is_none() {
+            return load;
+        }
+        self.on_vectors("keep", ty, lanes, |_| {
+            format!(
+                "/* Loads once. Left to itself, gcc repeats an unaligned load for every use. */\n\
+                 FOEHN_INLINE $V $NAME(const $E *p) {{\n  $V r = {load}(p);\n\
+                 #if FOEHN_X86 && !defined(__clang__)\n  __asm__(\"\" : \"+v\"(r));\n#endif\n  return r;\n}}\n"
+            )
+        })
+    }
+
+    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = match ty {
+            Scalar::I1 => format!("for (int l = 0; l < $N; l++) p[l] = {};", lane("x", ty)),
+            _ => "memcpy(p, &x, sizeof x);".into(),
+        };
+        self.on_vectors("store", ty, lanes, |_| {
+            format!("FOEHN_INLINE void $NAME($E *p, $V x) {{\n  {body}\n}}\n")
+        })
+    }
+
+    /// A store that bypasses the cache if its last argument is true and it is aligned.
+    pub fn stream(&mut self, ty: Scalar, lanes: Lanes) -> Option<String> {
+        let (packed, store) = (lanes.packed(ty)?, self.store(ty, lanes));
+        Some(self.on_vectors("stream", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE void $NAME($E *p, $V x, bool large) {{\n#if FOEHN_X86\n  \
+                 if (large && (uintptr_t)p % sizeof x == 0) {{\n    FOEHN_MM(stream_{packed})(p, x);\n    return;\n  }}\n\
+                 #endif\n  (void)large;\n  {store}(p, x);\n}}\n"
+            )
+        }))
+    }
+
+    /// Loads the first `n` lanes, at any stride.
+    pub fn load_part(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let head = "$V $NAME(const $E *p, int64_t stride, int n)";
+        let body = lanes.fill(ty, "n", "p[l * stride]");
+        let general = self
+            .on_vectors("collect", ty, lanes, |_| format!("FOEHN_STATIC {head} {{\n{body}}}\n"));
+        let Some(packed) = lanes.packed(ty) else { return general };
+        let first = self.first_lanes(lanes);
+        self.on_vectors("load_part", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE {head} {{\n#if FOEHN_X86 == 512\n  \
+                 if (__builtin_expect(stride == 1, 1)) return _mm512_maskz_loadu_{packed}((1 << n) - 1, p);\n\
+                 #elif FOEHN_X86 == 256\n  \
+                 if (__builtin_expect(stride == 1, 1)) return _mm256_maskload_{packed}(p, {first}(n));\n\
+                 #endif\n  return {general}(p, stride, n);\n}}\n"
+            )
+        })
+    }
+
+    pub fn store_part(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let head = "void $NAME($E *p, int64_t stride, int n, $V x)";
+        let body = format!("  for (int l = 0; l < n; l++) p[l * stride] = {};\n", lane("x", ty));
+        let general =
+            self.on_vectors("spread", ty, lanes, |_| format!("FOEHN_STATIC {head} {{\n{body}}}\n"));
+        let Some(packed) = lanes.packed(ty) else { return general };
+        let first = self.first_lanes(lanes);
+        self.on_vectors("store_part", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE {head} {{\n#if FOEHN_X86 == 512\n  \
+                 if (__builtin_expect(stride == 1, 1)) _mm512_mask_storeu_{packed}(p, (1 << n) - 1, x);\n  else\n\
+                 #elif FOEHN_X86 == 256\n  \
+                 if (__builtin_expect(stride == 1, 1)) _mm256_maskstore_{packed}(p, {first}(n), x);\n  else\n\
+                 #endif\n  {general}(p, stride, n, x);\n}}\n"
+            )
+        })
+    }
+
+    fn first_lanes(&mut self, lanes: Lanes) -> String {
+        let count = 32 / lanes.0;
+        let window = [vec!["-1"; count], vec!["0"; count]].concat().join(", ");
+        self.on_vectors("first", Scalar::I1, lanes, |_| {
+            format!(
+                "#if FOEHN_X86 == 256\nFOEHN_INLINE __m256i $NAME(int n) {{\n  \
+                 static const int{}_t window[] = {{{window}}};\n  \
+                 return _mm256_loadu_si256((const __m256i *)(window + {count} - n));\n}}\n#endif\n",
+                8 * lanes.0
+            )
+        })
+    }
+
+    /// Loads each of the first `n` lanes from a level of its own.
+    pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let levels = self.vector_type(Scalar::I32, lanes);
+        let body = lanes.fill(ty, "n", "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
+        let head = format!(
+            "$V $NAME(const $E *p, int64_t stride, int n, {levels} level, int64_t level_stride)"
+        );
+        self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    }
+}

@@ -1,0 +1,126 @@
+//! The public functions of a stencil: their names and their declarations.
+
+use foehn_middle::geometry::{Axes, Axis};
+use foehn_middle::signature::Signature;
+
+use super::scalars::scalar_type;
+use crate::code::{Code, commas, emit, harmless};
+use crate::names::{self, Scope};
+
+pub struct Interface<'a> {
+    pub signature: &'a Signature,
+    /// `NAME` in `NAME_run`.
+    pub name: String,
+    /// A parameter name for each field.
+    pub fields: Vec<String>,
+    /// For each scalar, `X` in `NAME_set_X`.
+    pub scalars: Vec<String>,
+}
+
+pub fn interfaces<'a>(
+    signatures: impl Iterator<Item = &'a Signature> + Clone,
+) -> Vec<Interface<'a>> {
+    let interface = |(signature, name): (&'a Signature, String)| {
+        let own = ["object", "run", "run_fields"].map(|suffix| format!("{name}_{suffix}"));
+        let mut params = Scope::with(own.iter().map(String::as_str).chain(["self", "fields"]));
+        let fields = signature
+            .fields
+            .iter()
+            .map(|it| params.fresh(&names::c_identifier(&it.name)))
+            .collect();
+        let mut members = Scope::default();
+        let scalars =
+            signature.scalars.iter().map(|it| members.fresh(&names::ascii(&it.name))).collect();
+        Interface { signature, name, fields, scalars }
+    };
+    signatures.clone().zip(names::stencil_names(signatures)).map(interface).collect()
+}
+
+/// `f64 over i, j, k; read; halo i -2 to 2, j -2 to 2`
+pub fn describe_field(signature: &Signature, index: usize) -> String {
+    let field = &signature.fields[index];
+    let over = match field.axes {
+        Axes::NONE => "one value".to_owned(),
+        axes => format!("over {}", commas(axes.iter().map(Axis::name))),
+    };
+    let role = match (signature.reads(index), signature.writes(index)) {
+        (true, true) => "read and written",
+        (true, false) => "read",
+        (false, true) => "written",
+        (false, false) => "unused",
+    };
+    let halo = signature.halo(Some(index));
+    let side = |axis: Axis| format!("{axis} {} to {}", halo.low.0[axis], halo.high.0[axis]);
+    let sides = commas(Axis::ALL.into_iter().filter(|&axis| halo.growth(axis) > 0).map(side));
+    format!(
+        "{} {over}; {role}{}{sides}",
+        field.element,
+        if sides.is_empty() { "" } else { "; halo " }
+    )
+}
+
+impl Interface<'_> {
+    pub fn create(&self) -> String {
+        format!("{0}_object *{0}_create(const foehn_domain *domain)", self.name)
+    }
+
+    pub fn destroy(&self) -> String {
+        format!("void {0}_destroy({0}_object *self)", self.name)
+    }
+
+    pub fn error(&self) -> String {
+        format!("const char *{0}_error(const {0}_object *self)", self.name)
+    }
+
+    pub fn setter(&self, index: usize) -> String {
+        let ty = scalar_type(self.signature.scalars[index].initial.ty());
+        format!("void {0}_set_{1}({0}_object *self, {ty} value)", self.name, self.scalars[index])
+    }
+
+    pub fn getter(&self, index: usize) -> String {
+        let ty = scalar_type(self.signature.scalars[index].initial.ty());
+        format!("{ty} {0}_get_{1}(const {0}_object *self)", self.name, self.scalars[index])
+    }
+
+    pub fn run(&self) -> String {
+        let fields: String =
+            self.fields.iter().map(|field| format!(", const foehn_field *{field}")).collect();
+        format!("int {0}_run({0}_object *self{fields})", self.name)
+    }
+
+    pub fn run_fields(&self) -> String {
+        format!("int {0}_run_fields({0}_object *self, const foehn_field *fields)", self.name)
+    }
+
+    pub fn declare(&self, code: &mut Code) {
+        emit!(
+            code,
+            "\n/* The stencil `{}` on one domain, with its scratch memory and its scalars.",
+            harmless(&self.signature.name)
+        );
+        emit!(code, "   One object serves one run at a time. */");
+        emit!(code, "typedef struct {0}_object {0}_object;\n", self.name);
+        emit!(
+            code,
+            "/* If this fails, the error function says why and so does every run. Null is a valid object. */"
+        );
+        emit!(code, "{};\n{};\n", self.create(), self.destroy());
+        for index in 0..self.scalars.len() {
+            emit!(code, "{};\n{};\n", self.setter(index), self.getter(index));
+        }
+        emit!(
+            code,
+            "/* Checks the fields, runs the stencil once and returns FOEHN_OK or the kind of failure."
+        );
+        for (index, field) in self.fields.iter().enumerate() {
+            emit!(code, "     {field}: {}", describe_field(self.signature, index));
+        }
+        emit!(code, "*/\n{};\n", self.run());
+        emit!(code, "/* The same, with the fields in an array. */\n{};\n", self.run_fields());
+        emit!(
+            code,
+            "/* Why the last run, or the creation, failed; null if it did not. */\n{};",
+            self.error()
+        );
+    }
+}

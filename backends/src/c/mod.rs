@@ -1,0 +1,128 @@
+//! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
+
+mod helpers;
+mod interface;
+mod nest;
+mod object;
+mod prims;
+mod scalars;
+
+use foehn_middle::loops::Kernel;
+use foehn_middle::source::Sources;
+
+pub(crate) use interface::{Interface, describe_field, interfaces};
+pub(crate) use scalars::{scalar_type, type_tag};
+
+use self::helpers::Helpers;
+use crate::code::{Code, banner, emit};
+use crate::names;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Lets the C compiler fuse a product and a sum, which changes the last bits.
+    pub fma: bool,
+    /// Adds the entry points that the Python module calls.
+    pub python: bool,
+    /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
+    pub internal: bool,
+}
+
+/// The kernels that share one `.c` file.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    /// The name of the source without its extension.
+    pub stem: &'a str,
+    pub kernels: &'a [Kernel],
+    /// For comments that point back at the source.
+    pub sources: &'a Sources,
+    pub options: Options,
+}
+
+impl Unit<'_> {
+    /// What the functions of each kernel start with: `NAME` in `NAME_run`.
+    pub fn names(&self) -> Vec<String> {
+        names::stencil_names(self.kernels.iter().map(|kernel| &kernel.signature))
+    }
+
+    fn interfaces(&self) -> Vec<Interface<'_>> {
+        interfaces(self.kernels.iter().map(|kernel| &kernel.signature))
+    }
+
+    /// `STEM.h`
+    pub fn header(&self) -> String {
+        format!("/* {} */\n{}", banner(self.stem), self.declarations())
+    }
+
+    fn declarations(&self) -> String {
+        let mut code = Code::default();
+        let guard = include_guard(self.stem, &self.interfaces(), "H");
+        emit!(code, "#ifndef {guard}\n#define {guard}\n");
+        code.verbatim(include_str!("text/types.h"));
+        code.verbatim("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
+        self.interfaces().iter().for_each(|interface| interface.declare(&mut code));
+        code.verbatim("\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
+        code.finish()
+    }
+
+    /// `STEM.c`. It includes the header by name if that is given, and else holds a copy.
+    pub fn source(&self, header: Option<&str>) -> String {
+        let declarations =
+            header.map_or_else(|| self.declarations(), |name| format!("#include \"{name}\"\n"));
+        format!(
+            "/* {} */\n{declarations}\n{}\n{}",
+            banner(self.stem),
+            self.platform(),
+            self.definitions()
+        )
+    }
+
+    /// What [`Unit::definitions`] needs before it, at file scope. It may be repeated.
+    pub fn preamble(&self) -> String {
+        format!("{}\n{}", include_str!("text/types.h"), self.platform())
+    }
+
+    fn platform(&self) -> String {
+        let nests =
+            self.kernels.iter().flat_map(|kernel| &kernel.plans).flat_map(|plan| &plan.nests);
+        let has_vectors = nests.flat_map(|nest| &nest.values).any(|value| value.is_vector);
+        let vectors = if has_vectors { concat!("\n", include_str!("text/vectors.h")) } else { "" };
+        format!("{}{vectors}", include_str!("text/platform.h"))
+    }
+
+    /// The functions. With [`Options::internal`] they need no header and may stand in a namespace.
+    pub fn definitions(&self) -> String {
+        let (mut helpers, mut kernels) = (Helpers::default(), Code::default());
+        for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
+            object::define(&mut kernels, &mut helpers, self, kernel, &interface);
+        }
+        let contract = if self.options.fma { "fast" } else { "off" };
+        let mut code = Code::default();
+        emit!(
+            code,
+            "/* Whether a product and a sum may fuse is fixed here, whatever the flags. */"
+        );
+        emit!(code, "#if defined(__clang__)\n#pragma clang fp contract({contract})");
+        emit!(
+            code,
+            "#elif defined(__GNUC__)\n#pragma GCC push_options\n#pragma GCC optimize(\"fp-contract={contract}\")"
+        );
+        emit!(code, "#else\n#pragma STDC FP_CONTRACT OFF\n#endif\n");
+        code.verbatim(include_str!("text/runtime.c"));
+        if self.options.python {
+            code.verbatim(concat!("\n", include_str!("text/python.c")));
+        }
+        code.verbatim(&helpers.finish());
+        code.gap();
+        code.verbatim(&kernels.finish());
+        code.verbatim(
+            "\n#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC pop_options\n#endif\n",
+        );
+        code.finish()
+    }
+}
+
+/// Files of one name in two folders differ in their stencils, or could not be linked anyway.
+pub(crate) fn include_guard(stem: &str, interfaces: &[Interface], extension: &str) -> String {
+    let first = interfaces.first().map_or("", |interface| &interface.name);
+    format!("FOEHN_{}_{first}_{extension}", names::ascii(stem))
+}

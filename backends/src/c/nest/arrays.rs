@@ -1,0 +1,206 @@
+//! Arrays in a nest: their pointers and strides, and the addresses of their elements.
+
+use foehn_middle::geometry::Axis;
+use foehn_middle::loops::{self, Access, Array, Buffer, Index, Stmt, Var};
+use foehn_middle::scalar::Scalar;
+
+use super::super::prims::{Binding, Expr};
+use super::super::scalars::element_type;
+use super::Printer;
+use crate::code::{commas, emit};
+use crate::names::c_identifier;
+
+/// A pointer for each row that a vector loop runs along. The key has 0 along the loop's axis.
+pub struct Rows(Vec<(Access, String)>);
+
+impl Rows {
+    /// The strides that must be 1 for whole vectors to be contiguous, and may not be.
+    pub(super) fn strides_to_check(&self, printer: &Printer, axis: Axis) -> Vec<String> {
+        let arrays: std::collections::BTreeSet<_> =
+            self.0.iter().map(|(row, _)| row.array).collect();
+        let is_unit = |array| {
+            printer
+                .buffer(array)
+                .is_some_and(|it| it.dims.first().is_some_and(|dim| dim.axis == axis))
+        };
+        arrays
+            .into_iter()
+            .filter(|&array| !is_unit(array))
+            .map(|array| printer.stride(array, axis))
+            .collect()
+    }
+}
+
+fn row_of(access: &Access, axis: Axis) -> Access {
+    let mut row = access.clone();
+    row.index[axis] = Index::ZERO;
+    row
+}
+
+impl Printer<'_> {
+    fn buffer(&self, array: Array) -> Option<&Buffer> {
+        match array {
+            Array::Field(_) => None,
+            Array::Shared(index) => Some(&self.plan.shared[index]),
+            Array::Private(index) => Some(&self.nest.private[index]),
+        }
+    }
+
+    fn name_and_element(&self, array: Array) -> (&str, Scalar) {
+        match (array, self.buffer(array)) {
+            (Array::Field(index), _) => {
+                let field = &self.kernel.signature.fields[index];
+                (&field.name, field.element)
+            }
+            (_, buffer) => buffer.map(|it| (it.name.as_str(), it.element)).expect("it is a buffer"),
+        }
+    }
+
+    pub fn element(&self, array: Array) -> Scalar {
+        self.name_and_element(array).1
+    }
+
+    pub fn stride(&self, array: Array, axis: Axis) -> String {
+        format!("{}_s{axis}", self.arrays[&array])
+    }
+
+    pub fn name_arrays(&mut self) {
+        let mut used = std::collections::BTreeSet::new();
+        loops::walk(&self.nest.body, &mut |stmt| used.extend(stmt.access().map(|it| it.array)));
+        for array in used {
+            let name = c_identifier(self.name_and_element(array).0);
+            self.arrays.insert(array, self.scope.family(&name, &["_si", "_sj", "_sk"]));
+        }
+    }
+
+    fn pointer_type(&self, array: Array) -> String {
+        let is_read_only =
+            matches!(array, Array::Field(index) if !self.kernel.signature.writes(index));
+        format!(
+            "{}{} *",
+            if is_read_only { "const " } else { "" },
+            element_type(self.element(array))
+        )
+    }
+
+    /// Declares the private arrays, or all the others.
+    pub fn declare_arrays(&mut self, private: bool) {
+        for (&array, name) in
+            self.arrays.iter().filter(|(array, _)| matches!(array, Array::Private(_)) == private)
+        {
+            let (base, record) = match array {
+                Array::Field(index) => ("", format!("views[{index}]")),
+                Array::Shared(index) => {
+                    ("core->scratch + ", format!("self->buffers[{}]", self.place.shared + index))
+                }
+                Array::Private(index) => (
+                    "foehn_private(core) + ",
+                    format!("self->buffers[{}]", self.place.private + index),
+                ),
+            };
+            let stride = |axis: Axis| {
+                let position = match (array, self.buffer(array)) {
+                    (Array::Field(index), _) => {
+                        self.kernel.signature.fields[index].axes.has(axis).then_some(1)
+                    }
+                    (_, buffer) => {
+                        buffer.and_then(|it| it.dims.iter().position(|dim| dim.axis == axis))
+                    }
+                };
+                match position {
+                    None => format!("{name}_s{axis} = 0"),
+                    Some(0) => format!("{name}_s{axis} = 1"),
+                    Some(_) => format!("{name}_s{axis} = {record}.stride[{}]", axis as usize),
+                }
+            };
+            let (ty, strides) = (self.pointer_type(array), commas(Axis::ALL.map(stride)));
+            let origin = if base.is_empty() {
+                format!("{record}.origin")
+            } else {
+                format!("(void *)({base}{record}.origin)")
+            };
+            emit!(self.code, "{ty}const {name} = ({ty}){origin};");
+            emit!(self.code, "const int64_t {strides};");
+        }
+    }
+
+    pub fn declare_rows(&mut self, var: Var, axis: Axis, body: &[Stmt]) -> Rows {
+        let mut accesses = Vec::new();
+        loops::walk(body, &mut |stmt| {
+            accesses.extend(stmt.access().filter(|it| it.index[axis].mentions(var)))
+        });
+        let mut rows = Rows(Vec::new());
+        for row in accesses.into_iter().map(|access| row_of(access, axis)) {
+            if rows.0.iter().all(|(known, _)| *known != row) {
+                let name = self.scope.fresh(&format!(
+                    "{}_{}",
+                    self.arrays[&row.array].trim_end_matches('_'),
+                    tag(&row).unwrap_or("row".into())
+                ));
+                emit!(
+                    self.code,
+                    "{}const {name} = &{};",
+                    self.pointer_type(row.array),
+                    self.cell(&row)
+                );
+                rows.0.push((row, name));
+            }
+        }
+        rows
+    }
+
+    /// An element, as something to read or assign.
+    pub fn cell(&mut self, access: &Access) -> String {
+        let index = commas(access.index.each_ref().map(|index| self.index(index)));
+        format!("FOEHN_AT({}, {index})", self.arrays[&access.array])
+    }
+
+    /// The address of the first lane, inside a vector loop.
+    pub fn address(&mut self, access: &Access) -> String {
+        let vector = self.vector.as_ref().expect("lanes exist only in a vector loop");
+        let (axis, is_partial, row) = (vector.axis, vector.is_partial, row_of(access, vector.axis));
+        let Some((_, row)) = vector.rows.0.iter().find(|(known, _)| *known == row).cloned() else {
+            return format!("&{}", self.cell(access));
+        };
+        let binding =
+            if access.index[axis].precedence() < 3 { Binding::Loose } else { Binding::Atom };
+        let along =
+            Expr { text: self.index(&access.index[axis]), binding }.at_least(Binding::Product);
+        if is_partial {
+            format!("{row} + {along} * {}", self.stride(access.array, axis))
+        } else {
+            format!("{row} + {along}")
+        }
+    }
+
+    pub fn prefetches(&mut self, prefetches: &[Stmt]) {
+        if self.vector.as_ref().is_none_or(|vector| vector.is_partial) {
+            return;
+        }
+        self.needs_large = true;
+        emit!(self.code, "if (large) {{");
+        for stmt in prefetches {
+            let Stmt::Prefetch { access, ahead } = stmt else { continue };
+            let term = |axis: Axis| match self.vector.as_ref().is_some_and(|it| it.axis == axis) {
+                true => ahead.0[axis].to_string(),
+                false => format!("{} * {}", ahead.0[axis], self.stride(access.array, axis)),
+            };
+            let terms: Vec<_> =
+                Axis::ALL.into_iter().filter(|&axis| ahead.0[axis] != 0).map(term).collect();
+            emit!(self.code, "FOEHN_PREFETCH({}, {});", self.address(access), terms.join(" + "));
+        }
+        emit!(self.code, "}}");
+    }
+}
+
+/// `ip1_jm2` for an access at i + 1, j - 2, and nothing for one at the point itself.
+pub fn tag(access: &Access) -> Option<String> {
+    let part = |axis: Axis| match access.index[axis].clone().split() {
+        (Index::ZERO, _) | (_, 0) => None,
+        (_, distance) => {
+            Some(format!("{axis}{}{}", if distance < 0 { 'm' } else { 'p' }, distance.abs()))
+        }
+    };
+    let parts: Vec<_> = Axis::ALL.into_iter().filter_map(part).collect();
+    (!parts.is_empty()).then(|| parts.join("_"))
+}

@@ -1,0 +1,230 @@
+//! Values in a nest: definitions, loads and stores, on scalars and on vectors.
+
+use foehn_middle::geometry::Axis;
+use foehn_middle::loops::{Access, Op, Value};
+use foehn_middle::scalar::{Prim, Scalar};
+
+use super::super::helpers::lane;
+use super::super::prims::{self, Binding, Expr};
+use super::super::scalars::{literal, scalar_type};
+use super::{Printer, arrays};
+use crate::code::{commas, emit};
+use crate::names::c_identifier;
+
+/// A longer expression gets a name.
+const LONGEST_INLINED: usize = 96;
+
+impl Printer<'_> {
+    fn type_of(&mut self, value: Value) -> String {
+        let info = self.nest.info(value);
+        if info.is_vector {
+            self.helpers.vector_type(info.ty, self.lanes)
+        } else {
+            scalar_type(info.ty).into()
+        }
+    }
+
+    pub fn value(&mut self, value: Value) -> Expr {
+        match self.splats.get(&value) {
+            Some(scalar) => Expr::call(
+                &self.helpers.splat(self.nest.info(value).ty, self.lanes),
+                &[self.values[scalar].clone()],
+            ),
+            None => self.values[&value].clone(),
+        }
+    }
+
+    pub fn define(&mut self, value: Value, op: &Op) {
+        let info = self.nest.info(value);
+        let expr = match op {
+            Op::Splat(scalar) => return self.splats.extend([(value, *scalar)]),
+            Op::Constant(constant) => {
+                return self.values.extend([(value, Expr::atom(literal(*constant)))]);
+            }
+            Op::Extern { index, guard, arguments } => {
+                return self.call_extern(value, *index, *guard, arguments);
+            }
+            Op::Scalar(index) => Expr::atom(format!("self->s_{}", self.interface.scalars[*index])),
+            Op::Index(index) if info.is_vector => {
+                Expr::call(&self.helpers.iota(self.lanes), &[Expr::atom(self.index(index))])
+            }
+            Op::Index(index) => Expr::atom(format!("(int32_t)({})", self.index(index))),
+            Op::Load(access) => self.load(value, access),
+            Op::Gather(access, level) => self.gather(access, *level),
+            Op::Prim(prim, operands) => self.prim(value, *prim, operands),
+            Op::Variable(first) => self.value(*first),
+            Op::LaneMax(vector) => Expr::call(
+                &self.helpers.lane_max(self.lanes),
+                &[self.value(*vector), self.active_lanes()],
+            ),
+        };
+        let name = match op {
+            Op::Scalar(index) => Some(self.kernel.signature.scalars[*index].name.clone()),
+            _ => info.name.clone(),
+        };
+        let is_variable = matches!(op, Op::Variable(_));
+        if name.is_none()
+            && !is_variable
+            && self.uses.can_inline(value)
+            && expr.text.len() <= LONGEST_INLINED
+        {
+            return self.values.extend([(value, expr)]);
+        }
+        let name = name.unwrap_or_else(|| match op {
+            Op::Load(access) => format!(
+                "{}_{}",
+                self.arrays[&access.array].trim_end_matches('_'),
+                arrays::tag(access).unwrap_or("here".into())
+            ),
+            _ => "t".into(),
+        });
+        let name = self.declare(value, &name, if is_variable { "" } else { "const " }, &expr.text);
+        if self.uses.count(value) == 0 {
+            emit!(self.code, "(void){name};");
+        }
+    }
+
+    fn declare(&mut self, value: Value, name: &str, qualifier: &str, initial: &str) -> String {
+        let (name, ty) = (self.scope.fresh(&c_identifier(name)), self.type_of(value));
+        emit!(self.code, "{qualifier}{ty} {name} = {initial};");
+        self.values.insert(value, Expr::atom(&name));
+        name
+    }
+
+    fn prim(&mut self, value: Value, prim: Prim, operands: &[Value]) -> Expr {
+        let info = self.nest.info(value);
+        let types: Vec<_> = operands.iter().map(|&it| self.nest.info(it).ty).collect();
+        let splats = operands.iter().filter(|it| self.splats.contains_key(it)).count();
+        let stays_scalar = splats == 1 && prims::broadcasts(prim, info.ty);
+        let operand = |it: &Value| {
+            self.value(self.splats.get(it).copied().filter(|_| stays_scalar).unwrap_or(*it))
+        };
+        let operands: Vec<_> = operands.iter().map(operand).collect();
+        match info.is_vector {
+            true => prims::vector(self.helpers, self.lanes, prim, &types, info.ty, &operands),
+            false => prims::scalar(self.helpers, prim, &types, info.ty, &operands),
+        }
+    }
+
+    fn call_extern(&mut self, value: Value, index: usize, guard: Value, arguments: &[Value]) {
+        let (info, lanes) = (self.nest.info(value), self.active_lanes().text);
+        let mut operand = |it: &Value| match self.splats.get(it) {
+            Some(scalar) => self.values[scalar].text.clone(),
+            None if info.is_vector => lane(&self.value(*it).text, self.nest.info(*it).ty),
+            None => self.value(*it).text,
+        };
+        let (guard, arguments) = (operand(&guard), commas(arguments.iter().map(operand)));
+        let call = format!(
+            "({}){}({arguments})",
+            scalar_type(info.ty),
+            self.kernel.signature.externs[index].0
+        );
+        let name = info.name.as_deref().unwrap_or("t");
+        if !info.is_vector {
+            self.declare(value, name, "const ", &format!("{guard} ? {call} : 0"));
+            return;
+        }
+        let name = self.declare(value, name, "", "{0}");
+        let call = if info.ty == Scalar::I1 { format!("{call} ? -1 : 0") } else { call };
+        emit!(self.code, "for (int l = 0; l < {lanes}; l++)");
+        emit!(self.code, "  if ({guard}) FOEHN_LANE({name}, l) = {call};");
+    }
+
+    /// All variables change at once, so a new value that may read one of them is saved first.
+    pub fn assign(&mut self, pairs: &[(Value, Value)]) {
+        let mut assignments = Vec::new();
+        for &(variable, value) in pairs.iter().filter(|(variable, value)| variable != value) {
+            let (target, mut source) = (self.value(variable).text, self.value(value).text);
+            if pairs.len() > 1 {
+                let (next, ty) =
+                    (self.scope.fresh(&format!("next_{target}")), self.type_of(variable));
+                emit!(self.code, "const {ty} {next} = {source};");
+                source = next;
+            }
+            assignments.push(format!("{target} = {source};"));
+        }
+        assignments.iter().for_each(|line| self.code.line(line));
+    }
+
+    fn active_lanes(&self) -> Expr {
+        Expr::atom(if self.vector.as_ref().is_some_and(|it| it.is_partial) {
+            "n"
+        } else {
+            self.lanes.count()
+        })
+    }
+
+    /// The address, the stride and the number of lanes.
+    fn partial_access(&mut self, access: &Access) -> Option<Vec<Expr>> {
+        let axis = self.vector.as_ref().filter(|it| it.is_partial)?.axis;
+        Some(vec![
+            Expr::atom(self.address(access)),
+            Expr::atom(self.stride(access.array, axis)),
+            self.active_lanes(),
+        ])
+    }
+
+    fn load(&mut self, value: Value, access: &Access) -> Expr {
+        let ty = self.element(access.array);
+        if self.vector.is_none() {
+            return truth_of(Expr::atom(self.cell(access)), ty);
+        }
+        if let Some(arguments) = self.partial_access(access) {
+            return Expr::call(&self.helpers.load_part(ty, self.lanes), &arguments);
+        }
+        let load = match self.uses.count(value) {
+            1 => self.helpers.load(ty, self.lanes),
+            _ => self.helpers.load_once(ty, self.lanes),
+        };
+        Expr::call(&load, &[Expr::atom(self.address(access))])
+    }
+
+    fn gather(&mut self, access: &Access, level: Value) -> Expr {
+        let (ty, level, level_stride) =
+            (self.element(access.array), self.value(level), self.stride(access.array, Axis::K));
+        let Some(vector) = &self.vector else {
+            let element = format!(
+                "(&{})[{} * {level_stride}]",
+                self.cell(access),
+                level.at_least(Binding::Prefix)
+            );
+            return truth_of(Expr { text: element, binding: Binding::Atom }, ty);
+        };
+        let moves = access.index[vector.axis].mentions(vector.var);
+        let stride = if moves { self.stride(access.array, vector.axis) } else { "0".into() };
+        let arguments = [
+            Expr::atom(self.address(access)),
+            Expr::atom(stride),
+            self.active_lanes(),
+            level,
+            Expr::atom(level_stride),
+        ];
+        Expr::call(&self.helpers.gather(ty, self.lanes), &arguments)
+    }
+
+    pub fn store(&mut self, access: &Access, value: Value, is_streaming: bool) {
+        let (ty, value) = (self.element(access.array), self.value(value));
+        if self.vector.is_none() {
+            return emit!(self.code, "{} = {};", self.cell(access), value.text);
+        }
+        let call = if let Some(mut arguments) = self.partial_access(access) {
+            arguments.push(value);
+            Expr::call(&self.helpers.store_part(ty, self.lanes), &arguments)
+        } else if let Some(stream) =
+            is_streaming.then(|| self.helpers.stream(ty, self.lanes)).flatten()
+        {
+            self.needs_large = true;
+            Expr::call(&stream, &[Expr::atom(self.address(access)), value, Expr::atom("large")])
+        } else {
+            Expr::call(
+                &self.helpers.store(ty, self.lanes),
+                &[Expr::atom(self.address(access)), value],
+            )
+        };
+        emit!(self.code, "{};", call.text);
+    }
+}
+
+fn truth_of(element: Expr, ty: Scalar) -> Expr {
+    if ty == Scalar::I1 { Expr::infix(&element, "!=", &Expr::atom("0")) } else { element }
+}

@@ -1,0 +1,267 @@
+//! The pure operations in C, with the results that the IR defines and no undefined behaviour.
+
+use foehn_middle::scalar::{Prim, Scalar};
+
+use super::helpers::{Helpers, Lanes, either, lane};
+use super::scalars::scalar_type;
+use crate::code::commas;
+
+/// An expression, and how tightly it binds.
+#[derive(Clone)]
+pub struct Expr {
+    pub text: String,
+    pub binding: Binding,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Binding {
+    /// Needs parentheses inside any other operator.
+    Loose,
+    Sum,
+    Product,
+    Prefix,
+    Atom,
+}
+
+impl Expr {
+    pub fn atom(text: impl Into<String>) -> Expr {
+        let text = text.into();
+        Expr {
+            binding: if text.starts_with(['-', '(']) { Binding::Prefix } else { Binding::Atom },
+            text,
+        }
+    }
+
+    pub fn call(function: &str, arguments: &[Expr]) -> Expr {
+        Expr::atom(format!("{function}({})", commas(arguments.iter().map(|it| &it.text))))
+    }
+
+    pub fn at_least(&self, binding: Binding) -> String {
+        if self.binding < binding { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    pub fn prefix(operator: &str, x: &Expr) -> Expr {
+        Expr { text: format!("{operator}{}", x.at_least(Binding::Atom)), binding: Binding::Prefix }
+    }
+
+    /// Keeps the grouping of its operands, since floating point is not associative.
+    pub fn infix(x: &Expr, operator: &str, y: &Expr) -> Expr {
+        let (binding, left, right) = match operator {
+            "+" | "-" => (Binding::Sum, Binding::Sum, Binding::Product),
+            "*" | "/" => (Binding::Product, Binding::Product, Binding::Prefix),
+            _ => (Binding::Loose, Binding::Sum, Binding::Sum),
+        };
+        Expr { text: format!("{} {operator} {}", x.at_least(left), y.at_least(right)), binding }
+    }
+}
+
+/// The C operator, if there is one that means the same for floats or for comparisons.
+fn operator(prim: Prim) -> Option<&'static str> {
+    use Prim::*;
+    let all = [
+        (Add, "+"),
+        (Sub, "-"),
+        (Mul, "*"),
+        (Div, "/"),
+        (Eq, "=="),
+        (Ne, "!="),
+        (Lt, "<"),
+        (Le, "<="),
+        (Gt, ">"),
+        (Ge, ">="),
+    ];
+    all.into_iter()
+        .chain([(And, "&"), (Or, "|"), (Xor, "^")])
+        .find(|it| it.0 == prim)
+        .map(|it| it.1)
+}
+
+/// Whether one operand of the vector operation may be a scalar, which C then broadcasts.
+pub fn broadcasts(prim: Prim, ty: Scalar) -> bool {
+    matches!(prim, Prim::Add | Prim::Sub | Prim::Mul | Prim::Div) && ty.is_float()
+}
+
+/// `types` are those of the operands.
+pub fn scalar(
+    helpers: &mut Helpers,
+    prim: Prim,
+    types: &[Scalar],
+    ty: Scalar,
+    operands: &[Expr],
+) -> Expr {
+    let (from, x, y) = (types[0], &operands[0], &operands[operands.len().min(2) - 1]);
+    let library = |name: &str| {
+        Expr::call(&format!("{name}{}", if ty == Scalar::F32 { "f" } else { "" }), operands)
+    };
+    match (prim, operator(prim)) {
+        (Prim::Cast, _) => cast(helpers, from, ty, x),
+        (Prim::Select, _) => {
+            let [condition, yes, no] = [0, 1, 2].map(|n| operands[n].at_least(Binding::Sum));
+            // A compiler may warn about operands of mixed width or sign.
+            let select =
+                Expr { text: format!("{condition} ? {yes} : {no}"), binding: Binding::Loose };
+            if ty.bytes() == 2 {
+                Expr::prefix(&format!("({})", scalar_type(ty)), &select)
+            } else {
+                select
+            }
+        }
+        (Prim::Not, _) if ty == Scalar::I1 => Expr::prefix("!", x),
+        (Prim::And, _) if ty == Scalar::I1 => Expr::infix(x, "&&", y),
+        (Prim::Or, _) if ty == Scalar::I1 => Expr::infix(x, "||", y),
+        (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", x),
+        (_, Some(operator)) if from.is_float() => Expr::infix(x, operator, y),
+        (Prim::Abs, _) if ty.is_float() => library("fabs"),
+        (Prim::Rem, _) if ty.is_float() => library("fmod"),
+        (
+            Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Round | Prim::Library(_),
+            _,
+        ) => library(prim.name()),
+        // Integers go through functions, where a constant operand draws no warning.
+        _ => Expr::call(&scalar_function(helpers, prim, from, ty), operands),
+    }
+}
+
+fn scalar_function(helpers: &mut Helpers, prim: Prim, from: Scalar, ty: Scalar) -> String {
+    let (unsigned, mask) =
+        (if ty == Scalar::I64 { "uint64_t" } else { "uint32_t" }, 8 * ty.bytes() - 1);
+    let negated = format!("0 - ({unsigned})x");
+    let value = match (prim, operator(prim)) {
+        (Prim::Neg, _) => negated,
+        (Prim::Abs, _) => format!("x < 0 ? {negated} : ({unsigned})x"),
+        (Prim::Div, _) => format!("y == 0 ? 0 : y == -1 ? {negated} : ({unsigned})(x / y)"),
+        (Prim::Rem, _) => "y == 0 ? x : y == -1 ? 0 : x % y".into(),
+        (Prim::Min, _) => "x < y ? x : y".into(),
+        (Prim::Max, _) => "x > y ? x : y".into(),
+        (Prim::Not, _) => "~x".into(),
+        (Prim::Shl, _) => format!("({unsigned})x << (y & {mask})"),
+        (Prim::Shr, _) => format!("x >> (y & {mask})"),
+        (Prim::Add | Prim::Sub | Prim::Mul, Some(operator)) => {
+            format!("({unsigned})x {operator} ({unsigned})y")
+        }
+        (_, Some(operator)) => format!("x {operator} y"),
+        (_, None) => unreachable!("`{}` is spelled without a helper", prim.name()),
+    };
+    let (operand, result) = (scalar_type(from), scalar_type(ty));
+    let params = commas(["x", "y"][..prim.arity()].iter().map(|name| format!("{operand} {name}")));
+    helpers.require(format!("foehn_{}_{from}", prim.name()), |_, name| {
+        format!("FOEHN_INLINE {result} {name}({params}) {{ return ({result})({value}); }}\n")
+    })
+}
+
+fn cast(helpers: &mut Helpers, from: Scalar, to: Scalar, x: &Expr) -> Expr {
+    let body = match (from, to) {
+        (Scalar::F16, _) => include_str!("text/f16_to_f32.c").to_owned(),
+        (_, Scalar::F16) => include_str!("text/f32_to_f16.c").to_owned(),
+        (_, Scalar::I1) => "  return x != 0;\n".to_owned(),
+        _ if from.is_float() && to.is_integer() => {
+            let (bits, ty) = (8 * to.bytes(), scalar_type(to));
+            let limit = format!("{}.0", 1u64 << (bits - 1));
+            format!(
+                "  return x != x ? 0 : x >= {limit} ? INT{bits}_MAX : x <= -{limit} ? INT{bits}_MIN : ({ty})x;\n"
+            )
+        }
+        _ => return Expr::prefix(&format!("({})", scalar_type(to)), x),
+    };
+    let function = helpers.require(format!("foehn_{to}_from_{from}"), |_, name| {
+        format!("FOEHN_INLINE {} {name}({} x) {{\n{body}}}\n", scalar_type(to), scalar_type(from))
+    });
+    Expr::call(&function, std::slice::from_ref(x))
+}
+
+pub fn vector(
+    helpers: &mut Helpers,
+    lanes: Lanes,
+    prim: Prim,
+    types: &[Scalar],
+    ty: Scalar,
+    operands: &[Expr],
+) -> Expr {
+    match (prim, operator(prim)) {
+        (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", &operands[0]),
+        (Prim::Not, _) => Expr::prefix("~", &operands[0]),
+        (_, Some(operator))
+            if broadcasts(prim, ty) || matches!(prim, Prim::And | Prim::Or | Prim::Xor) =>
+        {
+            Expr::infix(&operands[0], operator, &operands[1])
+        }
+        _ => Expr::call(&vector_function(helpers, lanes, prim, types, ty), operands),
+    }
+}
+
+fn vector_function(
+    helpers: &mut Helpers,
+    lanes: Lanes,
+    prim: Prim,
+    types: &[Scalar],
+    ty: Scalar,
+) -> String {
+    let from = types[types.len() - 1];
+    let verb = if prim == Prim::Cast { format!("{ty}_from") } else { prim.name().to_owned() };
+    helpers.on_vectors(&verb, from, lanes, |helpers| {
+        let names = if prim == Prim::Select { ["m", "x", "y"] } else { ["x", "y", "z"] };
+        let result = helpers.vector_type(ty, lanes);
+        let params = commas(
+            types
+                .iter()
+                .zip(names)
+                .map(|(&it, name)| format!("{} {name}", helpers.vector_type(it, lanes))),
+        );
+        let by_lane: Vec<_> =
+            types.iter().zip(names).map(|(&it, name)| Expr::atom(lane(name, it))).collect();
+        let general = lanes.fill(ty, "$N", &scalar(helpers, prim, types, ty, &by_lane).text);
+        let body = match whole_vector(helpers, lanes, prim, from, ty) {
+            Some((condition, fast)) => either(condition, &fast, &general),
+            None => general,
+        };
+        // A loop of calls gains nothing from being inlined.
+        let storage = if matches!(prim, Prim::Library(_) | Prim::Div | Prim::Rem | Prim::Round) {
+            "STATIC"
+        } else {
+            "INLINE"
+        };
+        format!("FOEHN_{storage} {result} $NAME({params}) {{\n{body}}}\n")
+    })
+}
+
+/// A way to do all lanes at once, and the preprocessor condition under which it works.
+fn whole_vector(
+    helpers: &mut Helpers,
+    lanes: Lanes,
+    prim: Prim,
+    from: Scalar,
+    ty: Scalar,
+) -> Option<(&'static str, String)> {
+    let mask = lanes.is_full(from).then(|| helpers.vector_type(Scalar::I1, lanes))?;
+    let generic = |code: String| Some(("FOEHN_VECTOR_BYTES", code));
+    let rounding = [Prim::Floor, Prim::Ceil, Prim::Trunc]
+        .iter()
+        .position(|&it| it == prim)
+        .map(|mode| 9 + mode);
+    match prim {
+        _ if prim.is_comparison() => generic(format!("return ({mask})(x {} y);", operator(prim)?)),
+        Prim::Select => generic(format!("return ($V)((({mask})x & m) | (({mask})y & ~m));")),
+        Prim::Abs if ty.is_float() => {
+            generic(format!("return ($V)(({mask})x & INT{}_MAX);", 8 * lanes.0))
+        }
+        Prim::Min | Prim::Max => Some((
+            "FOEHN_X86",
+            format!("return FOEHN_MM({}_{})(x, y);", prim.name(), lanes.packed(ty)?),
+        )),
+        Prim::Sqrt => {
+            Some(("FOEHN_X86", format!("return FOEHN_MM(sqrt_{})(x);", lanes.packed(ty)?)))
+        }
+        _ => {
+            let (mode, packed) = (rounding?, lanes.packed(ty)?);
+            let narrow =
+                format!("#elif FOEHN_X86 == 256\n  return _mm256_round_{packed}(x, {mode});");
+            Some((
+                "FOEHN_X86 == 512",
+                format!(
+                    "return _mm512_mask_roundscale_{packed}(x, {}, x, {mode});\n{narrow}",
+                    (1u32 << (64 / lanes.0)) - 1
+                ),
+            ))
+        }
+    }
+}

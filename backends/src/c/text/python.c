@@ -1,0 +1,70 @@
+/* Reads arrays through Python's buffer protocol. The module passes in the few functions of
+   Python's stable ABI that this takes, so the library needs no Python to build or to load. */
+
+typedef struct foehn_py_buffer {
+  void *data, *owner;
+  ptrdiff_t bytes, element;
+  int is_readonly, rank;
+  char *format;
+  ptrdiff_t *shape, *strides, *suboffsets;
+  void *internal;
+} foehn_py_buffer;
+
+typedef struct foehn_py_api {
+  void *(*tuple_item)(void *tuple, ptrdiff_t index);
+  int (*get_buffer)(void *object, foehn_py_buffer *buffer, int flags);
+  void (*release_buffer)(foehn_py_buffer *buffer);
+  void (*clear_error)(void);
+  void *(*release_gil)(void);
+  void (*acquire_gil)(void *state);
+} foehn_py_api;
+
+enum { FOEHN_PY_UNSUITABLE = -1, FOEHN_PY_BUSY = -2, FOEHN_PY_STRIDED = 0x1c, FOEHN_PY_WRITABLE = 1 };
+
+FOEHN_INLINE bool foehn_py_field(const foehn_param *param, const foehn_py_buffer *buffer, foehn_field *field) {
+  static const char *const codes[] = {"", "?", "h", "il", "lq", "e", "f", "d"};
+  static const int shifts[] = {0, 0, 1, 2, 3, 1, 2, 3};
+  const int own_rank = param->axes[0] + param->axes[1] + param->axes[2], shift = shifts[param->type];
+  const char *format = buffer->format, *code = codes[param->type];
+  int d = 0;
+  if (!format || !format[0] || format[1] || (format[0] != code[0] && format[0] != code[1])) return false;
+  if (buffer->element != 1 << shift || (buffer->rank != 3 && buffer->rank != own_rank)) return false;
+  field->data = buffer->data;
+  field->type = param->type;
+  for (int axis = 0; axis < 3; axis++) {
+    if (param->axes[axis]) {
+      if (buffer->strides[d] & (buffer->element - 1)) return false;
+      field->shape[axis] = buffer->shape[d];
+      field->stride[axis] = buffer->strides[d++] >> shift;
+    } else if (buffer->rank == 3 && buffer->shape[d++] != 1) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* `core` starts the stencil's object. `buffers` and `fields` have room for every field. */
+FOEHN_STATIC int foehn_py_run(foehn_core *core, const foehn_signature *signature, const bool *is_written,
+                              int (*run)(void *, const foehn_field *), const foehn_py_api *api, void *tuple,
+                              foehn_py_buffer *buffers, foehn_field *fields) {
+  int held = 0, status = core->is_busy ? FOEHN_PY_BUSY : 0;
+  for (int f = 0; f < signature->field_count && status == 0; f++) {
+    const int flags = FOEHN_PY_STRIDED | (is_written[f] ? FOEHN_PY_WRITABLE : 0);
+    if (api->get_buffer(api->tuple_item(tuple, f), &buffers[f], flags) != 0) {
+      api->clear_error();
+      status = FOEHN_PY_UNSUITABLE;
+    } else if (!foehn_py_field(&signature->fields[f], &buffers[held++], &fields[f])) {
+      status = FOEHN_PY_UNSUITABLE;
+    }
+  }
+  if (status == 0) {
+    void *state;
+    core->is_busy = true;
+    state = api->release_gil();
+    status = run(core, fields);
+    api->acquire_gil(state);
+    core->is_busy = false;
+  }
+  while (held > 0) api->release_buffer(&buffers[--held]);
+  return status;
+}

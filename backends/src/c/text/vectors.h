@@ -1,0 +1,61 @@
+#ifndef FOEHN_VECTORS_1
+#define FOEHN_VECTORS_1
+/* Define FOEHN_VECTOR_BYTES as 16, 32 or 64 to choose the width, or as 0 for no vectors. */
+#ifndef FOEHN_VECTOR_BYTES
+#if !defined(__GNUC__)
+#define FOEHN_VECTOR_BYTES 0
+#elif defined(__AVX512F__)
+#define FOEHN_VECTOR_BYTES 64
+#elif defined(__AVX__)
+#define FOEHN_VECTOR_BYTES 32
+#elif defined(__SSE2__) || defined(__aarch64__) || defined(__VSX__)
+#define FOEHN_VECTOR_BYTES 16
+#else
+#define FOEHN_VECTOR_BYTES 0
+#endif
+#endif
+
+/* FOEHN_X86 is the width in bits if there are intrinsics for it, and FOEHN_MM names one. */
+#if FOEHN_VECTOR_BYTES == 64 && defined(__AVX512F__)
+#include <immintrin.h>
+#define FOEHN_X86 512
+#define FOEHN_MM(name) _mm512_##name
+#elif FOEHN_VECTOR_BYTES == 32 && defined(__AVX__)
+#include <immintrin.h>
+#define FOEHN_X86 256
+#define FOEHN_MM(name) _mm256_##name
+#elif FOEHN_VECTOR_BYTES == 16 && defined(__SSE2__)
+#include <emmintrin.h>
+#define FOEHN_X86 128
+#define FOEHN_MM(name) _mm_##name
+#else
+#define FOEHN_X86 0
+#endif
+
+/* A type ending in v has as many lanes as a register has doubles, and in w as it has floats. */
+#if FOEHN_VECTOR_BYTES
+#define FOEHN_V (FOEHN_VECTOR_BYTES / 8)
+#define FOEHN_W (FOEHN_VECTOR_BYTES / 4)
+#define FOEHN_VECTOR(bytes) __attribute__((vector_size(bytes)))
+#define FOEHN_LANE(x, lane) (x)[lane]
+#define FOEHN_PREFETCH(p, ahead) __builtin_prefetch((const void *)((uintptr_t)(p) + (uintptr_t)(ahead) * sizeof *(p)))
+#else
+#define FOEHN_V 1
+#define FOEHN_W 1
+#define FOEHN_VECTOR(bytes)
+#define FOEHN_LANE(x, lane) (x)
+#define FOEHN_PREFETCH(p, ahead) (void)(ahead)
+#endif
+
+#if FOEHN_X86
+#define FOEHN_DRAIN() _mm_sfence()
+#else
+#define FOEHN_DRAIN() (void)0
+#endif
+
+/* How many of the points left to take next: a whole vector, or those before p becomes aligned. */
+FOEHN_INLINE int foehn_next_lanes(int64_t left, const void *p, size_t size, int lanes, bool dense) {
+  const int n = dense ? lanes - (int)((uintptr_t)p / size % (size_t)lanes) : lanes;
+  return left < n ? (int)left : n;
+}
+#endif

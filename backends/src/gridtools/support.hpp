@@ -1,0 +1,106 @@
+#ifndef FOEHN_GRIDTOOLS_1
+#define FOEHN_GRIDTOOLS_1
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include <gridtools/common/halo_descriptor.hpp>
+#include <gridtools/common/hymap.hpp>
+#include <gridtools/common/integral_constant.hpp>
+#include <gridtools/sid/concept.hpp>
+#include <gridtools/storage/sid.hpp>
+
+namespace foehn {
+
+/// The size of a grid, halos included, and the widths of its halos.
+class domain {
+ public:
+  /// Halos start as gtclang's: 3 along i and j, none along k.
+  domain(unsigned i, unsigned j, unsigned k) : dims_{i, j, k}, halos_{3, 3, 3, 3, 0, 0} {}
+  domain(const std::array<unsigned, 3>& dims) : domain(dims[0], dims[1], dims[2]) {}
+
+  /// The compute domain runs from each descriptor's begin() to its end().
+  domain(const gridtools::halo_descriptor& i, const gridtools::halo_descriptor& j, const gridtools::halo_descriptor& k)
+      : dims_{i.total_length(), j.total_length(), k.total_length()},
+        halos_{i.begin(), after(i), j.begin(), after(j), k.begin(), after(k)} {}
+  domain(const gridtools::halo_descriptor& i, const gridtools::halo_descriptor& j, unsigned k)
+      : dims_{i.total_length(), j.total_length(), k}, halos_{i.begin(), after(i), j.begin(), after(j), 0, 0} {}
+
+  void set_halos(unsigned iminus = 0, unsigned iplus = 0, unsigned jminus = 0, unsigned jplus = 0, unsigned kminus = 0, unsigned kplus = 0) {
+    halos_ = {iminus, iplus, jminus, jplus, kminus, kplus};
+  }
+
+  unsigned isize() const { return dims_[0]; }
+  unsigned jsize() const { return dims_[1]; }
+  unsigned ksize() const { return dims_[2]; }
+  unsigned iminus() const { return halos_[0]; }
+  unsigned iplus() const { return halos_[1]; }
+  unsigned jminus() const { return halos_[2]; }
+  unsigned jplus() const { return halos_[3]; }
+  unsigned kminus() const { return halos_[4]; }
+  unsigned kplus() const { return halos_[5]; }
+  const std::array<unsigned, 3>& dims() const { return dims_; }
+  const std::array<unsigned, 6>& halos() const { return halos_; }
+
+  operator foehn_domain() const {
+    return {{dims_[0], dims_[1], dims_[2]}, {halos_[0], halos_[2], halos_[4]}, {halos_[1], halos_[3], halos_[5]}, {0, 0}, {0, 0}};
+  }
+
+ private:
+  static unsigned after(const gridtools::halo_descriptor& d) { return d.total_length() - 1 - d.end(); }
+
+  std::array<unsigned, 3> dims_;
+  std::array<unsigned, 6> halos_;
+};
+
+namespace detail {
+
+template <class Sid>
+using element_of = std::remove_pointer_t<gridtools::sid::ptr_type<std::remove_reference_t<Sid>>>;
+
+template <class Sid, class T>
+constexpr bool holds = std::is_same_v<std::remove_const_t<element_of<Sid>>, T>;
+
+template <class Sid>
+constexpr bool is_writable = !std::is_const_v<element_of<Sid>>;
+
+template <int Axis, class Sid>
+void describe_axis(foehn_field& field, Sid& sid, const foehn_domain& domain, const char* name) {
+  namespace gt = gridtools;
+  using key = gt::integral_constant<gt::int_t, Axis>;
+  const auto lower = gt::sid::get_lower_bounds(sid);
+  const auto upper = gt::sid::get_upper_bounds(sid);
+  field.stride[Axis] = gt::sid::get_stride<key>(gt::sid::get_strides(sid));
+  // An axis without bounds, such as a masked one, is as long as the domain.
+  field.shape[Axis] = domain.size[Axis];
+  if constexpr (gt::has_key<std::decay_t<decltype(upper)>, key>::value) field.shape[Axis] = gt::at_key<key>(upper);
+  if constexpr (gt::has_key<std::decay_t<decltype(lower)>, key>::value)
+    if (gt::at_key<key>(lower) > 0)
+      throw std::invalid_argument(std::string("field `") + name + "` starts above index 0 along " + "ijk"[Axis]);
+  (void)lower, (void)upper, (void)name;
+}
+
+template <bool I, bool J, bool K, class Sid>
+foehn_field describe(Sid& sid, foehn_type type, const foehn_domain& domain, const char* name) {
+  foehn_field field{const_cast<void*>(static_cast<const void*>(gridtools::sid::get_origin(sid)())), type, {}, {}};
+  describe_axis<0>(field, sid, domain, name);
+  describe_axis<1>(field, sid, domain, name);
+  describe_axis<2>(field, sid, domain, name);
+  const bool axes[] = {I, J, K};
+  for (int axis = 0; axis < 3; axis++)
+    if (!axes[axis] && field.stride[axis] != 0 && field.shape[axis] > 1)
+      throw std::invalid_argument(std::string("field `") + name + "` has no " + "ijk"[axis] + " axis; mask it, or give it length 1");
+  return field;
+}
+
+inline void check(const char* error) {
+  if (error) throw std::invalid_argument(error);
+}
+
+}  // namespace detail
+}  // namespace foehn
+#endif

@@ -1,0 +1,145 @@
+from __future__ import annotations
+
+import ctypes as _ctypes
+import operator as _operator
+import os as _os
+import typing as _typing
+
+import numpy as _np
+
+_Triple = _typing.Sequence[int]
+_UNSUITABLE, _BUSY, _NO_MEMORY = -1, -2, 1
+_CACHE_LINE = 64
+
+
+class _Domain(_ctypes.Structure):
+    _fields_ = (
+        ("size", _ctypes.c_int64 * 3),
+        ("halo_low", _ctypes.c_int64 * 3),
+        ("halo_high", _ctypes.c_int64 * 3),
+        ("before", _ctypes.c_int64 * 2),
+        ("after", _ctypes.c_int64 * 2),
+    )
+
+
+class _Field(_typing.NamedTuple):
+    name: str
+    dtype: str
+    axes: str
+    is_written: bool
+
+
+# The library reads arrays through these, which is much faster than describing them from here.
+_PYTHON_FUNCTIONS = (
+    "PyTuple_GetItem PyObject_GetBuffer PyBuffer_Release PyErr_Clear "
+    "PyEval_SaveThread PyEval_RestoreThread"
+)
+_API = (_ctypes.c_void_p * 6)(
+    *(_ctypes.cast(_ctypes.pythonapi[f], _ctypes.c_void_p) for f in _PYTHON_FUNCTIONS.split())
+)
+
+
+def _load(name: str) -> _ctypes.PyDLL:
+    return _ctypes.PyDLL(_os.path.join(_os.path.dirname(_os.path.abspath(__file__)), name))
+
+
+def _triple(what: str, values: _Triple) -> list[int]:
+    numbers = [_operator.index(value) for value in values]
+    if len(numbers) != 3 or not all(0 <= number < 2**62 for number in numbers):
+        raise ValueError(f"{what} must be three counts, along i, j and k, not {values!r}")
+    return numbers
+
+
+class _Stencil:
+    """One stencil on one domain, with its scratch memory and its scalars."""
+
+    _library: _ctypes.PyDLL
+    _name: str
+    _fields: tuple[_Field, ...]
+
+    def __init__(self, size: _Triple, halo: _Triple = (3, 3, 0)) -> None:
+        """`size` counts the points along i, j and k, with `halo` of them at each end."""
+        self._size, self._halo = _triple("size", size), _triple("halo", halo)
+        domain = _Domain(tuple(self._size), tuple(self._halo), tuple(self._halo))
+        create = self._function("create", _ctypes.c_void_p)
+        self._destroy = self._function("destroy", None)
+        self._handle = _ctypes.c_void_p(create(_ctypes.byref(domain)))
+        self._run = self._library[f"foehn_{self._name}_py_run"]
+        if error := self._error():
+            raise (MemoryError if error.startswith("out of memory") else ValueError)(error)
+
+    def __del__(self) -> None:
+        if "_handle" in self.__dict__:
+            self._destroy(self._handle)
+
+    def __reduce__(self) -> _typing.NoReturn:
+        raise TypeError("a stencil object owns scratch memory and cannot be copied; make another")
+
+    def zeros(self, field: str | None = None) -> _np.ndarray:
+        """Zeros in the layout that runs fastest, with the type and axes of `field` or the first."""
+        known = [f for f in self._fields if field in (None, f.name)]
+        if not known:
+            raise KeyError(f"`{self._name}` has no field `{field}`")
+        dtype, axes = _np.dtype(known[0].dtype), ["ijk".index(axis) for axis in known[0].axes]
+        if not axes:
+            return _np.zeros((), dtype)
+        row, *outer = (self._size[axis] for axis in axes)
+        line = _CACHE_LINE // dtype.itemsize
+        shape = (*outer[::-1], -(-row // line) * line)
+        count = int(_np.prod(shape))
+        memory = _np.zeros(count + line, dtype)
+        start = -(memory.ctypes.data // dtype.itemsize + self._halo[axes[0]]) % line
+        return memory[start : start + count].reshape(shape)[..., :row].T
+
+    def _function(self, suffix: str, result: _typing.Any) -> _typing.Any:
+        function = self._library[f"{self._name}_{suffix}"]
+        function.restype = result
+        return function
+
+    def _error(self) -> str:
+        return (self._function("error", _ctypes.c_char_p)(self._handle) or b"").decode("utf-8", "replace")
+
+    def _set(self, name: str, dtype: str, value: float) -> None:
+        number = _np.array(value).astype(dtype, casting="same_kind")
+        if number.ndim or (number.dtype.kind != "f" and number != value):
+            raise ValueError(f"`{name}` holds one {dtype}, not {value!r}")
+        argument = _c_type(dtype).from_buffer_copy(number.tobytes())
+        self._function(f"set_{name}", None)(self._handle, argument)
+
+    def _get(self, name: str, dtype: str) -> _typing.Any:
+        value = self._function(f"get_{name}", _c_type(dtype))(self._handle)
+        return _np.frombuffer(bytes(_c_type(dtype)(value)), dtype)[0].item()
+
+    def _recover(self, status: int, arrays: tuple[_typing.Any, ...]) -> None:
+        """Runs on arrays that the library could not take as they were, or says what is wrong."""
+        if status == _UNSUITABLE:
+            plain = tuple(_as_array(field, array) for field, array in zip(self._fields, arrays))
+            status = self._run(self._handle, _API, _ctypes.py_object(plain))
+        if status == _BUSY:
+            raise RuntimeError("this object is running on another thread; give each thread its own")
+        if status:
+            raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
+
+
+def _c_type(dtype: str) -> _typing.Any:
+    return _np.ctypeslib.as_ctypes_type(_np.dtype("uint16" if dtype == "float16" else dtype))
+
+
+def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
+    """A view that the library accepts. Never a copy."""
+    where = f"field `{field.name}`"
+    if not isinstance(array, _np.ndarray):
+        raise TypeError(f"{where} must be a NumPy array, not {type(array).__name__}")
+    if array.dtype != _np.dtype(field.dtype):
+        raise TypeError(f"{where} must hold {field.dtype}, not {array.dtype}")
+    is_padded = array.ndim == 3 and all(a in field.axes or n == 1 for a, n in zip("ijk", array.shape))
+    if array.ndim != len(field.axes) and not is_padded:
+        axes = ", ".join(field.axes)
+        raise ValueError(f"{where} has the axes ({axes}), but the array has the shape {array.shape}")
+    if field.is_written and not array.flags.writeable:
+        raise ValueError(f"{where} is written, but the array is read-only")
+    if not array.flags.aligned:
+        raise ValueError(f"{where} has misaligned elements")
+    # An axis of length 1 may have any stride, and the type may spell out the native byte order.
+    strides = [stride if n > 1 else 0 for stride, n in zip(array.strides, array.shape)]
+    return _np.lib.stride_tricks.as_strided(array, strides=strides).view(field.dtype)
