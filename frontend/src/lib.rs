@@ -2,5 +2,7 @@
 
 #[cfg(feature = "gtclang")]
 pub mod gtclang;
+#[cfg(feature = "rust")]
+pub mod rust;
 #[cfg(feature = "sir")]
 pub mod sir;

@@ -1,0 +1,92 @@
+//! Reductions. Each column reduces into a two-dimensional temporary, in the order of the sweeps.
+//! A last region reduces that plane into a field without axes, which every engine does in one
+//! order. So the bits of a sum do not depend on the threads.
+
+use foehn_middle::geometry::{Axes, Bound, Direction, Interval, Offset, Window};
+use foehn_middle::scalar::{Constant, Prim, Scalar};
+use foehn_middle::source::Span;
+use foehn_middle::stencil::{Feedback, OpKind, Region, Type, Value};
+
+use super::{Lowerer, Slot};
+use crate::rust::tree::{Function, Kind, Variable, VariableId};
+
+const FIRST: Interval = Interval { first: Bound::START, last: Bound::START };
+
+/// The reductions that a stencil returns, each with a name that no other argument has.
+pub(super) fn results(function: &Function) -> Vec<(VariableId, String, Prim)> {
+    let mut taken: Vec<_> =
+        function.variables[..function.arity].iter().map(|v| v.name.clone()).collect();
+    let result = |&id: &VariableId| {
+        let mut name = function.variables[id].name.clone();
+        while taken.contains(&name) {
+            name.push('_');
+        }
+        taken.push(name.clone());
+        (id, name, prim_of(&function.variables[id]))
+    };
+    function.results.iter().map(result).collect()
+}
+
+impl Lowerer<'_, '_> {
+    pub(super) fn declare_reduction(&mut self, id: VariableId) {
+        let variable = &self.function.variables[id];
+        let name = Some(format!("{}_columns", variable.name));
+        let columns = self.builder.temp(self.scalar(variable.ty), Axes::IJ, name, variable.span);
+        self.slots[id] = Slot::Place(columns);
+        self.on_first_level(Window::WHOLE, variable.span, |this| this.reset(columns, variable));
+    }
+
+    pub(super) fn reduce(&mut self, id: VariableId, into: Value, value: Value, span: Span) {
+        let so_far = self.builder.read(into, Offset::ZERO, span);
+        // `min` and `max` give their second operand for a NaN, which is therefore skipped.
+        let next = self.builder.prim(prim_of(&self.function.variables[id]), &[value, so_far], span);
+        self.builder.write(into, Offset::ZERO, next, span);
+    }
+
+    pub(super) fn return_reductions(&mut self) {
+        for (id, name, _) in results(self.function) {
+            let variable = &self.function.variables[id];
+            let (ty, span) = (Type::Field(self.scalar(variable.ty), Axes::NONE), variable.span);
+            let result = self.builder.param(ty, Some(name), span);
+            self.on_first_level(Window([Some(FIRST); 2]), span, |this| {
+                this.reset(result, variable)
+            });
+            self.on_first_level(Window::WHOLE, span, |this| {
+                let column = this.builder.read(this.place(id), Offset::ZERO, span);
+                this.reduce(id, result, column, span);
+            });
+        }
+    }
+
+    fn reset(&mut self, field: Value, variable: &Variable) {
+        let identity = identity(prim_of(variable), self.scalar(variable.ty));
+        let identity = self.builder.constant(identity, variable.span);
+        self.builder.write(field, Offset::ZERO, identity, variable.span);
+    }
+
+    fn on_first_level(&mut self, window: Window, span: Span, statement: impl FnOnce(&mut Self)) {
+        self.builder.open();
+        self.builder.open();
+        statement(self);
+        self.builder.close_statement(span);
+        let (direction, feedback, body) =
+            (Direction::Forward, Feedback::Live, self.builder.close());
+        let region = Region { direction, levels: FIRST, window, feedback, body };
+        self.builder.effect(OpKind::Region(Box::new(region)), span);
+    }
+}
+
+fn prim_of(variable: &Variable) -> Prim {
+    match variable.kind {
+        Kind::Reduction(prim) => prim,
+        _ => unreachable!("`{}` was checked to be a reduction", variable.name),
+    }
+}
+
+fn identity(prim: Prim, ty: Scalar) -> Constant {
+    match prim {
+        Prim::Min => Constant::float(ty, f64::INFINITY),
+        Prim::Max => Constant::float(ty, f64::NEG_INFINITY),
+        _ => Constant::zero(ty),
+    }
+}

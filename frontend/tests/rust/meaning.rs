@@ -1,0 +1,264 @@
+//! Each stencil is run on a grid of 4 x 3 x 5 points and compared with a closure.
+
+use foehn_middle::domain::Domain;
+use foehn_middle::geometry::Axis;
+use foehn_middle::interp::{self, Array, Scalars};
+use foehn_middle::scalar::Constant;
+
+const POINTS: [i32; 3] = [4, 3, 5];
+const HALO: i32 = 3;
+
+/// What each field but `out` holds at the start.
+fn f(i: i32, j: i32, k: i32) -> f64 {
+    f64::from((i * 7 + j * 13 + k * 29 + i * j * k).rem_euclid(23)) * 0.37 - 3.0
+}
+
+/// Runs the last entry with `dt = 0.5` and `top = 2`. Gives each field by name.
+fn run(source: &str) -> Vec<(String, Array)> {
+    let (stencils, _) = super::read(source);
+    assert_eq!(stencils.diagnostics, []);
+    let (module, size) = (&stencils.module, POINTS.map(|n| n + 2 * HALO));
+    let entry = module.entries().last().unwrap();
+    let array = |&param| {
+        let shape = Axis::ALL.map(|a| if entry.axes(param).has(a) { size[a] as usize } else { 1 });
+        Array::from_fn(entry.element(param), shape, |at| {
+            let [i, j, k] = Axis::ALL.map(|a| if shape[a] > 1 { at[a] as i32 - HALO } else { 0 });
+            let value = if entry.name_of(param) == "out" { 0.0 } else { f(i, j, k) };
+            Constant::float(entry.element(param), value)
+        })
+    };
+    let mut fields: Vec<_> = entry.params.iter().map(array).collect();
+    let mut scalars: Scalars = (module.contexts.iter())
+        .map(|it| {
+            (it.name.clone(), Constant::float(it.ty, if it.name == "top" { 2.0 } else { 0.5 }))
+        })
+        .collect();
+    let domain = Domain::new(size.map(i64::from), [HALO.into(); 3]);
+    interp::run(module, entry, &domain, &mut fields, &mut scalars).unwrap();
+    entry.params.iter().map(|&param| entry.name_of(param).to_owned()).zip(fields).collect()
+}
+
+fn points() -> impl Iterator<Item = [i32; 3]> {
+    Array::indices(POINTS.map(|n| n as usize)).map(|at| at.map(|index| index as i32))
+}
+
+#[track_caller]
+fn check(source: &str, expected: impl Fn(i32, i32, i32) -> f64) {
+    let (_, out) = run(source).into_iter().find(|(name, _)| name == "out").unwrap();
+    for at @ [i, j, k] in points() {
+        let found = out.get(at.map(|index| (index + HALO) as usize)).as_f64();
+        assert_eq!(found, expected(i, j, k), "at {at:?}");
+    }
+}
+
+/// Checks the body of a sweep over all levels.
+#[track_caller]
+fn check_sweep(items: &str, body: &str, expected: impl Fn(i32, i32, i32) -> f64) {
+    let head = "pub fn s(f: &Field<f64>, out: &mut Field<f64>, dt: f64)";
+    check(&format!("{items} {head} {{ for k in k_start..=k_end {{ {body} }} }}"), expected);
+}
+
+#[test]
+fn a_let_read_at_an_offset_is_a_field() {
+    let lap = |i, j, k| {
+        f(i + 1, j, k) + f(i - 1, j, k) + f(i, j + 1, k) + f(i, j - 1, k) - 4.0 * f(i, j, k)
+    };
+    check_sweep(
+        "fn laplacian(f: Field<f64>) -> f64 { f[i + 1] + f[i - 1] + f[j + 1] + f[j - 1] - 4.0 * f }",
+        "let lap = laplacian(f); out = f - dt * (lap[[i + 1, j - 1]] - lap);",
+        |i, j, k| f(i, j, k) - 0.5 * (lap(i + 1, j - 1, k) - lap(i, j, k)),
+    );
+    check_sweep("", "let t = 2.0 * f; if k > k_start { out = t[k - 1]; }", |i, j, k| {
+        if k > 0 { 2.0 * f(i, j, k - 1) } else { 0.0 }
+    });
+}
+
+#[test]
+fn expressions_and_lets_move_with_the_offsets_of_a_function() {
+    let items =
+        "fn ahead(q: Field<f64>, d: Axis) -> f64 { let a = q * 3.0; let b = a + 1.0; b[d + 1] }
+                 fn around(q: Field<f64>, o: Offset) -> f64 { q[o] - q[[-o, k + 1]] + q[2 * o] }";
+    check_sweep(items, "let c = dt + 1.0; out = ahead(c * f[j - 1] + k as f64, k);", |i, j, k| {
+        (1.5 * f(i, j - 1, k + 1) + f64::from(k + 1)) * 3.0 + 1.0
+    });
+    check_sweep(items, "let t = -f; out = ahead(t * t, i);", |i, j, k| {
+        f(i + 1, j, k).powi(2) * 3.0 + 1.0
+    });
+    check_sweep(items, "out = around(f, [i + 1, j - 1]);", |i, j, k| {
+        f(i + 1, j - 1, k) - f(i - 1, j + 1, k + 1) + f(i + 2, j - 2, k)
+    });
+}
+
+#[test]
+fn procedures_take_fields_by_name_and_scalars_by_value() {
+    let items = "fn twice(q: &mut Field<f64>, by: f64) { q += by; q += by; }
+                 fn slope(q: Field<f64>, to: &mut Field<f64>, w: f64) { let t = w * q; to = t[i + 1] - t; }
+                 fn raise(q: &mut Field<f64>, to: f64) { if q >= to { return; } q = to; }";
+    check_sweep(items, "out = f; twice(out, out);", |i, j, k| f(i, j, k) + f(i, j, k) + f(i, j, k));
+    check_sweep(items, "slope(f, &mut out, dt);", |i, j, k| {
+        0.5 * f(i + 1, j, k) - 0.5 * f(i, j, k)
+    });
+    check_sweep(
+        items,
+        "let mut x = f; raise(x, dt); if i > 1 { raise(x, 2.0); } out = x;",
+        |i, j, k| f(i, j, k).max(if i > 1 { 2.0 } else { 0.5 }),
+    );
+}
+
+/// The same text is compiled by rustc and by foehn.
+macro_rules! as_in_rust {
+    ($($test:ident($x:ident, $n:ident) $body:block)*) => {$(
+        #[test]
+        #[allow(clippy::all)]
+        fn $test() {
+            fn g($x: f64, $n: i32) -> f64 $body
+            let items = stringify!(fn g($x: f64, $n: i32) -> f64 $body);
+            check_sweep(items, "out = g(f, i + k);", |i, j, k| g(f(i, j, k), i + k));
+        }
+    )*};
+}
+
+as_in_rust! {
+    returns_early(x, n) {
+        if x < 0.0 { return -1.0; }
+        for m in 0..n { if m as f64 > x { return m as f64; } }
+        if n == 2 { let y = x * x; y + 1.0 } else if n == 3 { return 7.0 } else { x }
+    }
+    breaks_and_continues(x, n) {
+        let mut sum = 0.0;
+        for a in (1..=n).rev() {
+            if a % 2 == 0 { continue; }
+            for b in -1..a { if b > 2 { break; } sum = sum * 0.5 + x * b as f64; }
+            if sum > 4.0 { break; }
+            sum += 1.0;
+        }
+        for _ in 5..i32::MIN { sum = 99.0; }
+        for m in (0..3).rev() { sum = sum * 2.0 + m as f64; }
+        sum
+    }
+    infers_the_types_of_literals(x, n) {
+        let mut narrow = 0.1;
+        narrow *= x as f32;
+        let wide = 5_000_000_000 as i64 + n as i64;
+        let least = -2147483648;
+        narrow as f64 + (wide >> 3) as f64 + (least / (n + 1)) as f64 + 1e-3f32 as f64 + 2f64
+    }
+    computes_with_integers_and_truth(x, n) {
+        let flag = (x > 0.0) == (n & 1 == 1) || !(n << 2 != 8) && x <= 1.0;
+        let m = ((x * 3.0) as i16 % 4 ^ 0x5) as i32;
+        (flag as i32 + m.abs().min(4) + !n + n.clamp(1, 3)) as f64
+    }
+    has_the_methods_of_floats(x, n) {
+        let y = x.abs().sqrt().max(1.2) + x.floor() + x.round() + x.clamp(-1.0, 2.0) + x % 2.0;
+        let odd = (x / (n - 1) as f64 * 0.0).is_nan() != (x / n as f64).is_finite();
+        y.recip() + f64::min(x, 0.5).powi(3) + std::f64::consts::PI + if odd { 1.0 } else { x.mul_add(x, y) }
+    }
+    scopes_and_shadows(x, n) {
+        let x = x + 1.0;
+        let y = { let mut x = x; if n > 2 { x *= 2.0; } x };
+        { let x = 5.0; let _z: f64 = x; }
+        x - y
+    }
+}
+
+#[test]
+fn a_counter_in_an_offset_unrolls_its_loop() {
+    check_sweep(
+        "const R: i32 = HALF * 2; const HALF: i32 = 1; const W: [f64; 3] = [4.0, 2.0, 1.0];",
+        "for n in -R..=R { if n == 1 { continue; } out += W[n.abs()] * f[i + n]; }",
+        |i, j, k| f(i - 2, j, k) + 2.0 * f(i - 1, j, k) + 4.0 * f(i, j, k) + f(i + 2, j, k),
+    );
+}
+
+#[test]
+fn computed_indices_and_levels_are_clamped() {
+    check_sweep("", "let mut a = [f, 1.0, 2.0]; a[k - 1] += 10.0; out = a[i - 1];", |i, j, k| {
+        let mut a = [f(i, j, k), 1.0, 2.0];
+        a[(k - 1).clamp(0, 2) as usize] += 10.0;
+        a[(i - 1).clamp(0, 2) as usize]
+    });
+    check_sweep("", "out = f[i + 1].at(f as i32) - f.at(k_end);", |i, j, k| {
+        f(i + 1, j, (f(i, j, k) as i32).clamp(0, 4)) - f(i, j, 4)
+    });
+}
+
+#[test]
+fn sweeps_run_in_either_direction_over_their_part_of_the_domain() {
+    check(
+        "fn s(f: &Field<f64>, out: &mut Field<f64>) {
+            for k in k_end..=k_end { out = f; }
+            for k in (k_start..k_end).rev() { out = out[k + 1] + f; }
+            for (i, j, k) in (i_end.., 1..2, 1..) { out = -1.0; }
+        }",
+        |i, j, k| match (i, j, k) {
+            (3, 1, 1..) => -1.0,
+            _ => (k..5).rev().map(|k| f(i, j, k)).sum(),
+        },
+    );
+}
+
+#[test]
+fn stencils_call_stencils_with_scalars_levels_and_axes() {
+    check(
+        "pub fn s(f: &Field<f64>, out: &mut Field<f64>, dt: f64, top: i32) {
+            let mut scale = dt;
+            if dt > 0.0 { let mut gain = 2.0; gain += 1.0; scale *= gain; add(f * gain, out, j, top + 1); }
+            else { add(f, out, i, k_start); }
+            add(f * scale, out, i, k_end);
+        }
+        fn add(q: &Field<f64>, to: &mut Field<f64>, d: Axis, from: i32) {
+            for k in from.. { to += q[d + 1] + from as f64; }
+        }",
+        |i, j, k| {
+            let first = if k >= 3 { f(i, j + 1, k) * 3.0 + 3.0 } else { 0.0 };
+            first + if k == 4 { f(i + 1, j, k) * 1.5 + 4.0 } else { 0.0 }
+        },
+    );
+}
+
+#[test]
+fn a_plane_carries_a_column_from_one_sweep_to_the_next() {
+    check(
+        "fn s(f: &Field<f64>, row: &Field<f64, J>, out: &mut Field<f64>) {
+            let mut total: Field<f64, IJ>;
+            for k in .. { total += f; }
+            for k in .. { out = total[i - 1] * row[j + 1]; }
+        }",
+        |i, j, _| (0..5).map(|k| f(i - 1, j, k)).sum::<f64>() * f(0, j + 1, 0),
+    );
+}
+
+#[test]
+fn a_generic_function_computes_in_the_type_of_its_caller() {
+    check_sweep(
+        "fn third<T: Float>(q: Field<T>) -> T { q[i + 1] * 0.1 + T::EPSILON }",
+        "out = third(f as f32) as f64 - third(f);",
+        |i, j, k| {
+            let x = f(i + 1, j, k);
+            f64::from(x as f32 * 0.1 + f32::EPSILON) - (x * 0.1 + f64::EPSILON)
+        },
+    );
+    let (stencils, _) =
+        super::read("fn s<T: Float>(a: &mut Field<T>, x: T) { for k in .. { a *= x; } }");
+    assert_eq!(stencils.interfaces[0].entries, ["s_f32", "s_f64"]);
+}
+
+#[test]
+fn reductions_go_down_each_column_and_then_over_the_plane() {
+    let results = run("fn s(f: &Field<f64>) -> (f64, f64, i64) {
+        let mut total: Sum<f64>;
+        let mut least: Min<f64>;
+        let mut count: Sum<i64>;
+        for k in .. { total += f; least.include(if k == 1 { f64::NAN } else { f }); }
+        for (i, k) in (1.., ..) { if f > 0.0 { count += 1; } }
+        (total, least, count)
+    }");
+    let column = |i, j| (0..5).map(|k| f(i, j, k)).sum::<f64>();
+    let expected = [
+        (0..4).flat_map(|i| (0..3).map(move |j| column(i, j))).sum(),
+        points().filter(|at| at[2] != 1).map(|[i, j, k]| f(i, j, k)).fold(f64::MAX, f64::min),
+        points().filter(|&[i, j, k]| i >= 1 && f(i, j, k) > 0.0).count() as f64,
+    ];
+    let found: Vec<_> = results[1..].iter().map(|(_, cell)| cell.get([0; 3]).as_f64()).collect();
+    assert_eq!(found, expected);
+}

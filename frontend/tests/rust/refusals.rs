@@ -1,0 +1,132 @@
+//! Each case gives the code of its one error, and marks the start of the token at fault with `§`.
+
+const HEAD: &str = "fn s(f: &Field<f64>, row: &Field<f32, J>, out: &mut Field<f64>, n: i32)";
+const HELPERS: &str = "fn up(q: Field<f64>, d: Axis) -> f64 { q[d + 1] }
+                       fn set(q: &mut Field<f64>) { q = 1.0; }";
+
+#[track_caller]
+fn check(code: &str, marked: &str) {
+    let (stencils, _) = super::read(&marked.replace('§', ""));
+    let found: Vec<_> =
+        stencils.diagnostics.iter().map(|it| (it.code, it.primary.span.start)).collect();
+    let start = "stencil! {\n".len() + marked.find('§').unwrap();
+    assert_eq!(found, [(code, start as u32)], "{marked}\n{:#?}", stencils.diagnostics);
+}
+
+#[test]
+fn in_a_sweep() {
+    for (code, body) in [
+        ("read-only", "§f = 1.0;"),
+        ("read-only", "let x = f; §x = 1.0;"),
+        ("read-only", "§n += 1;"),
+        ("read-only", "set(§f);"),
+        ("read-only", "set(§out + 1.0);"),
+        ("read-only", "out = { §out = 1.0; 2.0 };"),
+        ("write-at-offset", "§out[k + 1] = f;"),
+        ("type-mismatch", "out = f * §row;"),
+        ("type-mismatch", "out = §2 * f;"),
+        ("type-mismatch", "if §n { out = f; }"),
+        ("type-mismatch", "out = up(f, §i + 1);"),
+        ("type-mismatch", "out = n.§sqrt() as f64;"),
+        ("unknown-name", "let x = §g; out = x * x;"),
+        ("unknown-name", "out = §f(i + 1);"),
+        ("unknown-name", "out = f.§cube();"),
+        ("reserved-name", "let §j = 1;"),
+        ("missing-axis", "out = row[§i + 1] as f64;"),
+        ("bad-offset", "out = f[§k_end];"),
+        ("not-constant", "out = f[k + §n];"),
+        ("not-constant", "for m in 0..§n { out += f[i + m]; }"),
+        ("offset-on-scalar", "out = §n[i + 1] as f64;"),
+        ("offset-on-variable", "out = { let mut x = f; x *= 2.0; §x[i + 1] };"),
+        ("out-of-range", "out = §3_000_000_000 as i32 as f64;"),
+        ("out-of-range", "out = §1e39f32 as f64;"),
+        ("out-of-range", "let a = [f, f]; out = a[§2];"),
+        ("argument-count", "out = §up(f);"),
+        ("unused-value", "§up(f, i);"),
+        ("unsupported", "§while f > 0.0 {}"),
+        ("unsupported", "§#[cfg(test)] set(out);"),
+        ("unsupported", "§break;"),
+        ("misplaced", "§return;"),
+        ("misplaced", "for §k in .. {}"),
+        ("misplaced", "let mut §t: Field<f64>;"),
+        ("bad-range", "for §i in 0..2 {}"),
+        ("limit", "out = f[§i + 2000000];"),
+        ("limit", "§for m in 0..2000 { out += f[i + m]; }"),
+        ("not-yet-computed", "let t = f * 2.0; out = §t[k + 1];"),
+        ("not-yet-computed", "let t = f * 2.0; out = §t.at(0);"),
+        ("not-yet-computed", "let t = f * 2.0; out = §up(t + f, k);"),
+    ] {
+        check(code, &format!("{HELPERS} {HEAD} {{ for k in .. {{ {body} }} }}"));
+    }
+}
+
+#[test]
+fn between_sweeps() {
+    for (code, body) in [
+        ("outside-sweep", "§out = 1.0;"),
+        ("outside-sweep", "let x = §k;"),
+        ("outside-sweep", "§set(out);"),
+        ("outside-sweep", "for §step in 0..n {}"),
+        ("read-only", "let mut x = 0.0; for k in .. { §x += f; }"),
+        ("missing-value", "let §x: f64;"),
+        ("bad-reduction", "let mut t: Sum<f64>; for k in .. { out = §t; }"),
+        ("bad-reduction", "let mut t: Max<f64>; for k in .. { §t += f; }"),
+        ("bad-range", "for k in §k_end..=k_start {}"),
+        ("bad-range", "for §(j, i, k) in (.., .., ..) {}"),
+        ("bad-range", "for (i, k) in (§(..).rev(), ..) {}"),
+        ("not-constant", "for k in §i_start.. {}"),
+        ("not-yet-computed", "for k in (..).rev() { let t = f; out = §t[k - 1]; }"),
+        ("not-yet-computed", "for (i, k) in (..2, ..) { let t = f; out = §t[i + 1]; }"),
+    ] {
+        check(code, &format!("{HELPERS} {HEAD} {{ {body} for k in .. {{}} }}"));
+    }
+}
+
+#[test]
+fn in_a_block() {
+    for (code, block) in [
+        ("syntax", "fn s() { let x = §; }"),
+        ("unsupported", "§struct S;"),
+        ("unsupported", "fn s(d: §Axis) { for k in .. {} }"),
+        ("unsupported", "fn g(q: §&mut Field<f64>) -> f64 { q }"),
+        ("unsupported", "fn g<T: Float, §U: Float>() {}"),
+        ("unknown-type", "fn g(x: §u8) {}"),
+        ("unknown-type", "fn g(x: Field<f64, §JI>) {}"),
+        ("no-sweep", "pub fn §g() {}"),
+        ("missing-return", "fn g(x: f64) §-> f64 { if x > 0.0 { return x; } }"),
+        ("recursion", "fn a() { b(); } fn b() { §a(); }"),
+        ("recursion", "const A: i32 = §A + 1;"),
+        ("duplicate-name", "fn a() {} fn §a() {}"),
+        ("duplicate-name", "fn s<T: Float>() { for k in .. {} } fn §s_f32() { for k in .. {} }"),
+        ("type-mismatch", "fn g(q: Field<f64, J>) {} fn h(q: Field<f64>) { g(§q); }"),
+        ("type-mismatch", "fn g<T: Float>(x: T, y: f64) -> T { x * §y }"),
+    ] {
+        check(code, block);
+    }
+}
+
+#[test]
+fn each_faulty_statement_is_reported() {
+    let (stencils, sources) =
+        super::read(&format!("{HEAD} {{ for k in .. {{\nf = 1.0;\n  out = é;\n}} }}"));
+    let place = |it: &foehn_middle::diagnostic::Diagnostic| {
+        sources.locate(it.primary.span).unwrap().to_string()
+    };
+    assert_eq!(
+        stencils.diagnostics.iter().map(place).collect::<Vec<_>>(),
+        ["test.rs:3:1", "test.rs:4:9"]
+    );
+}
+
+#[test]
+fn size_is_limited_before_the_stack_is() {
+    let deep = format!("{}f{}", "(".repeat(50_000), ")".repeat(50_000));
+    let chain: String = (0..500).map(|n| format!("fn g{n}() {{ g{}(); }}", n + 1)).collect();
+    let sweep = |value: String| format!("{HEAD} {{ for k in .. {{ out = {value}; }} }}");
+    for block in
+        [sweep(deep), sweep("-".repeat(50_000) + "f"), sweep("f + ".repeat(50_000) + "f"), chain]
+    {
+        assert_eq!(super::read(&block).0.diagnostics[0].code, "limit");
+    }
+    assert_eq!(super::read(&sweep("f + ".repeat(1_000) + "f")).0.diagnostics, []);
+}
