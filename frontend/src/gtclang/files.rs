@@ -12,7 +12,7 @@ use super::findings::Findings;
 use super::limits::TOTAL_BYTES;
 
 /// Stands for a byte that is not UTF-8. It is one byte long, so spans hold for the bytes as well.
-const SUBSTITUTE: char = '\x1a';
+pub const SUBSTITUTE: char = '\x7f';
 
 pub struct Files<'a> {
     pub sources: &'a mut Sources,

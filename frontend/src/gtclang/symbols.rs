@@ -204,7 +204,15 @@ impl Symbols {
     /// The scopes in which the last part of `path` is looked for, nearest first.
     fn searched(&self, path: &Path) -> Vec<ScopeId> {
         let open = if path.is_absolute { &self.open[..1] } else { &self.open };
-        let mut scopes = self.with_used(open.iter().rev().copied().chain([LIBRARY]));
+        let mut scopes = self.with_used(open.iter().rev().copied());
+        // What `using namespace` brings in counts as declared in the nearest namespace around both.
+        scopes.sort_by_cached_key(|scope| {
+            let prefix = &self.scopes[scope.0].prefix;
+            let around =
+                open.iter().rposition(|outer| prefix.starts_with(&self.scopes[outer.0].prefix));
+            (std::cmp::Reverse(around), !open.contains(scope))
+        });
+        scopes.push(LIBRARY);
         for part in &path.parts[..path.parts.len() - 1] {
             let inner =
                 scopes.iter().find_map(|scope| match self.scopes[scope.0].symbols.get(part) {

@@ -65,7 +65,7 @@ impl Checker<'_> {
                 (ExprKind::Conditional(Box::new(parts)), ty)
             }
             syntax::ExprKind::Assign { operator, target, value } => {
-                if let syntax::ExprKind::Assign { .. } = value.kind {
+                if let syntax::ExprKind::Assign { operator: None, .. } = value.kind {
                     let error = Diagnostic::error(
                         "invalid-assignment",
                         span,

@@ -17,6 +17,7 @@ use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::Span;
 
 use super::Context;
+use crate::gtclang::files::SUBSTITUTE;
 use crate::gtclang::lex::{Kind, Token};
 use crate::gtclang::syntax::BaseType;
 use crate::gtclang::tokens::*;
@@ -227,7 +228,9 @@ impl<'a> Rewriter<'a, '_, '_> {
             (Kind::Other, text) => {
                 let message = match text.chars().next() {
                     _ if text.contains(['"', '\'']) => "this quotation is never closed".into(),
-                    Some('\x1a') => "this byte is not UTF-8, so only a comment can hold it".into(),
+                    Some(SUBSTITUTE) => {
+                        "this byte is not UTF-8, so only a comment can hold it".into()
+                    }
                     first => format!("unexpected character {:?}", first.unwrap_or(' ')),
                 };
                 Diagnostic::error("syntax", token.span, message)

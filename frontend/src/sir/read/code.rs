@@ -341,8 +341,8 @@ fn named_type(name: &str) -> Option<BaseType> {
 
 fn builtin_type(ty: Json) -> Read<BaseType> {
     match ty.variant("type_id", &["Invalid", "Auto", "Boolean", "Integer", "Float", "Double"])? {
-        "Invalid" => invalid(ty.span(), "this type is `Invalid`"),
-        "Auto" => Ok(BaseType::Auto),
+        // Some of dawn's front ends leave the type out.
+        "Invalid" | "Auto" => Ok(BaseType::Auto),
         "Boolean" => Ok(BaseType::Bool),
         "Integer" => Ok(BaseType::Int),
         _ => Ok(BaseType::Real),
@@ -352,7 +352,8 @@ fn builtin_type(ty: Json) -> Read<BaseType> {
 /// dawn prints a literal as a cast of its text to its type, and so does this read it.
 fn literal(node: Json) -> Read<ExprKind> {
     let (value, span) = (node.required("value")?, node.span());
-    let (text, base) = (value.string()?.trim(), builtin_type(node.required("type")?)?);
+    let text = value.string()?.trim();
+    let base = node.optional("type")?.map_or(Ok(BaseType::Auto), builtin_type)?;
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
     let reals =
         digits.parse().ok().zip(digits.parse().ok()).filter(|_| matches!(base, BaseType::Real));
