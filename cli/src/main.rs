@@ -1,1 +1,59 @@
-fn main() {}
+//! The `foehn` command.
+
+mod arguments;
+mod bench;
+mod compile;
+mod console;
+mod opt;
+mod run;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::console::{Console, MessageFormat};
+
+/// Compiles weather and climate stencils to fast C.
+#[derive(Parser)]
+#[command(name = "foehn", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print errors and warnings
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    message_format: MessageFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report errors and warnings, and write nothing
+    Check(compile::Check),
+    /// Write C and wrappers
+    Compile(compile::Compile),
+    /// Write C and wrappers, a library for this processor, and a Python module
+    Build(compile::Build),
+    /// Run a stencil on NumPy arrays
+    Run(run::Run),
+    /// Compare the compiled code with the interpreter
+    Verify(verify::Verify),
+    /// Check the compiled code, then time it
+    Bench(bench::Bench),
+    /// Print the IR after some passes
+    Opt(opt::Opt),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.message_format);
+    let outcome = match cli.command {
+        Command::Check(command) => command.run(&console),
+        Command::Compile(command) => command.run(&console),
+        Command::Build(command) => command.run(&console),
+        Command::Run(command) => command.run(&console),
+        Command::Verify(command) => command.run(&console),
+        Command::Bench(command) => command.run(&console),
+        Command::Opt(command) => command.run(&console),
+    };
+    console.finish(outcome)
+}

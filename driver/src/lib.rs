@@ -1,3 +1,13 @@
 //! What the CLI, build scripts and tests share. Internal to foehn: this API may change in any release.
 
 pub mod report;
+
+mod error;
+pub mod outputs;
+mod program;
+#[cfg(feature = "run")]
+pub mod run;
+
+pub use error::{Error, Result};
+pub use foehn_frontend::gtclang::Options as SourceOptions;
+pub use program::{Program, Source, read_text};

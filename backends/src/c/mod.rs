@@ -27,6 +27,14 @@ pub struct Options {
     pub internal: bool,
 }
 
+/// The names of a kernel's functions.
+pub struct Symbols {
+    /// `NAME` in `NAME_run`.
+    pub prefix: String,
+    /// For each scalar, `X` in `NAME_set_X`.
+    pub scalars: Vec<String>,
+}
+
 /// The kernels that share one `.c` file.
 #[derive(Clone, Copy)]
 pub struct Unit<'a> {
@@ -39,9 +47,17 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
+    /// One for each kernel.
+    pub fn symbols(&self) -> Vec<Symbols> {
+        self.interfaces()
+            .into_iter()
+            .map(|it| Symbols { prefix: it.name, scalars: it.scalars })
+            .collect()
+    }
+
     /// What the functions of each kernel start with: `NAME` in `NAME_run`.
     pub fn names(&self) -> Vec<String> {
-        names::stencil_names(self.kernels.iter().map(|kernel| &kernel.signature))
+        self.symbols().into_iter().map(|symbols| symbols.prefix).collect()
     }
 
     fn interfaces(&self) -> Vec<Interface<'_>> {

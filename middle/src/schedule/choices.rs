@@ -104,6 +104,11 @@ fn parse_choice(cursor: &mut Cursor, schedule: &mut Schedule) -> Parse<()> {
 }
 
 impl Schedule {
+    /// Every field that it names.
+    pub fn fields(&self) -> impl Iterator<Item = &String> {
+        self.recompute.iter().chain(&self.store).chain(&self.cut)
+    }
+
     /// Each choice as the file spells it.
     pub fn choices(&self) -> Vec<String> {
         let mut lines = Vec::new();

@@ -1,0 +1,166 @@
+//! The arguments that several commands share.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use foehn_backends::c;
+use foehn_driver::run::{Compiler, Library, verify};
+use foehn_driver::{Error, Program, Result, Source, SourceOptions};
+use foehn_middle::interp::Scalars;
+use foehn_middle::loops::Kernel;
+use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::schedule::Schedule;
+use foehn_middle::signature::Signature;
+
+use crate::console::Console;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Precision {
+    F32,
+    F64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct Input {
+    /// A gtclang source, dawn SIR (.sir, .json), Rust with stencil! (.rs) or stencil IR (.ir)
+    #[arg(help_heading = None)]
+    file: PathBuf,
+    /// Look for included files here too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Fix globals at compile time, as in {"globals": {"order": 4}}
+    #[arg(long, value_name = "JSON")]
+    config: Option<PathBuf>,
+    /// The type of a gtclang program's fields and floating-point numbers
+    #[arg(long, value_enum, default_value = "f64")]
+    precision: Precision,
+}
+
+impl Input {
+    pub fn source(&self, tuning: &Tuning) -> Result<Source> {
+        let options = SourceOptions {
+            include_dirs: self.include_dirs.clone(),
+            defines: self.defines.clone(),
+            config: self.config.clone(),
+            precision: match self.precision {
+                Precision::F32 => Scalar::F32,
+                Precision::F64 => Scalar::F64,
+            },
+        };
+        let mut source = Source::load(&self.file, &options)?;
+        if tuning.level == Some(0) {
+            source.default_schedule = Schedule::plain();
+        }
+        tuning.schedule.iter().try_for_each(|path| source.load_schedules(path))?;
+        Ok(source)
+    }
+
+    /// Reports the warnings too.
+    pub fn program(&self, tuning: &Tuning, console: &Console) -> Result<Program> {
+        let program = self.source(tuning)?.check()?;
+        console.report(&program.source.warnings, &program.source.sources);
+        Ok(program)
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Code generation")]
+pub struct Tuning {
+    /// -O0 gives one plain loop nest for each statement; any other level, the default, optimises
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: Option<u8>,
+    /// Take choices from a schedule file, such as `foehn tune` writes
+    #[arg(long, value_name = "FILE")]
+    schedule: Option<PathBuf>,
+    /// Let products and sums fuse. Faster, but the last bits then depend on the compiler
+    #[arg(long)]
+    fma: bool,
+}
+
+impl Tuning {
+    pub fn c_options(&self) -> c::Options {
+        c::Options { fma: self.fma, ..c::Options::default() }
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        if self.fma { verify::CLOSE } else { verify::EXACT }
+    }
+
+    /// Compiles and loads these stencils. The kernels are in the same order.
+    pub fn library(
+        &self,
+        program: &Program,
+        stencils: &[usize],
+        console: &Console,
+    ) -> Result<(Library, Vec<Kernel>)> {
+        program.require_self_contained(stencils.iter().copied())?;
+        let kernels: Vec<_> = stencils.iter().map(|&index| program.kernel(index)).collect();
+        let library = Library::build(
+            &kernels,
+            &program.source.sources,
+            self.c_options(),
+            &Compiler::from_env(),
+        )?;
+        console.note_openmp(library.has_openmp);
+        Ok((library, kernels))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = None)]
+pub struct Selection {
+    /// The stencil, if the file has several
+    #[arg(long, value_name = "NAME")]
+    pub stencil: Option<String>,
+    /// Set a global or another scalar
+    #[arg(long = "global", value_name = "NAME=VALUE", value_parser = assignment)]
+    globals: Vec<(String, String)>,
+}
+
+impl Selection {
+    /// The values of `--global`, each of the type that the chosen stencils give it.
+    pub fn scalars(&self, program: &Program, stencils: &[usize]) -> Result<Scalars> {
+        let signatures =
+            stencils.iter().map(|&index| -> &Signature { &program.checked.signatures[index] });
+        let known: Vec<_> = signatures.flat_map(|signature| &signature.scalars).collect();
+        let scalar = |(name, text): &(String, String)| {
+            let Some(ty) = known.iter().find(|it| it.name == *name).map(|it| it.initial.ty())
+            else {
+                let names: std::collections::BTreeSet<_> =
+                    known.iter().map(|it| format!("`{}`", it.name)).collect();
+                let listed =
+                    if names.is_empty() { "none".into() } else { Vec::from_iter(names).join(", ") };
+                return Err(Error::new("bad-input", format!("there is no global `{name}` to set"))
+                    .help(format!("those that can be set: {listed}")));
+            };
+            let spelled = match (ty, text.as_str()) {
+                (Scalar::I1, "0" | "False") => "false",
+                (Scalar::I1, "1" | "True") => "true",
+                (_, text) => text,
+            };
+            let value = Constant::parse(ty, spelled).ok_or_else(|| {
+                Error::new("bad-input", format!("`{name}` holds {ty}, which `{text}` is not"))
+            })?;
+            Ok((name.clone(), value))
+        };
+        self.globals.iter().map(scalar).collect()
+    }
+}
+
+fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// Reads `70,70,40` or `70x70x40`.
+pub fn triple(text: &str) -> std::result::Result<[i64; 3], &'static str> {
+    let numbers: Option<Vec<_>> =
+        text.split([',', 'x']).map(|it| it.trim().parse::<u32>().ok().map(i64::from)).collect();
+    numbers
+        .and_then(|it| it.try_into().ok())
+        .ok_or("expected three counts, along i, j and k, such as 70,70,40")
+}

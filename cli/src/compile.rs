@@ -1,0 +1,86 @@
+//! `foehn check`, `foehn compile` and `foehn build`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use foehn_driver::Result;
+use foehn_driver::outputs::{self, File, Wrapper};
+use foehn_driver::run::Compiler;
+
+use crate::arguments::{Input, Tuning};
+use crate::console::Console;
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Check {
+    pub fn run(self, console: &Console) -> Result<()> {
+        self.input.program(&Tuning::default(), console).map(drop)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Emit {
+    /// STEM.c and STEM.h, which every wrapper needs too
+    C,
+    /// STEM.hpp
+    Gridtools,
+    /// STEM.py, which loads libSTEM.so from its own folder
+    Python,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// The folder to write to
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// What to write
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "c,gridtools")]
+    emit: Vec<Emit>,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl Compile {
+    pub fn run(self, console: &Console) -> Result<()> {
+        self.write(console, |_, _| Ok(()))
+    }
+
+    /// `extend` may add files, given the stem.
+    fn write(
+        &self,
+        console: &Console,
+        extend: impl FnOnce(&str, &mut Vec<File>) -> Result<()>,
+    ) -> Result<()> {
+        let program = self.input.program(&self.tuning, console)?;
+        let all = [(Emit::Gridtools, Wrapper::GridTools), (Emit::Python, Wrapper::Python)];
+        let wrappers: Vec<_> =
+            all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
+        let mut files = outputs::generate(&program, &wrappers, self.tuning.c_options())?;
+        extend(&program.source.stem, &mut files)?;
+        outputs::write(&self.output, &files, &program.source.files)
+    }
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    compile: Compile,
+}
+
+impl Build {
+    pub fn run(mut self, console: &Console) -> Result<()> {
+        self.compile.emit.push(Emit::Python);
+        self.compile.write(console, |stem, files| {
+            let (library, has_openmp) = Compiler::from_env().shared_library(files)?;
+            console.note_openmp(has_openmp);
+            files.push(File::new(outputs::library_name(stem), library));
+            Ok(())
+        })
+    }
+}

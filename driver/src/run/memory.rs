@@ -1,0 +1,103 @@
+//! A field laid out in memory, as compiled code takes it.
+
+use foehn_middle::interp::Array;
+use foehn_middle::scalar::{Constant, Scalar};
+
+/// What lies between the elements, so that a stray store shows.
+const FILLER: u8 = 0xa5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrangement {
+    /// i is contiguous, and each row's first compute point starts a cache line.
+    Fastest,
+    /// i is contiguous, with no padding and no alignment.
+    Fortran,
+    /// k is contiguous, with no padding and no alignment.
+    C,
+    /// j is contiguous, then k.
+    Rotated,
+    /// Every other element, backward along i and k.
+    Sparse,
+}
+
+impl Arrangement {
+    pub const ALL: [Arrangement; 5] = {
+        use Arrangement::*;
+        [Fastest, Fortran, C, Rotated, Sparse]
+    };
+}
+
+pub struct Memory {
+    bytes: Vec<u8>,
+    /// The byte of the element at index 0, 0, 0.
+    first: usize,
+    pub element: Scalar,
+    pub shape: [usize; 3],
+    /// In elements.
+    pub strides: [isize; 3],
+}
+
+impl Memory {
+    /// `halo` is the width of the low halo along i.
+    pub fn new(array: &Array, arrangement: Arrangement, halo: usize) -> Memory {
+        let (element, shape) = (array.element(), array.shape());
+        let (size, line) = (element.bytes(), 64 / element.bytes());
+        let (order, mut next) = match arrangement {
+            Arrangement::Fastest | Arrangement::Fortran => ([0, 1, 2], 1),
+            Arrangement::C => ([2, 1, 0], 1),
+            Arrangement::Rotated => ([1, 2, 0], 1),
+            Arrangement::Sparse => ([0, 2, 1], 2),
+        };
+        let (mut strides, mut first) = ([0; 3], 0);
+        for axis in order {
+            let is_backward = arrangement == Arrangement::Sparse && axis != 1;
+            strides[axis] = if is_backward { -(next as isize) } else { next as isize };
+            first += if is_backward { next * shape[axis].saturating_sub(1) } else { 0 };
+            let is_padded = arrangement == Arrangement::Fastest && axis == 0 && shape[0] > 1;
+            next *= if is_padded { shape[0].next_multiple_of(line) } else { shape[axis] };
+        }
+        let bytes = vec![FILLER; (next + 3 * line) * size];
+        let lead = if arrangement == Arrangement::Fastest { line - halo % line } else { 1 };
+        let first = bytes.as_ptr().align_offset(64) + (lead + first) * size;
+        let mut memory = Memory { bytes, first, element, shape, strides };
+        for at in Array::indices(shape) {
+            let (start, value) = (memory.position(at), array.get(at).to_bits());
+            memory.bytes[start..start + size].copy_from_slice(&native_bytes(value, size)[..size]);
+        }
+        memory
+    }
+
+    pub fn data(&mut self) -> *mut u8 {
+        self.bytes.as_mut_ptr().wrapping_add(self.first)
+    }
+
+    pub fn to_array(&self) -> Array {
+        let size = self.element.bytes();
+        Array::from_fn(self.element, self.shape, |at| {
+            let mut bytes = [0; 8];
+            bytes[..size].copy_from_slice(&self.bytes[self.position(at)..][..size]);
+            let shift = if cfg!(target_endian = "big") { 64 - 8 * size } else { 0 };
+            Constant::from_bits(self.element, u64::from_ne_bytes(bytes) >> shift)
+        })
+    }
+
+    /// Whether nothing but its elements has been written.
+    pub fn is_intact(mut self) -> bool {
+        for at in Array::indices(self.shape) {
+            let start = self.position(at);
+            self.bytes[start..][..self.element.bytes()].fill(FILLER);
+        }
+        self.bytes.iter().all(|&byte| byte == FILLER)
+    }
+
+    fn position(&self, at: [usize; 3]) -> usize {
+        let elements: isize =
+            at.iter().zip(self.strides).map(|(&index, stride)| index as isize * stride).sum();
+        self.first.wrapping_add_signed(elements * self.element.bytes() as isize)
+    }
+}
+
+/// The first `size` bytes hold the value.
+fn native_bytes(bits: u64, size: usize) -> [u8; 8] {
+    (bits << if cfg!(target_endian = "big") { 64 - 8 * size } else { 0 }).to_ne_bytes()
+}

@@ -1,0 +1,14 @@
+//! Running stencils: through the C compiler or the interpreter, on users' data or on random data.
+
+pub mod bench;
+mod compiler;
+mod memory;
+mod native;
+pub mod npz;
+mod trial;
+pub mod verify;
+
+pub use compiler::Compiler;
+pub use memory::{Arrangement, Memory};
+pub use native::{Instance, Library};
+pub use trial::Trial;

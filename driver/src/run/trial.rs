@@ -1,0 +1,190 @@
+//! The arguments of a run, and how each engine runs on them.
+
+use foehn_middle::domain::Domain;
+use foehn_middle::geometry::{Anchor, Axis, Bound};
+use foehn_middle::interp::{self, Array, Scalars};
+use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::signature::{FieldParam, Signature};
+
+use super::{Arrangement, Library, Memory};
+use crate::{Error, Program, Result};
+
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub domain: Domain,
+    pub fields: Vec<Array>,
+    pub scalars: Scalars,
+}
+
+impl Trial {
+    /// Random fields on a compute domain of this size, with exactly the halos that the stencil needs.
+    /// Scalars that are not `given` are random too, unless they have a default other than zero.
+    pub fn random(
+        signature: &Signature,
+        points: [i64; 3],
+        given: &Scalars,
+        seed: u64,
+    ) -> Result<Trial> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut scalars = given.clone();
+        for (index, scalar) in signature.scalars.iter().enumerate() {
+            let value = match scalar.initial.ty() {
+                ty if signature.levels.contains(&index) => {
+                    Constant::int(ty, rng.i64(0..points[Axis::K].max(1)))
+                }
+                ty if ty.is_float() && scalar.initial.is_true() => scalar.initial,
+                _ if scalar.initial.is_true() && rng.bool() => scalar.initial,
+                ty => random_value(ty, &mut rng, true),
+            };
+            scalars.entry(scalar.name.clone()).or_insert(value);
+        }
+        let domain = tight_domain(signature, points, &scalars);
+        Trial { domain, fields: Vec::new(), scalars }.with_random_fields(signature, &mut rng)
+    }
+
+    /// The same scalars, with new fields on another domain.
+    pub fn on_domain(self, signature: &Signature, domain: Domain, seed: u64) -> Result<Trial> {
+        Trial { domain, ..self }.with_random_fields(signature, &mut fastrand::Rng::with_seed(seed))
+    }
+
+    fn with_random_fields(
+        mut self,
+        signature: &Signature,
+        rng: &mut fastrand::Rng,
+    ) -> Result<Trial> {
+        self.domain.validate().map_err(|fault| Error::new("bad-input", fault))?;
+        // Many kernels make sense only for positive data, and others branch on the sign.
+        let is_positive = rng.bool();
+        self.fields.clear();
+        for field in &signature.fields {
+            let shape = Axis::ALL
+                .map(|axis| if field.axes.has(axis) { self.domain.size[axis] as usize } else { 1 });
+            let too_large = || {
+                Error::new(
+                    "bad-input",
+                    format!("out of memory for field `{}` of shape {shape:?}", field.name),
+                )
+            };
+            let mut array = Array::zeros(field.element, shape).ok_or_else(too_large)?;
+            Array::indices(shape)
+                .for_each(|at| array.set(at, random_value(field.element, rng, is_positive)));
+            self.fields.push(array);
+        }
+        Ok(self)
+    }
+
+    /// Runs an entry as the front end made it.
+    pub fn interpret(&mut self, program: &Program, index: usize) -> Result<()> {
+        let (module, entry) = (&program.source.module, program.entry(index));
+        interp::run(module, entry, &self.domain, &mut self.fields, &mut self.scalars).map_err(
+            |error| match error {
+                interp::Error::Program(diagnostic) => {
+                    Error::located(vec![*diagnostic], &program.source.sources)
+                }
+                interp::Error::Call(message) => Error::new("bad-input", message),
+            },
+        )
+    }
+
+    /// Field number `n` gets arrangement number `n`, and the list repeats.
+    pub fn lay_out(&self, arrangements: &[Arrangement]) -> Vec<Memory> {
+        let halo = self.domain.halo_low[Axis::I] as usize;
+        self.fields
+            .iter()
+            .zip(arrangements.iter().cycle())
+            .map(|(field, &it)| Memory::new(field, it, halo))
+            .collect()
+    }
+
+    /// Runs the library's kernel with this index.
+    pub fn execute(
+        &mut self,
+        library: &Library,
+        index: usize,
+        arrangements: &[Arrangement],
+        steps: u64,
+    ) -> Result<()> {
+        let (mut instance, mut memories) =
+            (library.create(index, &self.domain)?, self.lay_out(arrangements));
+        instance.set_scalars(&self.scalars);
+        std::iter::repeat_with(instance.bind(&mut memories))
+            .take(steps as usize)
+            .collect::<Result<()>>()?;
+        self.scalars.extend(instance.scalars());
+        self.fields = memories.iter().map(Memory::to_array).collect();
+        if memories.into_iter().all(Memory::is_intact) {
+            return Ok(());
+        }
+        Err(Error::new("mismatch", "the compiled code wrote outside its fields"))
+    }
+
+    /// Describes the first difference from the `expected` results.
+    pub fn difference(
+        &self,
+        expected: &Trial,
+        signature: &Signature,
+        tolerance: f64,
+    ) -> Option<String> {
+        let differ = |found: Constant, wanted: Constant| {
+            let scale = if found.ty() == Scalar::F64 { tolerance } else { tolerance * 1e8 };
+            let is_close =
+                (found.as_f64() - wanted.as_f64()).abs() < scale * wanted.as_f64().abs().max(1.0);
+            (found != wanted && !is_close)
+                .then(|| format!("is {found}, but the interpreter gives {wanted}"))
+        };
+        let in_field = |((found, wanted), field): ((&Array, &Array), &FieldParam)| {
+            found.first_difference(wanted)?;
+            let at = |at| {
+                Some(format!("`{}{at:?}` {}", field.name, differ(found.get(at), wanted.get(at))?))
+            };
+            Array::indices(found.shape()).find_map(at)
+        };
+        let in_scalar = |(name, &found): (&String, _)| {
+            Some(format!("`{name}` {}", differ(found, *expected.scalars.get(name)?)?))
+        };
+        let in_fields =
+            self.fields.iter().zip(&expected.fields).zip(&signature.fields).find_map(in_field);
+        in_fields.or_else(|| self.scalars.iter().find_map(in_scalar))
+    }
+}
+
+fn random_value(ty: Scalar, rng: &mut fastrand::Rng, is_positive: bool) -> Constant {
+    let sign = if is_positive || rng.bool() { 1 } else { -1 };
+    match ty {
+        Scalar::I1 => Constant::bool(rng.bool()),
+        _ if ty.is_integer() => Constant::int(ty, sign * rng.i64(0..5)),
+        _ => Constant::float(ty, sign as f64 * (0.5 + 2.0 * rng.f64())),
+    }
+}
+
+fn tight_domain(signature: &Signature, points: [i64; 3], scalars: &Scalars) -> Domain {
+    let mut domain = Domain::default();
+    let level = |Bound { anchor, offset }| {
+        i64::from(offset)
+            + match anchor {
+                Anchor::Start => 0,
+                Anchor::End => points[Axis::K] - 1,
+                Anchor::Context(id) => {
+                    scalars[&signature.scalars[signature.scalar_of(id)].name].as_i64()
+                }
+            }
+    };
+    for it in
+        signature.footprints.iter().filter(|it| level(it.levels.first) <= level(it.levels.last))
+    {
+        for axis in signature.fields[it.field].axes.iter() {
+            let (first, last) = if axis == Axis::K {
+                (level(it.levels.first), level(it.levels.last))
+            } else {
+                (0, points[axis] - 1)
+            };
+            domain.halo_low[axis] =
+                domain.halo_low[axis].max(-first - i64::from(it.reach.low.0[axis]));
+            domain.halo_high[axis] = domain.halo_high[axis]
+                .max(last + i64::from(it.reach.high.0[axis]) + 1 - points[axis]);
+        }
+    }
+    domain.size =
+        Axis::ALL.map(|axis| domain.halo_low[axis] + points[axis] + domain.halo_high[axis]);
+    domain
+}

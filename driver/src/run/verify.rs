@@ -1,0 +1,78 @@
+//! Holds compiled code to the interpreter, on random data, awkward sizes, layouts and thread counts.
+
+use foehn_middle::interp::Scalars;
+use foehn_middle::loops::Kernel;
+
+use super::{Arrangement, Library, Trial};
+use crate::{Error, Program, Result};
+
+/// How close the results must be. Only `--fma` and `--fast-math` may change any bit.
+pub const EXACT: f64 = 0.0;
+pub const CLOSE: f64 = 1e-9;
+
+/// Compute domains of one point, of less than a vector, of odd sizes, and wider than a tile. Both
+/// sides of the depth at which a kernel changes its plan are among them.
+pub fn awkward_sizes(kernel: &Kernel) -> Vec<[i64; 3]> {
+    let deep = kernel.plans[0].min_levels.min(200);
+    let mut sizes = vec![
+        [1, 1, 1],
+        [2, 7, 2],
+        [7, 2, deep + 66],
+        [67, 7, deep + 6],
+        [19, 67, deep],
+        [1061, 3, deep + 1],
+    ];
+    sizes.extend((deep > 1).then_some([7, 7, deep - 1]));
+    sizes
+}
+
+/// Each layout for all fields, then a mixture.
+pub fn arrangements() -> impl Iterator<Item = &'static [Arrangement]> {
+    Arrangement::ALL.chunks(1).chain([&Arrangement::ALL[..]])
+}
+
+/// A stencil of a program, and the kernel of a library that was made from it.
+pub struct Subject<'a> {
+    pub program: &'a Program,
+    pub stencil: usize,
+    pub library: &'a Library,
+    pub kernel: usize,
+    pub tolerance: f64,
+}
+
+impl Subject<'_> {
+    /// Compares on random data on one compute domain. Returns how many runs agreed.
+    pub fn on_size(&self, points: [i64; 3], given: &Scalars, seed: u64) -> Result<usize> {
+        let trial =
+            Trial::random(&self.program.checked.signatures[self.stencil], points, given, seed)?;
+        let mut expected = trial.clone();
+        expected.interpret(self.program, self.stencil)?;
+        self.against(&trial, &expected, seed)
+    }
+
+    /// Compares with results that the interpreter has given.
+    pub fn against(&self, trial: &Trial, expected: &Trial, seed: u64) -> Result<usize> {
+        let signature = &self.program.checked.signatures[self.stencil];
+        let usual_threads = self.library.threads();
+        for (number, arrangements) in arrangements().enumerate() {
+            let threads = [2, 1, 3][(number + seed as usize % 3) % 3];
+            let mut found = trial.clone();
+            self.library.set_threads(threads);
+            let outcome = found.execute(self.library, self.kernel, arrangements, 1);
+            self.library.set_threads(usual_threads);
+            outcome?;
+            if let Some(difference) = found.difference(expected, signature, self.tolerance) {
+                let setting = format!(
+                    "on {:?} with {threads} threads and the layout {arrangements:?}",
+                    trial.domain
+                );
+                return Err(Error::new(
+                    "mismatch",
+                    format!("in `{}`, {difference}", signature.name),
+                )
+                .help(setting));
+            }
+        }
+        Ok(arrangements().count())
+    }
+}
