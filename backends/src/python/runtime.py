@@ -97,7 +97,9 @@ class _Stencil:
         return function
 
     def _error(self) -> str:
-        return (self._function("error", _ctypes.c_char_p)(self._handle) or b"").decode("utf-8", "replace")
+        return (self._function("error", _ctypes.c_char_p)(self._handle) or b"").decode(
+            "utf-8", "replace"
+        )
 
     def _set(self, name: str, dtype: str, value: float) -> None:
         number = _np.array(value).astype(dtype, casting="same_kind")
@@ -132,10 +134,14 @@ def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
         raise TypeError(f"{where} must be a NumPy array, not {type(array).__name__}")
     if array.dtype != _np.dtype(field.dtype):
         raise TypeError(f"{where} must hold {field.dtype}, not {array.dtype}")
-    is_padded = array.ndim == 3 and all(a in field.axes or n == 1 for a, n in zip("ijk", array.shape))
+    is_padded = array.ndim == 3 and all(
+        a in field.axes or n == 1 for a, n in zip("ijk", array.shape)
+    )
     if array.ndim != len(field.axes) and not is_padded:
         axes = ", ".join(field.axes)
-        raise ValueError(f"{where} has the axes ({axes}), but the array has the shape {array.shape}")
+        raise ValueError(
+            f"{where} has the axes ({axes}), but the array has the shape {array.shape}"
+        )
     if field.is_written and not array.flags.writeable:
         raise ValueError(f"{where} is written, but the array is read-only")
     if not array.flags.aligned:

@@ -78,7 +78,8 @@ pub fn tiled(
         let [ti, tj] = [0, 1].map(|axis| (tile[axis] as f64).min(TYPICAL_DOMAIN[axis]));
         let arithmetic = work[0] + work[1] / ti + work[2] / tj + work[3] / (ti * tj);
         let overlap = (1.0 + gi / ti) * (1.0 + gj / tj);
-        let spilled = (1.0 - BUFFER_CACHE_BYTES / (8.0 * planes * (ti + gi) * (tj + gj))).max(0.0);
+        let bytes = 8.0 * planes * (ti + gi) * (tj + gj);
+        let spilled = 1.0 - BUFFER_CACHE_BYTES / bytes.max(BUFFER_CACHE_BYTES);
         let buffers = looks_vertically.len() as f64 * overlap * spilled;
         // Short runs of memory defeat the hardware's prefetching.
         let run = match (shape, layout) {
