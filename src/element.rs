@@ -18,6 +18,8 @@ macro_rules! elements {
 }
 
 elements!(f32, f64, i16, i32, i64, bool);
+#[cfg(feature = "half")]
+elements!(half::f16);
 
 impl Float for f32 {}
 impl Float for f64 {}

@@ -10,7 +10,7 @@ use crate::axes::{Axes, IJK};
 use crate::{Domain, Element};
 
 /// A cache line, and the widest vector.
-const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 
 /// An array over a [`Domain`], halo included, in the layout that stencils run fastest on.
 ///

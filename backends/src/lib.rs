@@ -7,3 +7,4 @@ mod code;
 pub mod gridtools;
 mod names;
 pub mod python;
+pub mod rust;

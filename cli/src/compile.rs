@@ -30,6 +30,8 @@ enum Emit {
     Gridtools,
     /// STEM.py, which loads libSTEM.so from its own folder
     Python,
+    /// STEM.rs, safe Rust functions that need the foehn crate and no C
+    Rust,
 }
 
 #[derive(Args)]
@@ -58,7 +60,11 @@ impl Compile {
         extend: impl FnOnce(&str, &mut Vec<File>) -> Result<()>,
     ) -> Result<()> {
         let program = self.input.program(&self.tuning, console)?;
-        let all = [(Emit::Gridtools, Wrapper::GridTools), (Emit::Python, Wrapper::Python)];
+        let all = [
+            (Emit::Gridtools, Wrapper::GridTools),
+            (Emit::Python, Wrapper::Python),
+            (Emit::Rust, Wrapper::Rust),
+        ];
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
         let mut files = outputs::generate(&program, &wrappers, self.tuning.c_options())?;

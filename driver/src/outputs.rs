@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use foehn_backends::{c, gridtools, python};
+use foehn_backends::{c, gridtools, python, rust};
 
 use crate::{Error, Program, Result};
 
@@ -12,6 +12,8 @@ use crate::{Error, Program, Result};
 pub enum Wrapper {
     GridTools,
     Python,
+    /// The same loops in Rust, which does not call the C.
+    Rust,
 }
 
 pub struct File {
@@ -54,6 +56,11 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
         }
         Wrapper::Python => {
             File::new(format!("{stem}.py"), python::module(stem, &library_name(stem), signatures))
+        }
+        Wrapper::Rust => {
+            let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
+            let unit = rust::Unit { stem, interfaces, kernels, sources };
+            File::new(format!("{stem}.rs"), unit.file(rust::Engine::Rust))
         }
     }));
     Ok(files)

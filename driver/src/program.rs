@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use foehn_frontend::{gtclang, sir};
+use foehn_frontend::{gtclang, rust, sir};
 use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::interface::Interface;
 use foehn_middle::limits;
 use foehn_middle::loops::Kernel;
 use foehn_middle::pipeline::{self, Checked};
@@ -26,6 +27,9 @@ pub struct Source {
     /// Each stencil that it does not name gets `default_schedule`.
     pub schedules: Schedules,
     pub default_schedule: Schedule,
+    /// What a `stencil!` file says beyond the IR.
+    interfaces: Vec<Interface>,
+    allowed: rust::Allowed,
 }
 
 /// Adds a text file to `sources`. Bytes that are not UTF-8 become replacement characters.
@@ -52,6 +56,7 @@ impl Source {
         let translated = |it: gtclang::Translation| (it.module, it.diagnostics, it.files);
         let (module, diagnostics, files) = match path.extension().and_then(|it| it.to_str()) {
             Some("sir" | "json") => translated(sir::translate(path, options, &mut sources)),
+            Some("rs") => return Source::load_rust(path, options),
             Some("ir") => {
                 refuse_gtclang_options(path, options)?;
                 let (file, text) = read_text(path, &mut sources)?;
@@ -62,13 +67,36 @@ impl Source {
             _ => translated(gtclang::translate(path, options, &mut sources)),
         };
         let Some(module) = module else { return Err(Error { diagnostics, sources }) };
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Source { files, warnings: diagnostics, ..Source::new(stem, module, sources) })
+        Ok(Source { files, warnings: diagnostics, ..Source::new(stem_of(path), module, sources) })
+    }
+
+    fn load_rust(path: &Path, options: &SourceOptions) -> Result<Source> {
+        refuse_gtclang_options(path, options)?;
+        let mut sources = Sources::default();
+        let (file, _) = read_text(path, &mut sources)?;
+        let rust::Stencils { module, interfaces, diagnostics, allowed } =
+            rust::parse_file(&sources, file);
+        if !diagnostics.is_empty() {
+            return Err(Error { diagnostics, sources });
+        }
+        let files = vec![path.to_owned()];
+        Ok(Source { files, interfaces, allowed, ..Source::new(stem_of(path), module, sources) })
     }
 
     pub fn new(stem: impl Into<String>, module: Module, sources: Sources) -> Source {
-        let (files, warnings, schedules, default_schedule) = Default::default();
-        Source { stem: stem.into(), module, sources, files, warnings, schedules, default_schedule }
+        let (files, warnings, schedules, default_schedule, interfaces, allowed) =
+            Default::default();
+        Source {
+            stem: stem.into(),
+            module,
+            sources,
+            files,
+            warnings,
+            schedules,
+            default_schedule,
+            interfaces,
+            allowed,
+        }
     }
 
     /// Reads a schedule file. What it names that the program lacks draws a warning.
@@ -112,9 +140,13 @@ impl Source {
 
     pub fn check(mut self) -> Result<Program> {
         let mut checked = pipeline::check(&self.module).map_err(|errors| self.refuse(errors))?;
-        self.warnings.append(&mut checked.warnings);
+        self.warnings.extend(checked.warnings.drain(..).filter(|it| !self.allowed.covers(it)));
         Ok(Program { source: self, checked })
     }
+}
+
+fn stem_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Other languages have no preprocessor or config file, and state their own precision.
@@ -154,6 +186,14 @@ impl Program {
 
     pub fn kernels(&self) -> Vec<Kernel> {
         (0..self.checked.signatures.len()).map(|index| self.kernel(index)).collect()
+    }
+
+    /// How Rust calls the stencils.
+    pub fn interfaces(&self) -> Vec<Interface> {
+        match &self.source.interfaces[..] {
+            [] => Interface::all_of(&self.checked),
+            declared => declared.to_vec(),
+        }
     }
 
     /// The stencils of this name, with or without namespaces, or else all. There is at least one.

@@ -2,8 +2,11 @@
 //! which an entry has. A front end describes the call, and a back end prints it.
 
 use crate::geometry::Axes;
-use crate::scalar::{Prim, Scalar};
+use crate::pipeline::Checked;
+use crate::scalar::Scalar;
+use crate::signature::Signature;
 use crate::source::Span;
+use crate::stencil::{self, Function, OpKind};
 
 #[derive(Clone, Debug)]
 pub struct Interface {
@@ -16,8 +19,6 @@ pub struct Interface {
     pub docs: Vec<String>,
     /// As Rust spells it: empty, `pub`, `pub(crate)` and so on.
     pub visibility: String,
-    /// The lints that are allowed at the declaration.
-    pub allowed: Vec<String>,
     pub span: Span,
 }
 
@@ -32,6 +33,8 @@ pub struct Parameter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
     Scalar,
+    /// A global that the stencil assigns.
+    Update,
     Read(Axes),
     Write(Axes),
 }
@@ -41,8 +44,6 @@ pub enum Passing {
 pub struct Reduction {
     pub name: String,
     pub element: Element,
-    /// `add`, `min` or `max`.
-    pub prim: Prim,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,49 @@ pub enum Element {
 impl Interface {
     /// The types that a generic stencil is compiled for.
     pub const FLOATS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
+
+    /// For entries that no source describes. Each has its namespaces only if its name needs them.
+    pub fn all_of(Checked { module, signatures, .. }: &Checked) -> Vec<Interface> {
+        let interface = |(entry, signature): (_, &Signature)| {
+            let short = signature.short_name();
+            let is_shared = signatures.iter().filter(|it| it.short_name() == short).count() > 1;
+            let name = if is_shared { signature.name.replace("::", "_") } else { short.to_owned() };
+            Interface::of(name, entry, signature)
+        };
+        module.functions.iter().zip(signatures).map(interface).collect()
+    }
+
+    /// The entry's fields, and then the scalars that it uses.
+    fn of(name: String, entry: &Function, signature: &Signature) -> Interface {
+        let fields = signature.fields.iter().enumerate().map(|(index, field)| Parameter {
+            name: field.name.clone(),
+            element: Element::Fixed(field.element),
+            passing: match signature.writes(index) {
+                true => Passing::Write(field.axes),
+                false => Passing::Read(field.axes),
+            },
+        });
+        let mut passings: Vec<_> =
+            signature.scalars.iter().map(|it| it.context.map(|_| Passing::Scalar)).collect();
+        stencil::walk(&entry.body, &mut |op| match op.kind {
+            OpKind::GetGlobal(id) => _ = passings[id.0 as usize].get_or_insert(Passing::Scalar),
+            OpKind::SetGlobal(id, _) => passings[id.0 as usize] = Some(Passing::Update),
+            _ => {}
+        });
+        let scalars = signature.scalars.iter().zip(passings).filter_map(|(scalar, passing)| {
+            let element = Element::Fixed(scalar.initial.ty());
+            Some(Parameter { name: scalar.name.clone(), element, passing: passing? })
+        });
+        Interface {
+            name,
+            entries: vec![signature.name.clone()],
+            parameters: fields.chain(scalars).collect(),
+            results: Vec::new(),
+            docs: Vec::new(),
+            visibility: "pub".into(),
+            span: entry.span,
+        }
+    }
 
     pub fn is_generic(&self) -> bool {
         self.entries.len() > 1

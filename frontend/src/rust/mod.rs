@@ -30,6 +30,22 @@ pub struct Stencils {
     pub module: Module,
     pub interfaces: Vec<Interface>,
     pub diagnostics: Vec<Diagnostic>,
+    pub allowed: Allowed,
+}
+
+/// The codes in each function's `#[allow]`, with the function's span.
+#[derive(Debug, Default)]
+pub struct Allowed(Vec<(String, Span)>);
+
+impl Allowed {
+    /// Whether a warning's function, or one that calls it, has an `#[allow]` for it.
+    pub fn covers(&self, warning: &Diagnostic) -> bool {
+        let mut places = warning.related.iter().chain([&warning.primary]).map(|label| label.span);
+        places.any(|place| {
+            let holds = |span: &Span| span.file == place.file && span.to(place) == *span;
+            self.0.iter().any(|(code, span)| code == warning.code && holds(span))
+        })
+    }
 }
 
 /// The tokens that spans stand for. A macro has no source text, so its spans count entries here.
@@ -64,6 +80,10 @@ fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate
     let functions = items::parse(body, &mut report)
         .and_then(|items| check::check(&items, &mut report))
         .unwrap_or_default();
+    for function in &functions {
+        let codes = function.allowed.iter().map(|name| (name.replace('_', "-"), function.whole));
+        stencils.allowed.0.extend(codes);
+    }
     let mut diagnostics = report.finish();
     if diagnostics.is_empty() {
         diagnostics = lower::lower(&functions, stencils);

@@ -24,6 +24,10 @@ pub(super) struct Function {
     pub types: Types,
     /// Present if Rust code can call it.
     pub export: Option<Export>,
+    /// The names in its `#[allow]`s.
+    pub allowed: Vec<String>,
+    /// Covers every span within it.
+    pub whole: Span,
     pub span: Span,
 }
 
@@ -38,7 +42,6 @@ pub(super) struct Export {
     pub position: usize,
     pub visibility: String,
     pub docs: Vec<String>,
-    pub allowed: Vec<String>,
 }
 
 #[derive(Clone)]

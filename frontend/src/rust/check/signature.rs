@@ -19,7 +19,8 @@ impl Checker<'_, '_> {
     pub(super) fn function(mut self, item: &FunctionItem) -> Checked<Function> {
         let syn::ItemFn { sig, vis, block, .. } = &item.syntax;
         let span = self.report.span(&sig.ident);
-        let export = self.export(item);
+        let mut allowed = Vec::new();
+        let export = self.export(item, &mut allowed);
         self.generics(sig)?;
         self.role = match &sig.output {
             _ if item.is_stencil => Role::Stencil,
@@ -75,14 +76,20 @@ impl Checker<'_, '_> {
             results,
             types: self.types,
             export: export?,
+            allowed,
+            whole: span.to(self.report.token(block.brace_token.span.close())),
             span,
         })
     }
 
     /// Rust can call a stencil that is public, or that nothing in its block calls.
-    fn export(&mut self, item: &FunctionItem) -> Checked<Option<Export>> {
+    fn export(
+        &mut self,
+        item: &FunctionItem,
+        allowed: &mut Vec<String>,
+    ) -> Checked<Option<Export>> {
         let visibility = item.syntax.vis.to_token_stream().to_string().replace(" (", "(");
-        let (mut docs, mut allowed) = (Vec::new(), Vec::new());
+        let mut docs = Vec::new();
         for attribute in &item.syntax.attrs {
             match &attribute.meta {
                 syn::Meta::NameValue(pair)
@@ -93,7 +100,7 @@ impl Checker<'_, '_> {
                     docs.extend(text.map(|text| text.value()));
                 }
                 syn::Meta::List(list) if list.path.is_ident("allow") => {
-                    allowed.push(list.tokens.to_string());
+                    allowed.extend(list.tokens.clone().into_iter().map(|token| token.to_string()));
                 }
                 _ => {
                     let message = "a function here takes only docs and `#[allow]`";
@@ -103,7 +110,7 @@ impl Checker<'_, '_> {
             }
         }
         let is_exported = item.is_stencil && !(item.is_called && visibility.is_empty());
-        Ok(is_exported.then_some(Export { position: item.position, visibility, docs, allowed }))
+        Ok(is_exported.then_some(Export { position: item.position, visibility, docs }))
     }
 
     fn generics(&mut self, sig: &syn::Signature) -> Checked {

@@ -65,10 +65,10 @@ impl Checker<'_, '_> {
             }
             syn::Expr::ForLoop(each) => (self.each(each)?, &each.for_token),
             syn::Expr::Assign(assign) => {
-                (self.assignment(&assign.left, None, &assign.right)?, &assign.left)
+                (self.assignment(&assign.left, None, &assign.right)?, expr)
             }
             syn::Expr::Binary(binary) if matches!(operator(&binary.op), Some((_, true))) => {
-                (self.assignment(&binary.left, Some(binary), &binary.right)?, &binary.left)
+                (self.assignment(&binary.left, Some(binary), &binary.right)?, expr)
             }
             syn::Expr::Return(exit) => {
                 (self.leave(expr, exit.expr.as_deref())?, &exit.return_token)
@@ -88,12 +88,12 @@ impl Checker<'_, '_> {
             }
             _ if returns => (self.leave(expr, Some(expr))?, expr),
             syn::Expr::Call(call) if self.has_effect(call) => {
-                (StatementKind::Call(self.call_for_effect(call)?), &call.func)
+                (StatementKind::Call(self.call_for_effect(call)?), expr)
             }
             syn::Expr::MethodCall(call) if call.method == "include" && call.args.len() == 1 => {
                 let id = self.reduction(&call.receiver)?;
                 let value = self.expect(&call.args[0], self.variables[id].ty)?;
-                (StatementKind::Reduce(id, value), &call.receiver)
+                (StatementKind::Reduce(id, value), expr)
             }
             _ => {
                 self.expression(expr)?;
@@ -139,7 +139,7 @@ impl Checker<'_, '_> {
                     self.declare(name, self.let_kind(inputs, is_mutable), value.ty, is_mutable)?;
                 out.push(Statement {
                     kind: StatementKind::Let(id, value),
-                    span: self.variables[id].span,
+                    span: self.report.span(local),
                 });
                 Ok(())
             }

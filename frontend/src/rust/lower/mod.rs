@@ -77,11 +77,9 @@ impl Block<'_> {
                 _ => Passing::Scalar,
             },
         });
-        let results = reduction::results(function).into_iter().map(|(id, name, prim)| Reduction {
-            name,
-            element: element(&function.variables[id]),
-            prim,
-        });
+        let results = reduction::results(function)
+            .into_iter()
+            .map(|(id, name)| Reduction { name, element: element(&function.variables[id]) });
         Ok(Interface {
             name: function.name.clone(),
             entries,
@@ -89,7 +87,6 @@ impl Block<'_> {
             results: results.collect(),
             docs: export.docs.clone(),
             visibility: export.visibility.clone(),
-            allowed: export.allowed.clone(),
             span: function.span,
         })
     }

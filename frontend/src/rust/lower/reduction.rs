@@ -13,7 +13,7 @@ use crate::rust::tree::{Function, Kind, Variable, VariableId};
 const FIRST: Interval = Interval { first: Bound::START, last: Bound::START };
 
 /// The reductions that a stencil returns, each with a name that no other argument has.
-pub(super) fn results(function: &Function) -> Vec<(VariableId, String, Prim)> {
+pub(super) fn results(function: &Function) -> Vec<(VariableId, String)> {
     let mut taken: Vec<_> =
         function.variables[..function.arity].iter().map(|v| v.name.clone()).collect();
     let result = |&id: &VariableId| {
@@ -22,7 +22,7 @@ pub(super) fn results(function: &Function) -> Vec<(VariableId, String, Prim)> {
             name.push('_');
         }
         taken.push(name.clone());
-        (id, name, prim_of(&function.variables[id]))
+        (id, name)
     };
     function.results.iter().map(result).collect()
 }
@@ -44,7 +44,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn return_reductions(&mut self) {
-        for (id, name, _) in results(self.function) {
+        for (id, name) in results(self.function) {
             let variable = &self.function.variables[id];
             let (ty, span) = (Type::Field(self.scalar(variable.ty), Axes::NONE), variable.span);
             let result = self.builder.param(ty, Some(name), span);

@@ -86,7 +86,7 @@ impl Lowerer<'_, '_> {
             let span = statement.span;
             match &statement.kind {
                 // A `let` has no effect to skip, and other points may need it.
-                StatementKind::Let(id, value) => self.bind(*id, value, layer)?,
+                StatementKind::Let(id, value) => self.bind(*id, value, span, layer)?,
                 StatementKind::Call(call) if layer == Layer::Sweep && exits == Exits::default() => {
                     let call = self.call(call, layer)?;
                     self.builder.effect(call, span);
@@ -175,7 +175,7 @@ impl Lowerer<'_, '_> {
         self.builder.write(flag.expect("each jump has its flag"), Offset::ZERO, truth, span);
     }
 
-    fn bind(&mut self, id: VariableId, value: &Expr, layer: Layer) -> Lowered {
+    fn bind(&mut self, id: VariableId, value: &Expr, span: Span, layer: Layer) -> Lowered {
         let variable = &self.function.variables[id];
         self.slots[id] = match variable.kind {
             Kind::Uniform if !variable.is_mutable => Slot::Value(self.expression(value)?),
@@ -184,7 +184,7 @@ impl Lowerer<'_, '_> {
             }
             ref kind => {
                 let is_shared = variable.is_shifted && *kind == Kind::Stored;
-                Slot::Place(self.store(value, &variable.name, variable.span, is_shared, layer)?)
+                Slot::Place(self.store(value, &variable.name, span, is_shared, layer)?)
             }
         };
         Ok(())
@@ -226,7 +226,7 @@ impl Lowerer<'_, '_> {
                     _ => self.declare_reduction(*id),
                 }
             }
-            StatementKind::Let(id, value) => self.bind(*id, value, layer)?,
+            StatementKind::Let(id, value) => self.bind(*id, value, span, layer)?,
             StatementKind::Assign(id, shift, value) => {
                 let (offset, value) = (self.offset(shift)?, self.expression(value)?);
                 self.builder.write(self.place(*id), offset, value, span);

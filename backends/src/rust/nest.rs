@@ -1,0 +1,327 @@
+//! A loop nest, as a function that is generic over the instruction set `S`.
+//!
+//! A scalar is a vector of one lane, so both have the same operations. The bodies of parallel and
+//! vector loops are closures, inlined into a function that has the features of `S`.
+
+use std::collections::BTreeSet;
+
+use foehn_middle::geometry::Axis;
+use foehn_middle::loops::{
+    self, Access, Array, Condition, Index, Kernel, LoopKind, Nest, Op, Param, Plan, Stmt, Value,
+    Var,
+};
+use foehn_middle::scalar::{Library, Prim, Scalar};
+use foehn_middle::source::{Sources, Span};
+
+use super::{Writer, commas, names};
+
+pub fn print(
+    out: &mut Writer,
+    kernel: &Kernel,
+    plan: &Plan,
+    number: usize,
+    name: &str,
+    sources: &Sources,
+) {
+    let nest = &plan.nests[number];
+    let vars = nest
+        .vars
+        .iter()
+        .enumerate()
+        .map(|(at, name)| names::numbered(Some(name), 'n', at))
+        .collect();
+    out.line("");
+    out.line(format!("enum {name} {{}}"));
+    out.line("");
+    out.open(format!("impl Nest for {name} {{"));
+    out.line("#[inline(always)]");
+    out.open("unsafe fn run<S: Isa>(run: &Run<'_>) {");
+    out.line("let ([ni, nj, nk], threads) = (run.points, run.threads);");
+    let mut printer = Printer { out, kernel, plan, nest, number, sources, vars, vector: None };
+    for array in arrays(&nest.body) {
+        match array {
+            Array::Field(index) => printer.declare(array, "run.field", index),
+            Array::Shared(index) => printer.declare(array, "run.shared", index),
+            Array::Private(_) => {}
+        }
+    }
+    printer.out.open("unsafe {");
+    for level in &kernel.signature.levels {
+        printer.out.line(format!("let level{level} = i64::from(run.get::<i32>({level}).get());"));
+    }
+    printer.block(&nest.body);
+    (0..3).for_each(|_| out.close("}"));
+}
+
+pub fn index(index: &Index, vars: &[String]) -> String {
+    let leaf = |leaf: &Index| match leaf {
+        Index::Var(var) => vars[var.0 as usize].clone(),
+        Index::Param(Param::Points(axis)) => format!("n{axis}"),
+        Index::Param(Param::Threads) => "threads".into(),
+        Index::Param(Param::Level(scalar)) => format!("level{scalar}"),
+        // A `Domain` is a whole grid, never a block of one.
+        _ => "0".into(),
+    };
+    index.spell(&leaf, "i64::")
+}
+
+fn arrays(block: &[Stmt]) -> BTreeSet<Array> {
+    let mut arrays = BTreeSet::new();
+    loops::walk(block, &mut |stmt| arrays.extend(stmt.access().map(|access| access.array)));
+    arrays
+}
+
+struct Printer<'a> {
+    out: &'a mut Writer,
+    kernel: &'a Kernel,
+    plan: &'a Plan,
+    nest: &'a Nest,
+    number: usize,
+    sources: &'a Sources,
+    vars: Vec<String>,
+    /// The vector loop being printed.
+    vector: Option<(Var, Axis)>,
+}
+
+impl Printer<'_> {
+    fn block(&mut self, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    fn nested(&mut self, head: String, body: &[Stmt], tail: &str) {
+        self.out.open(head);
+        self.block(body);
+        self.out.close(tail);
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let line = match stmt {
+            Stmt::Source(spans) => return self.source(spans),
+            Stmt::Let(var, index) => {
+                format!("let {}: i64 = {};", self.var(*var), self.index(index))
+            }
+            Stmt::For { var, from, to, kind, body } => {
+                return self.each(*var, [from, to], kind, body);
+            }
+            Stmt::If { condition, body } => {
+                let condition = match condition {
+                    Condition::Value(value) => format!("{}.get()", self.value(value)),
+                    Condition::Less(x, y) => format!("{} < {}", self.index(x), self.index(y)),
+                };
+                return self.nested(format!("if {condition} {{"), body, "}");
+            }
+            Stmt::Repeat { count, body } => {
+                return self.nested(
+                    format!("for _ in 0..{}.get() {{", self.value(count)),
+                    body,
+                    "}",
+                );
+            }
+            Stmt::Define(value, op) => {
+                let binding = if matches!(op, Op::Variable(_)) { "let mut" } else { "let" };
+                format!("{binding} {} = {};", self.value(value), self.op(op, *value))
+            }
+            Stmt::Assign(pairs) => {
+                let (to, from): (Vec<_>, Vec<_>) =
+                    pairs.iter().map(|(to, from)| (self.value(to), self.value(from))).unzip();
+                format!("({},) = ({},);", commas(to), commas(from))
+            }
+            Stmt::Store { access, value, is_streaming } => {
+                let (array, cell, value) =
+                    (self.array(access.array).0, self.cell(access), self.stored(value));
+                match (self.vector, is_streaming) {
+                    (None, _) => format!("{array}.set({cell}, {value});"),
+                    (Some(_), false) => format!("{array}.store(lanes, {cell}, {value});"),
+                    (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
+                }
+            }
+            Stmt::Prefetch { .. } if self.vector.is_none() => return,
+            Stmt::Prefetch { access, ahead } => {
+                let index = Axis::ALL.map(|axis| access.index[axis].clone() + ahead.0[axis]);
+                let cell = self.cell(&Access { index, ..*access });
+                format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
+            }
+            Stmt::Drain => "run.drain();".into(),
+            Stmt::SetScalar(index, value) => format!("run.set({index}, {});", self.stored(value)),
+        };
+        self.out.line(line);
+    }
+
+    fn source(&mut self, spans: &[Span]) {
+        let places: Vec<_> = spans.iter().filter_map(|&span| self.sources.locate(span)).collect();
+        let Some(first) = places.first() else { return };
+        let lines: BTreeSet<_> =
+            places.iter().filter(|it| it.file == first.file).map(|it| it.line).collect();
+        let file = first.file.rsplit(['/', '\\']).next().unwrap_or_default().escape_debug();
+        self.out.line(format!("// {file}:{}", commas(lines.iter().map(usize::to_string))));
+    }
+
+    fn each(&mut self, var: Var, range: [&Index; 2], kind: &LoopKind, body: &[Stmt]) {
+        let (name, [from, to]) = (self.var(var).to_owned(), range.map(|index| self.index(index)));
+        // Two constant bounds would leave the type to Rust's default.
+        let typed = format!("i64::from({from})..{to}");
+        let span = if range.iter().all(|it| matches!(it, Index::Constant(_))) {
+            typed
+        } else {
+            format!("{from}..{to}")
+        };
+        let head = match kind {
+            LoopKind::Rising { step: 1 } | LoopKind::Independent(_) => {
+                format!("for {name} in {span} {{")
+            }
+            LoopKind::Rising { step } => format!("for {name} in ({span}).step_by({step}) {{"),
+            LoopKind::Falling => format!("for {name} in ({span}).rev() {{"),
+            LoopKind::Parallel => {
+                let (nest, closure) =
+                    (self.number, format!("#[inline(always)] move |{name}, private| {{"));
+                self.out.open(format!("run.parallel::<S>({nest}, ({from}, {to}), {closure}"));
+                for array in arrays(body) {
+                    if let Array::Private(index) = array {
+                        self.declare(array, "private.buffer", index);
+                    }
+                }
+                self.block(body);
+                return self.out.close("});");
+            }
+            LoopKind::Vector { axis, align } => {
+                let is_tuned = |stmt: &Stmt| {
+                    matches!(stmt, Stmt::Prefetch { .. } | Stmt::Store { is_streaming: true, .. })
+                };
+                let is_large = if body.iter().any(is_tuned) { "run.is_large" } else { "false" };
+                let (array, cell) = (self.array(align.array).0, self.cell(align));
+                self.out.line(format!("let align = |{name}: i64| {array}.cell({cell});"));
+                let closure = format!("#[inline(always)] |{name}, lanes| {{");
+                let head = format!(
+                    "vectors::<S, {}, _>(({from}, {to}), align({from}), {is_large}, {closure}",
+                    names::axis(*axis)
+                );
+                self.vector = Some((var, *axis));
+                self.nested(head, body, "});");
+                self.vector = None;
+                return;
+            }
+        };
+        self.nested(head, body, "}");
+    }
+
+    fn op(&self, op: &Op, result: Value) -> String {
+        let (ty, is_vector) = (self.nest.info(result).ty, self.nest.info(result).is_vector);
+        let widened = |scalar: String| if is_vector { scalar + ".splat::<S>()" } else { scalar };
+        let loaded = |cells: String| if ty == Scalar::I1 { cells + ".is_nonzero()" } else { cells };
+        match op {
+            Op::Constant(constant) if ty == Scalar::I1 => widened(format!("Mask::new({constant})")),
+            Op::Constant(constant) => {
+                widened(format!("scalar({})", names::constant(*constant, "")))
+            }
+            Op::Scalar(index) => {
+                widened(loaded(format!("run.get::<{}>({index})", names::cell(ty))))
+            }
+            Op::Index(index) if is_vector => format!("lanes.rising({})", self.index(index)),
+            Op::Index(index) => format!("position({})", self.index(index)),
+            Op::Load(access) => {
+                let (array, cell) = (self.array(access.array).0, self.cell(access));
+                loaded(if is_vector {
+                    format!("{array}.load(lanes, {cell})")
+                } else {
+                    format!("{array}.get({cell})")
+                })
+            }
+            Op::Gather(access, level) => {
+                let (array, level) = (self.array(access.array).0, self.value(level));
+                let [i, j, _] = access.index.each_ref().map(|index| self.index(index));
+                loaded(match self.vector {
+                    Some((var, axis)) => {
+                        let moves = access.index[axis].mentions(var);
+                        format!("{array}.gather(lanes, [{i}, {j}, 0], {moves}, {level})")
+                    }
+                    None => format!("{array}.get([{i}, {j}, {level}.get().into()])"),
+                })
+            }
+            Op::Prim(prim, operands) => self.prim(*prim, operands, ty),
+            Op::Extern { .. } => unreachable!("a kernel that calls C++ is not printed as Rust"),
+            Op::Variable(value) => self.value(value),
+            Op::Splat(value) => widened(self.value(value)),
+            Op::LaneMax(value) => format!("lanes.largest({})", self.value(value)),
+        }
+    }
+
+    fn prim(&self, prim: Prim, operands: &[Value], ty: Scalar) -> String {
+        let (x, rest) =
+            (self.value(&operands[0]), commas(operands[1..].iter().map(|it| self.value(it))));
+        let symbol = match prim {
+            Prim::Neg => return format!("-{x}"),
+            Prim::Not => return format!("!{x}"),
+            Prim::Select if ty == Scalar::I1 => return format!("{x}.select_mask({rest})"),
+            Prim::Cast if ty == self.nest.info(operands[0]).ty => return x,
+            Prim::Cast if ty == Scalar::I1 => return format!("{x}.is_nonzero()"),
+            Prim::Cast => return format!("{x}.cast::<{ty}>()"),
+            Prim::Library(function) => {
+                let function = library(function, ty);
+                return match operands.len() {
+                    1 => format!("{x}.map({function})"),
+                    arity => format!("{x}.map{arity}({rest}, {function})"),
+                };
+            }
+            Prim::Add => "+",
+            Prim::Sub => "-",
+            Prim::Mul => "*",
+            Prim::Div => "/",
+            Prim::Rem => "%",
+            Prim::And => "&",
+            Prim::Or => "|",
+            Prim::Xor => "^",
+            Prim::Shl => "<<",
+            Prim::Shr => ">>",
+            _ => return format!("{x}.{}({rest})", prim.name()),
+        };
+        format!("{x} {symbol} {rest}")
+    }
+
+    fn declare(&mut self, array: Array, getter: &str, index: usize) {
+        let (name, ty) = self.array(array);
+        self.out.line(format!("let {name} = {getter}::<{}>({index});", names::cell(ty)));
+    }
+
+    fn array(&self, array: Array) -> (String, Scalar) {
+        let (fields, shared, private) =
+            (&self.kernel.signature.fields, &self.plan.shared, &self.nest.private);
+        let (name, element, kind, index) = match array {
+            Array::Field(at) => (&fields[at].name, fields[at].element, 'f', at),
+            Array::Shared(at) => (&shared[at].name, shared[at].element, 's', at),
+            Array::Private(at) => (&private[at].name, private[at].element, 'p', at),
+        };
+        (names::numbered(Some(name), kind, index), element)
+    }
+
+    fn cell(&self, access: &Access) -> String {
+        format!("[{}]", commas(access.index.iter().map(|index| self.index(index))))
+    }
+
+    fn index(&self, of: &Index) -> String {
+        index(of, &self.vars)
+    }
+
+    fn var(&self, var: Var) -> &str {
+        &self.vars[var.0 as usize]
+    }
+
+    fn value(&self, value: &Value) -> String {
+        names::numbered(self.nest.info(*value).name.as_deref(), 'v', value.0 as usize)
+    }
+
+    /// A truth value lies in memory as a byte.
+    fn stored(&self, value: &Value) -> String {
+        self.value(value)
+            + if self.nest.info(*value).ty == Scalar::I1 { ".cast::<u8>()" } else { "" }
+    }
+}
+
+/// The exact functions are Rust's own, which become instructions.
+fn library(function: Library, ty: Scalar) -> String {
+    match function {
+        Library::Copysign => format!("{ty}::copysign"),
+        Library::Fma => format!("{ty}::mul_add"),
+        Library::Rint => format!("{ty}::round_ties_even"),
+        _ => format!("libm::{}{}", function.name(), if ty == Scalar::F32 { "f" } else { "" }),
+    }
+}

@@ -1,0 +1,126 @@
+//! What a build script does: transpiles files, compiles their C, and writes Rust bindings.
+
+mod toolchain;
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use foehn_backends::rust::{Engine, Unit};
+use foehn_middle::diagnostic::Diagnostic;
+pub use foehn_middle::scalar::Scalar;
+use foehn_middle::schedule::Schedules;
+
+use crate::outputs::{self, File};
+use crate::report::{Format, render};
+use crate::{Error, Program, Result, Source, SourceOptions};
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub files: Vec<PathBuf>,
+    /// For the files that are not Rust.
+    pub options: SourceOptions,
+    pub schedules: Vec<PathBuf>,
+    /// For the C compiler.
+    pub flags: Vec<String>,
+    pub is_serial: bool,
+}
+
+impl Job {
+    /// Writes `OUT_DIR/foehn/NAME.rs`, and tells cargo what to link and to watch.
+    pub fn run(&self, name: &str) -> Result<()> {
+        let misuse = |message: &str| Error::new("usage", message);
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+            return Err(misuse(&format!("`{name}` must consist of letters, digits, `_` and `-`")));
+        }
+        if self.files.is_empty() {
+            return Err(misuse("there is nothing to compile").help("add a file with `.file(path)`"));
+        }
+        let out = std::env::var_os("OUT_DIR")
+            .ok_or_else(|| misuse("`OUT_DIR` is not set").help("this belongs in build.rs"))?;
+        let folder = Path::new(&out).join("foehn").join(name);
+
+        let (levels, mut files, mut bindings) = (toolchain::levels(), Vec::new(), String::new());
+        let mut builds: Vec<_> =
+            BTreeSet::from(levels).into_iter().map(|level| (level, Vec::new())).collect();
+        for (number, program) in self.programs()?.iter().enumerate() {
+            let (Source { stem, sources, .. }, interfaces) =
+                (&program.source, &program.interfaces());
+            let unit = Unit { stem, interfaces, kernels: &program.kernels(), sources };
+            let c = unit.c_source();
+            // Two versions of a crate may meet in one program.
+            let mut hasher = DefaultHasher::new();
+            (&folder, number, &c).hash(&mut hasher);
+            let prefix = |level: toolchain::Level| {
+                format!("foehn_{:016x}_{}", hasher.finish(), level.name())
+            };
+            files.push(File::new(format!("{number}.c"), c));
+            for (level, paths) in &mut builds {
+                let text = format!(
+                    "#define FOEHN_TABLE(n) {}_##n\n#include \"{number}.c\"\n",
+                    prefix(*level)
+                );
+                let file = File::new(format!("{number}_{}.c", level.name()), text);
+                paths.push(folder.join(&file.path));
+                files.push(file);
+            }
+            bindings += &unit.file(Engine::C(levels.map(prefix).each_ref().map(String::as_str)));
+        }
+        outputs::write(&folder, &files, &[])?;
+        toolchain::compile(self, name, &folder, &builds)?;
+        outputs::write_file(&folder.with_extension("rs"), bindings, &[])
+    }
+
+    fn programs(&self) -> Result<Vec<Program>> {
+        let mut sources =
+            self.files.iter().map(|path| self.load(path)).collect::<Result<Vec<_>>>()?;
+        self.schedules.iter().try_for_each(|path| add_schedules(&mut sources, path))?;
+        let programs = sources.into_iter().map(Source::check).collect::<Result<Vec<_>>>()?;
+        let mut names = BTreeSet::new();
+        for program @ Program { source, checked } in &programs {
+            program.require_self_contained(0..checked.signatures.len())?;
+            if let Some(twin) =
+                program.interfaces().iter().find(|it| !names.insert(it.name.clone()))
+            {
+                let message = format!("another file also has a stencil `{}`", twin.name);
+                let error = Diagnostic::error("duplicate-name", twin.span, message);
+                return Err(
+                    source.refuse(vec![error.help("compile the two under different names")])
+                );
+            }
+            source
+                .files
+                .iter()
+                .for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
+            let warnings =
+                render(&source.warnings, &source.sources, Format::Human { color: false });
+            warnings.lines().for_each(|line| println!("cargo::warning={line}"));
+        }
+        Ok(programs)
+    }
+
+    fn load(&self, path: &Path) -> Result<Source> {
+        let is_rust = path.extension().is_some_and(|it| it == "rs");
+        Source::load(path, &if is_rust { SourceOptions::default() } else { self.options.clone() })
+    }
+}
+
+/// A schedule file may serve several sources, so an entry is stale only if it is for all of them.
+fn add_schedules(sources: &mut [Source], path: &Path) -> Result<()> {
+    let mut stale = Vec::new();
+    for source in sources.iter_mut() {
+        let (Schedules(mut merged), warned) =
+            (std::mem::take(&mut source.schedules), source.warnings.len());
+        source.load_schedules(path)?;
+        merged.append(&mut source.schedules.0);
+        source.schedules = Schedules(merged);
+        stale.push(source.warnings.split_off(warned));
+    }
+    let is_everywhere = |it: &&Diagnostic| {
+        stale.iter().all(|found| {
+            found.iter().any(|other| other.primary.span.start == it.primary.span.start)
+        })
+    };
+    sources[0].warnings.extend(stale[0].iter().filter(is_everywhere).cloned());
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! What a call must satisfy before anything is written. Kernels check nothing themselves, so their
+//! memory safety rests on this file.
+
+use std::ops::RangeInclusive;
+
+use super::{Bound, Footprint, K, Kernel, RawField, RawScalar};
+use crate::{Domain, Error};
+
+const AXES: [&str; 3] = ["i", "j", "k"];
+/// So that a position fits an `i32`.
+const AXIS_POINTS: usize = 1 << 30;
+/// So that no count of tiles overflows.
+const POINTS: u128 = 1 << 48;
+
+/// The lengths of the compute domain.
+pub(super) fn points(name: &str, domain: &Domain) -> Result<[i64; 3], Error> {
+    let (size, halo, interior) = (domain.size(), domain.halo(), domain.interior());
+    let is_long = size.iter().any(|&points| points > AXIS_POINTS);
+    if is_long || size.iter().map(|&points| points as u128).product::<u128>() > POINTS {
+        return Err(Error::new(format!("{name}: a domain of size {size:?} is too large")));
+    }
+    if let Some(axis) = interior.iter().position(|range| range.is_empty()) {
+        let (axis, size, low, high) = (AXES[axis], size[axis], halo.low[axis], halo.high[axis]);
+        let fault =
+            format!("the size along {axis} is {size}, which halos of {low} and {high} use up");
+        return Err(Error::new(format!("{name}: {fault}")));
+    }
+    Ok(interior.map(|range| range.len() as i64))
+}
+
+pub(super) struct Call<'a> {
+    pub kernel: &'a Kernel,
+    pub domain: &'a Domain,
+    pub points: [i64; 3],
+    pub fields: &'a [RawField],
+    pub scalars: &'a [RawScalar],
+}
+
+impl Call<'_> {
+    pub fn check(&self) -> Result<(), Error> {
+        let refuse = |fault| Error::new(format!("{}: {fault}", self.kernel.name));
+        for &(scalar, name) in self.kernel.levels {
+            let (level, last) = (self.level(scalar), self.points[K] - 1);
+            if !(0..=last).contains(&level) {
+                return Err(refuse(format!("level `{name}` is {level}, outside 0 to {last}")));
+            }
+        }
+        self.kernel
+            .footprints
+            .iter()
+            .try_for_each(|footprint| self.covers(footprint))
+            .map_err(refuse)
+    }
+
+    fn covers(&self, footprint: &Footprint) -> Result<(), String> {
+        let ranges = [0, 1, 2].map(|axis| self.range(axis, footprint.points[axis]));
+        if ranges.iter().any(RangeInclusive::is_empty) {
+            return Ok(());
+        }
+        let (name, axes) = self.kernel.fields[footprint.field];
+        for axis in (0..3).filter(|&axis| axes[axis]) {
+            let halo = self.domain.halo().low[axis] as i64;
+            let length = self.fields[footprint.field].shape[axis] as i64;
+            let first = halo + ranges[axis].start() + footprint.reach[axis][0];
+            let needed = halo + ranges[axis].end() + footprint.reach[axis][1] + 1;
+            for (beyond, end) in [(-first, "low"), (needed - length, "high")] {
+                if beyond > 0 {
+                    let fault = format!("the stencil reaches {beyond} beyond its {end} end");
+                    return Err(format!(
+                        "field `{name}` is too small along {}: {fault}",
+                        AXES[axis]
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn range(&self, axis: usize, bounds: [Bound; 2]) -> RangeInclusive<i64> {
+        let end = self.points[axis] - 1;
+        let [first, last] = bounds.map(|bound| match bound {
+            Bound::Start(offset) => offset,
+            Bound::End(offset) => end + offset,
+            Bound::FromLevel(scalar, offset) => self.level(scalar) + offset,
+        });
+        if axis == K { first..=last } else { first.max(0)..=last.min(end) }
+    }
+
+    fn level(&self, scalar: usize) -> i64 {
+        // SAFETY: Any bits are an `i32`.
+        unsafe { self.scalars[scalar].get::<i32>() }.into()
+    }
+}

@@ -1,0 +1,116 @@
+//! A kernel made ready for one domain.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use super::check::{self, Call};
+use super::scratch::{Arrangement, Memory};
+use super::{I, K, Kernel, Level, Plan, RawField, RawScalar, Run, simd};
+use crate::{Domain, Error};
+
+pub struct Instance {
+    kernel: &'static Kernel,
+    domain: Domain,
+    points: [i64; 3],
+    /// Those that suit the domain, up to the first that suits every layout.
+    plans: Vec<(&'static Plan, Arrangement)>,
+    /// How many the memory has room for.
+    threads: usize,
+    memory: Memory,
+}
+
+/// Lets tests reach the code for other processors and for large domains.
+#[derive(Clone, Copy, Debug)]
+pub struct Overrides {
+    /// The best instruction set to use, if the processor has it.
+    pub level: Level,
+    pub is_large: Option<bool>,
+}
+
+thread_local! {
+    static OVERRIDES: Cell<Overrides> = const { Cell::new(Overrides { level: Level::Avx512, is_large: None }) };
+}
+
+impl Overrides {
+    /// They hold for the calls that this thread makes.
+    pub fn apply(self) {
+        OVERRIDES.set(self);
+    }
+}
+
+impl Instance {
+    pub fn new(kernel: &'static Kernel, domain: &Domain) -> Result<Instance, Error> {
+        let points = check::points(kernel.name, domain)?;
+        let mut plans = Vec::new();
+        for plan in kernel.plans.iter().filter(|plan| plan.min_levels <= points[K]) {
+            plans.push((plan, Arrangement::of(plan, points).ok_or_else(|| no_memory(kernel))?));
+            if !plan.is_k_contiguous {
+                break;
+            }
+        }
+        let threads = rayon_core::current_num_threads();
+        let memory = allocate(&plans, threads).ok_or_else(|| no_memory(kernel))?;
+        Ok(Instance { kernel, domain: *domain, points, plans, threads, memory })
+    }
+
+    /// # Safety
+    ///
+    /// The kernel's tables must be true to its code. The arguments must have its types, and the
+    /// fields must stay borrowed: mutably, if it writes them.
+    pub unsafe fn run(
+        &mut self,
+        fields: &[RawField],
+        scalars: &mut [RawScalar],
+    ) -> Result<(), Error> {
+        let (kernel, points) = (self.kernel, self.points);
+        Call { kernel, domain: &self.domain, points, fields, scalars }.check()?;
+        let threads = rayon_core::current_num_threads();
+        if threads > self.threads {
+            self.memory = allocate(&self.plans, threads).ok_or_else(|| no_memory(kernel))?;
+            self.threads = threads;
+        }
+        let strides = kernel.leading_field.map(|field| fields[field].strides);
+        let is_k_contiguous = strides.is_some_and(|strides| strides[K] == 1 && strides[I] != 1);
+        let suited = self.plans.iter().find(|(plan, _)| is_k_contiguous || !plan.is_k_contiguous);
+        let (plan, arrangement) = suited.expect("the last plan suits every run");
+        let bytes = points.iter().product::<i64>().saturating_mul(plan.bytes_per_point);
+        let cache_bytes = (*CACHE_BYTES).max(threads as i64 * (2 << 20));
+        let run = Run {
+            points,
+            threads: threads as i64,
+            is_large: OVERRIDES.get().is_large.unwrap_or(bytes > cache_bytes),
+            level: level(),
+            halo: self.domain.halo().low,
+            fields,
+            scalars: scalars.as_mut_ptr(),
+            arrangement,
+            memory: self.memory.first_line(),
+        };
+        // SAFETY: The fields hold every footprint, and the memory holds the plan's buffers.
+        unsafe { (plan.run)(&run) };
+        Ok(())
+    }
+}
+
+pub(super) fn level() -> Level {
+    simd::best_level().min(OVERRIDES.get().level)
+}
+
+fn allocate(plans: &[(&Plan, Arrangement)], threads: usize) -> Option<Memory> {
+    Memory::new(plans.iter().try_fold(0, |most, (_, it)| Some(it.bytes(threads)?.max(most)))?)
+}
+
+fn no_memory(kernel: &Kernel) -> Error {
+    Error::new(format!("{}: there is not enough memory for its temporaries", kernel.name))
+}
+
+/// As in the C: a few threads get no more than 32 MB of a large shared cache, and many span several.
+static CACHE_BYTES: LazyLock<i64> = LazyLock::new(|| {
+    const MOST: i64 = 32 << 20;
+    #[cfg(all(target_os = "linux", target_env = "gnu", not(miri)))]
+    // SAFETY: It only reads a setting.
+    let reported = unsafe { libc::sysconf(libc::_SC_LEVEL3_CACHE_SIZE) } as _;
+    #[cfg(not(all(target_os = "linux", target_env = "gnu", not(miri))))]
+    let reported = 0;
+    if (1..MOST).contains(&reported) { reported } else { MOST }
+});

@@ -1,0 +1,29 @@
+//! What generated code runs on. None of it is public API: it changes with the compiler, whose
+//! version is tied to this crate's.
+
+#![allow(missing_docs)]
+
+mod arguments;
+mod check;
+mod foreign;
+mod instance;
+mod kernel;
+mod run;
+mod scratch;
+mod simd;
+mod team;
+
+#[cfg(feature = "half")]
+pub use half::f16;
+pub use ndarray::{ArrayView0, ArrayView1, ArrayView2, ArrayView3};
+pub use ndarray::{ArrayViewMut0, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
+
+pub use arguments::{RawField, RawScalar};
+pub use foreign::{CInstance, CKernel};
+pub use instance::{Instance, Overrides};
+pub use kernel::Bound::{End, FromLevel, Start};
+pub use kernel::{Bound, Buffer, Dim, Footprint, I, J, K, Kernel, Plan};
+pub use run::{Nest, Run};
+pub use simd::{Isa, Level, Mask, libm, position, scalar, vectors};
+
+pub use crate::{Domain, Error, Float, Halo};

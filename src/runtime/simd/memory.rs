@@ -1,0 +1,225 @@
+//! Vector loops, and their loads and stores.
+
+use std::marker::PhantomData;
+
+use super::{Isa, Lane, One, Register, Vector, in_register, native, scalar};
+
+/// The points of one iteration of a vector loop along axis `AXIS`. Once the loop's body is inlined
+/// the flags are constants, so each copy of it keeps only one kind of access.
+#[derive(Clone, Copy)]
+pub struct Lanes<S: Isa, const AXIS: usize> {
+    count: usize,
+    is_full: bool,
+    is_large: bool,
+    isa: PhantomData<S>,
+}
+
+/// Runs `body` on `from..to`, with whole vectors from the first point where `align`, the address
+/// for `from`, reaches a multiple of their size.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `S`.
+#[inline(always)]
+pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
+    (from, to): (i64, i64),
+    align: *mut T,
+    is_large: bool,
+    mut body: impl FnMut(i64, Lanes<S, AXIS>),
+) {
+    let (mut at, width) = (from, S::LANES as i64);
+    let full = Lanes { count: S::LANES, is_full: true, is_large: false, isa: PhantomData };
+    if const { S::LANES == 1 } {
+        while at < to {
+            body(at, full);
+            at += 1;
+        }
+        return;
+    }
+    // Both ends share one copy of the body.
+    let mut count = ((align.addr() / size_of::<T>()).wrapping_neg() % S::LANES) as i64;
+    while at < to {
+        count = count.min(to - at);
+        if count > 0 {
+            body(at, Lanes { count: count as usize, is_full: false, ..full });
+            at += count;
+        }
+        if is_large {
+            while at + width <= to {
+                body(at, Lanes { is_large: true, ..full });
+                at += width;
+            }
+        } else {
+            while at + width <= to {
+                body(at, full);
+                at += width;
+            }
+        }
+        count = width;
+    }
+}
+
+impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
+    /// `first`, `first + 1` and so on.
+    #[inline(always)]
+    pub fn rising(self, first: i64) -> Vector<i32, S> {
+        Vector::from_fn(
+            #[inline(always)]
+            |lane| (first as i32).wrapping_add(lane as i32),
+        )
+    }
+
+    #[inline(always)]
+    pub fn largest(self, values: Vector<i32, S>) -> Vector<i32, One> {
+        scalar((0..self.count).map(|lane| values.lane(lane)).fold(i32::MIN, i32::max))
+    }
+
+    #[inline(always)]
+    fn gather<T: Lane>(self, value: impl Fn(usize) -> T) -> Vector<T, S> {
+        Vector::from_fn(
+            #[inline(always)]
+            |lane| if lane < self.count { value(lane) } else { T::default() },
+        )
+    }
+}
+
+/// An array, indexed from the first point of the compute domain.
+///
+/// Each unsafe method needs the cells that it touches to exist, and no other thread to write them,
+/// or to read those it writes. Those that take more than one lane need a stride of 1 along `AXIS`.
+#[derive(Clone, Copy)]
+pub struct Grid<T> {
+    /// It need not lie within the array.
+    pub(in crate::runtime) origin: *mut T,
+    pub(in crate::runtime) strides: [isize; 3],
+}
+
+// SAFETY: It is only an address. Whoever uses it answers for other threads.
+unsafe impl<T> Send for Grid<T> {}
+// SAFETY: As above.
+unsafe impl<T> Sync for Grid<T> {}
+
+impl<T: Lane> Grid<T> {
+    #[inline(always)]
+    pub fn cell(self, [i, j, k]: [i64; 3]) -> *mut T {
+        let along = |index: i64, axis: usize| (index as isize).wrapping_mul(self.strides[axis]);
+        self.origin
+            .wrapping_offset(along(k, 2))
+            .wrapping_offset(along(j, 1))
+            .wrapping_offset(along(i, 0))
+    }
+
+    /// Adds the moving index last, so that the rest is computed once for the loop.
+    #[inline(always)]
+    fn moving<S: Isa, const AXIS: usize>(self, mut index: [i64; 3]) -> *mut T {
+        let along = std::mem::take(&mut index[AXIS]) as isize;
+        let stride = if const { S::LANES == 1 } { self.strides[AXIS] } else { 1 };
+        self.cell(index).wrapping_offset(along.wrapping_mul(stride))
+    }
+
+    #[inline(always)]
+    pub unsafe fn get(self, index: [i64; 3]) -> Vector<T, One> {
+        // SAFETY: The caller vouches for the cell.
+        scalar(unsafe { *self.cell(index) })
+    }
+
+    #[inline(always)]
+    pub unsafe fn set(self, index: [i64; 3], value: Vector<T, One>) {
+        // SAFETY: The caller vouches for the cell.
+        unsafe { *self.cell(index) = value.get() }
+    }
+
+    #[inline(always)]
+    pub unsafe fn load<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+    ) -> Vector<T, S> {
+        let from = self.moving::<S, AXIS>(index);
+        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        unsafe {
+            in_register!(T, S, R => {
+                if lanes.is_full {
+                    return Vector::from_register(from.cast::<R<S>>().read_unaligned());
+                } else if const { R::<S>::IS_MASKED } {
+                    return Vector::from_register(R::<S>::load_first(from.cast(), lanes.count));
+                }
+            }, else {});
+            lanes.gather(
+                #[inline(always)]
+                |lane| *from.add(lane),
+            )
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn store<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        value: Vector<T, S>,
+    ) {
+        let to = self.moving::<S, AXIS>(index);
+        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        unsafe {
+            in_register!(T, S, R => {
+                if lanes.is_full {
+                    return to.cast::<R<S>>().write_unaligned(value.register());
+                } else if const { R::<S>::IS_MASKED } {
+                    return value.register::<R<S>>().store_first(to.cast(), lanes.count);
+                }
+            }, else {});
+            for lane in 0..S::LANES {
+                if lane < lanes.count {
+                    *to.add(lane) = value.lane(lane);
+                }
+            }
+        }
+    }
+
+    /// In a large run it bypasses the cache, and nothing may touch the cells until a drain.
+    #[inline(always)]
+    pub unsafe fn stream<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        value: Vector<T, S>,
+    ) {
+        let to = self.moving::<S, AXIS>(index);
+        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        unsafe {
+            if lanes.is_large && to.addr().is_multiple_of(size_of_val(&value)) {
+                in_register!(T, S, R => return value.register::<R<S>>().stream(to.cast()), else {});
+            }
+            self.store(lanes, index, value);
+        }
+    }
+
+    /// Loads each lane from a level of its own. `moves` says whether the index rises by lane.
+    #[inline(always)]
+    pub unsafe fn gather<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        moves: bool,
+        levels: Vector<i32, S>,
+    ) -> Vector<T, S> {
+        lanes.gather(
+            #[inline(always)]
+            |lane| {
+                let mut index = index;
+                index[AXIS] += if moves { lane as i64 } else { 0 };
+                index[2] = levels.lane(lane).into();
+                // SAFETY: The caller vouches for the cell.
+                unsafe { *self.cell(index) }
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub fn prefetch<S: Isa, const AXIS: usize>(self, lanes: Lanes<S, AXIS>, index: [i64; 3]) {
+        if lanes.is_large {
+            native::prefetch(self.moving::<S, AXIS>(index).cast());
+        }
+    }
+}
