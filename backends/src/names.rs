@@ -88,7 +88,28 @@ impl Scope {
         self.family(name, &[])
     }
 
-    /// The same, where the name with each of the suffixes must be free too.
+    /// A fresh name for each, as `spell` would have it. Those that it leaves alone choose first, so
+    /// that no name of the user's comes to stand for another.
+    pub fn respell<'a>(
+        &mut self,
+        names: impl Iterator<Item = &'a str>,
+        spell: impl Fn(&str) -> String,
+    ) -> Vec<String> {
+        let (mut spelled, is_changed): (Vec<_>, Vec<_>) = names
+            .map(|name| (spell(name), name))
+            .map(|(it, name)| (it.clone(), it != name))
+            .unzip();
+        let mut waiting = Vec::new();
+        for (name, is_changed) in spelled.iter_mut().zip(is_changed) {
+            if is_changed || !self.taken.insert(name.clone()) {
+                waiting.push(name);
+            }
+        }
+        waiting.into_iter().for_each(|name| *name = self.fresh(name));
+        spelled
+    }
+
+    /// The same as `fresh`, where the name with each of the suffixes must be free too.
     pub fn family(&mut self, name: &str, suffixes: &[&str]) -> String {
         let attempts = self.attempts.entry(name.to_owned()).or_default();
         let before = *attempts;

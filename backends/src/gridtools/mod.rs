@@ -22,8 +22,10 @@ pub fn wrapper(stem: &str, header: &str, signatures: &[Signature]) -> String {
 fn class(code: &mut Code, interface: &Interface) {
     let Interface { signature, name, .. } = interface;
     // A class cannot share its name with a member function.
+    let accessed = name.strip_prefix("set_").or(name.strip_prefix("get_"));
+    let is_member = name == "run" || interface.scalars.iter().any(|it| Some(&**it) == accessed);
     let class =
-        if names::is_c_keyword(name) || name == "run" { format!("{name}_") } else { name.clone() };
+        if names::is_c_keyword(name) || is_member { format!("{name}_") } else { name.clone() };
     emit!(
         code,
         "\n/// The stencil `{}` on one domain. It owns its temporaries and its scalars.",

@@ -3,11 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <new>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 
+#include <gridtools/common/array.hpp>
 #include <gridtools/common/halo_descriptor.hpp>
 #include <gridtools/common/hymap.hpp>
 #include <gridtools/common/integral_constant.hpp>
@@ -29,6 +29,7 @@ class domain {
         halos_{i.begin(), after(i), j.begin(), after(j), k.begin(), after(k)} {}
   domain(const gridtools::halo_descriptor& i, const gridtools::halo_descriptor& j, unsigned k)
       : dims_{i.total_length(), j.total_length(), k}, halos_{i.begin(), after(i), j.begin(), after(j), 0, 0} {}
+  explicit domain(const gridtools::array<gridtools::halo_descriptor, 3>& halos) : domain(halos[0], halos[1], halos[2]) {}
 
   void set_halos(unsigned iminus = 0, unsigned iplus = 0, unsigned jminus = 0, unsigned jplus = 0, unsigned kminus = 0, unsigned kplus = 0) {
     halos_ = {iminus, iplus, jminus, jplus, kminus, kplus};
@@ -59,14 +60,20 @@ class domain {
 
 namespace detail {
 
+template <class Sid, bool = gridtools::is_sid<Sid>::value>
+struct pointer { using type = void; };
+
 template <class Sid>
-using element_of = std::remove_pointer_t<gridtools::sid::ptr_type<std::remove_reference_t<Sid>>>;
+struct pointer<Sid, true> { using type = gridtools::sid::ptr_type<Sid>; };
+
+template <class Sid>
+using ptr_of = typename pointer<std::remove_reference_t<Sid>>::type;
 
 template <class Sid, class T>
-constexpr bool holds = std::is_same_v<std::remove_const_t<element_of<Sid>>, T>;
+constexpr bool holds = std::is_same_v<ptr_of<Sid>, T*> || std::is_same_v<ptr_of<Sid>, const T*>;
 
 template <class Sid>
-constexpr bool is_writable = !std::is_const_v<element_of<Sid>>;
+constexpr bool is_writable = !std::is_const_v<std::remove_pointer_t<ptr_of<Sid>>>;
 
 template <int Axis, class Sid>
 void describe_axis(foehn_field& field, Sid& sid, const foehn_domain& domain, const char* name) {
@@ -74,7 +81,10 @@ void describe_axis(foehn_field& field, Sid& sid, const foehn_domain& domain, con
   using key = gt::integral_constant<gt::int_t, Axis>;
   const auto lower = gt::sid::get_lower_bounds(sid);
   const auto upper = gt::sid::get_upper_bounds(sid);
-  field.stride[Axis] = gt::sid::get_stride<key>(gt::sid::get_strides(sid));
+  const auto strides = gt::sid::get_strides(sid);
+  const auto stride = gt::sid::get_stride<key>(strides);
+  static_assert(std::is_convertible_v<decltype(stride), int64_t>, "a field's strides must be numbers");
+  field.stride[Axis] = stride;
   // An axis without bounds, such as a masked one, is as long as the domain.
   field.shape[Axis] = domain.size[Axis];
   if constexpr (gt::has_key<std::decay_t<decltype(upper)>, key>::value) field.shape[Axis] = gt::at_key<key>(upper);
@@ -86,10 +96,15 @@ void describe_axis(foehn_field& field, Sid& sid, const foehn_domain& domain, con
 
 template <bool I, bool J, bool K, class Sid>
 foehn_field describe(Sid& sid, foehn_type type, const foehn_domain& domain, const char* name) {
-  foehn_field field{const_cast<void*>(static_cast<const void*>(gridtools::sid::get_origin(sid)())), type, {}, {}};
-  describe_axis<0>(field, sid, domain, name);
-  describe_axis<1>(field, sid, domain, name);
-  describe_axis<2>(field, sid, domain, name);
+  foehn_field field{nullptr, type, {}, {}};
+  // For anything else, the caller's static_assert is the only message.
+  if constexpr (std::is_pointer_v<ptr_of<Sid>>) {
+    field.data = const_cast<void*>(static_cast<const void*>(gridtools::sid::get_origin(sid)()));
+    describe_axis<0>(field, sid, domain, name);
+    describe_axis<1>(field, sid, domain, name);
+    describe_axis<2>(field, sid, domain, name);
+  }
+  (void)sid, (void)domain;
   const bool axes[] = {I, J, K};
   for (int axis = 0; axis < 3; axis++)
     if (!axes[axis] && field.stride[axis] != 0 && field.shape[axis] > 1)

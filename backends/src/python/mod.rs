@@ -4,15 +4,15 @@ use foehn_middle::scalar::Scalar;
 use foehn_middle::signature::Signature;
 
 use crate::c::{self, Interface};
-use crate::code::{banner, harmless};
+use crate::code::{banner, commas, harmless};
 use crate::names::{Scope, ascii};
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 
 /// What the module's own code needs at its top level.
-const BUILTINS: &str = "KeyError MemoryError RuntimeError TypeError ValueError all bool bytes float int isinstance \
-    len list str tuple type zip";
+const BUILTINS: &str = "KeyError MemoryError RuntimeError TypeError ValueError all any bool bytes dict enumerate \
+    float hasattr int isinstance len list object range str tuple type zip";
 
 /// The module that loads `library` from its own folder.
 pub fn module(stem: &str, library: &str, signatures: &[Signature]) -> String {
@@ -28,10 +28,10 @@ pub fn module(stem: &str, library: &str, signatures: &[Signature]) -> String {
         })
         .collect();
     text += &format!("\n\n_LIBRARY = _load(\"{escaped}\")\n");
-    let mut scope = Scope::default();
-    for interface in c::interfaces(signatures.iter()) {
-        text += &class(&scope.fresh(&identifier(&interface.name, BUILTINS)), &interface);
-    }
+    let interfaces = c::interfaces(signatures.iter());
+    let names = interfaces.iter().map(|it| it.name.as_str());
+    let classes = Scope::default().respell(names, |name| identifier(name, BUILTINS));
+    text.extend(classes.iter().zip(&interfaces).map(|(name, interface)| class(name, interface)));
     text
 }
 
@@ -50,19 +50,27 @@ fn dtype(ty: Scalar) -> &'static str {
 
 fn class(class: &str, interface: &Interface) -> String {
     let Interface { signature, name, .. } = interface;
-    let mut scope = Scope::default();
+    let names = signature.fields.iter().map(|field| field.name.as_str());
+    let spelled = Scope::default().respell(names, |name| identifier(name, "self"));
+    let mut renamed = Vec::new();
     let (mut table, mut params, mut docs, mut tuple) =
         (String::new(), String::new(), String::new(), String::new());
-    for (index, field) in signature.fields.iter().enumerate() {
-        let param = scope.fresh(&identifier(&field.name, "self"));
+    for (index, (field, param)) in signature.fields.iter().zip(&spelled).enumerate() {
         let is_written = if signature.writes(index) { "True" } else { "False" };
         let (shown, dtype, axes) = (harmless(&field.name), dtype(field.element), field.axes);
         table += &format!("        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}),\n");
-        params += &format!(", {param}: _np.ndarray");
+        params += &format!(", {param}: _Array");
+        if *param != field.name {
+            renamed.push(format!("\"{shown}\": \"{param}\""));
+        }
         docs += &format!("        {param}: {}\n", c::describe_field(signature, index));
         tuple += &format!("{param}, ");
     }
     let (shown, tuple) = (harmless(&signature.name), tuple.trim_end());
+    let decorator = match renamed.is_empty() {
+        true => String::new(),
+        false => format!("    @_also_named({{{}}})\n", commas(renamed)),
+    };
     let mut text = format!(
         r#"
 
@@ -74,7 +82,7 @@ class {class}(_Stencil):
     _fields = (
 {table}    )
 
-    def run(self{params}) -> None:
+{decorator}    def run(self{params}) -> None:
         """Runs once, in place, on arrays indexed [i, j, k].
 
 {docs}        """
@@ -84,7 +92,7 @@ class {class}(_Stencil):
 "#
     );
     for (scalar, member) in signature.scalars.iter().zip(&interface.scalars) {
-        let ty = scalar.initial.ty();
+        let (ty, initial) = (scalar.initial.ty(), scalar.initial);
         let (dtype, hint) = (
             dtype(ty),
             if ty.is_float() {
@@ -98,9 +106,11 @@ class {class}(_Stencil):
         text += &format!(
             r#"
     def set_{member}(self, value: {hint}) -> None:
+        """Sets `{member}`, which starts as {initial}, for the runs that follow."""
         self._set("{member}", "{dtype}", value)
 
     def get_{member}(self) -> {hint}:
+        """The value of `{member}` now."""
         return {hint}(self._get("{member}", "{dtype}"))
 "#
         );

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
 import ctypes as _ctypes
+import functools as _functools
 import operator as _operator
 import os as _os
 import typing as _typing
 
 import numpy as _np
 
-_Triple = _typing.Sequence[int]
+_Run = _typing.TypeVar("_Run", bound=_typing.Callable[..., None])
+_Halo = _typing.Sequence[_typing.Union[int, _typing.Sequence[int]]]  # noqa: UP007
 _UNSUITABLE, _BUSY, _NO_MEMORY = -1, -2, 1
 _CACHE_LINE = 64
 
@@ -29,6 +31,18 @@ class _Field(_typing.NamedTuple):
     is_written: bool
 
 
+class _Labelled(_typing.Protocol):
+    """An array whose dimensions have names, such as xarray's DataArray."""
+
+    @property
+    def dims(self) -> tuple[_typing.Hashable, ...]: ...
+
+    @property
+    def data(self) -> _typing.Any: ...
+
+
+_Array = _typing.Union[_np.ndarray, _Labelled]  # noqa: UP007
+
 # The library reads arrays through these, which is much faster than describing them from here.
 _PYTHON_FUNCTIONS = (
     "PyTuple_GetItem PyObject_GetBuffer PyBuffer_Release PyErr_Clear "
@@ -40,11 +54,30 @@ _API = (_ctypes.c_void_p * 6)(
 
 
 def _load(name: str) -> _ctypes.PyDLL:
-    return _ctypes.PyDLL(_os.path.join(_os.path.dirname(_os.path.abspath(__file__)), name))
+    folder = _os.path.dirname(_os.path.abspath(__file__))
+    # The loader knows a library by the spelling of its path. Spelling the file's identity into it
+    # makes a reload find a rebuilt library.
+    identity = _os.stat(_os.path.join(folder, name)).st_ino
+    detour = "".join("./" if bit == "0" else ".//" for bit in f"{identity:b}")
+    return _ctypes.PyDLL(_os.path.join(folder, detour + name))
 
 
-def _triple(what: str, values: _Triple) -> list[int]:
-    numbers = [_operator.index(value) for value in values]
+def _also_named(parameters: dict[str, str]) -> _typing.Callable[[_Run], _Run]:
+    """Lets `**{"in": array}` reach the parameter `in_`."""
+
+    def decorate(run: _Run) -> _Run:
+        @_functools.wraps(run)
+        def renaming(self: _Stencil, /, *arrays: _Array, **named: _Array) -> None:
+            renamed = {parameters[it]: named.pop(it) for it in parameters if it in named}
+            run(self, *arrays, **named, **renamed)
+
+        return _typing.cast(_Run, renaming)
+
+    return decorate
+
+
+def _triple(what: str, values: _typing.Sequence[_typing.Any]) -> tuple[int, ...]:
+    numbers = tuple(_operator.index(value) for value in values)
     if len(numbers) != 3 or not all(0 <= number < 2**62 for number in numbers):
         raise ValueError(f"{what} must be three counts, along i, j and k, not {values!r}")
     return numbers
@@ -57,10 +90,25 @@ class _Stencil:
     _name: str
     _fields: tuple[_Field, ...]
 
-    def __init__(self, size: _Triple, halo: _Triple = (3, 3, 0)) -> None:
-        """`size` counts the points along i, j and k, with `halo` of them at each end."""
-        self._size, self._halo = _triple("size", size), _triple("halo", halo)
-        domain = _Domain(tuple(self._size), tuple(self._halo), tuple(self._halo))
+    def __init__(
+        self,
+        size: _typing.Sequence[int],
+        halo: _Halo = (3, 3, 0),
+        dims: _typing.Sequence[_typing.Hashable] = ("i", "j", "k"),
+    ) -> None:
+        """Each argument has three entries, for i, j and k.
+
+        size: the number of points, halos included
+        halo: the width at both ends, or a pair for the low and the high end
+        dims: what DataArrays call the axis
+        """
+        pairs = [_np.broadcast_to(width, 2).tolist() for width in halo]
+        self._size = _triple("size", size)
+        self._halo = _triple("halo", [low for low, _ in pairs])
+        domain = _Domain(self._size, self._halo, _triple("halo", [high for _, high in pairs]))
+        if len(dims) != 3 or len({*dims}) != 3:
+            raise ValueError(f"dims must be three names, for i, j and k, not {dims!r}")
+        self._dims = dict(zip("ijk", dims))
         create = self._function("create", _ctypes.c_void_p)
         self._destroy = self._function("destroy", None)
         self._handle = _ctypes.c_void_p(create(_ctypes.byref(domain)))
@@ -102,7 +150,10 @@ class _Stencil:
         )
 
     def _set(self, name: str, dtype: str, value: float) -> None:
-        number = _np.array(value).astype(dtype, casting="same_kind")
+        try:
+            number = _np.array(value).astype(dtype, casting="same_kind")
+        except TypeError:
+            raise TypeError(f"`{name}` holds one {dtype}, not {value!r}") from None
         if number.ndim or (number.dtype.kind != "f" and number != value):
             raise ValueError(f"`{name}` holds one {dtype}, not {value!r}")
         argument = _c_type(dtype).from_buffer_copy(number.tobytes())
@@ -115,7 +166,10 @@ class _Stencil:
     def _recover(self, status: int, arrays: tuple[_typing.Any, ...]) -> None:
         """Runs on arrays that the library could not take as they were, or says what is wrong."""
         if status == _UNSUITABLE:
-            plain = tuple(_as_array(field, array) for field, array in zip(self._fields, arrays))
+            plain = tuple(
+                _as_array(field, _unlabelled(field, array, self._dims))
+                for field, array in zip(self._fields, arrays)
+            )
             status = self._run(self._handle, _API, _ctypes.py_object(plain))
         if status == _BUSY:
             raise RuntimeError("this object is running on another thread; give each thread its own")
@@ -127,11 +181,31 @@ def _c_type(dtype: str) -> _typing.Any:
     return _np.ctypeslib.as_ctypes_type(_np.dtype("uint16" if dtype == "float16" else dtype))
 
 
+def _unlabelled(field: _Field, array: _typing.Any, dims: dict[str, _typing.Hashable]) -> object:
+    """The data of a DataArray, with its dimensions in the field's order."""
+    if isinstance(array, _np.ndarray) or not (hasattr(array, "dims") and hasattr(array, "data")):
+        return array
+    where, data = f"field `{field.name}`", array.data
+    if not isinstance(data, _np.ndarray):
+        raise TypeError(f"{where} must be backed by a NumPy array, not {type(data).__name__}")
+    if field.is_written and data.size and not _np.may_share_memory(data, array.data):
+        raise ValueError(f"{where} is written, but is not in memory; call its `load()` first")
+    wanted, given = [dims[axis] for axis in field.axes], list(array.dims)
+    others = [at for at, name in enumerate(given) if name not in wanted]
+    if len(given) - len(others) != len(wanted) or any(data.shape[at] != 1 for at in others):
+        raise ValueError(
+            f"{where} needs the dimensions {tuple(wanted)}, but the array has {tuple(given)}; "
+            "`dims=` tells the stencil other names"
+        )
+    ordered = data.transpose(others + [given.index(name) for name in wanted])
+    return ordered.squeeze(tuple(range(len(others))))
+
+
 def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
     """A view that the library accepts. Never a copy."""
     where = f"field `{field.name}`"
     if not isinstance(array, _np.ndarray):
-        raise TypeError(f"{where} must be a NumPy array, not {type(array).__name__}")
+        raise TypeError(f"{where} must be a NumPy array or a DataArray, not {type(array).__name__}")
     if array.dtype != _np.dtype(field.dtype):
         raise TypeError(f"{where} must hold {field.dtype}, not {array.dtype}")
     is_padded = array.ndim == 3 and all(
