@@ -1,0 +1,11 @@
+// Numerical and turbulent diffusion.
+#include "../kernels/cold_pool_diffusion.cpp"
+#include "../kernels/diffusion4.cpp"
+#include "../kernels/diffusion4_limited.cpp"
+#include "../kernels/diffusion4_monotonic.cpp"
+#include "../kernels/horizontal_mixing.cpp"
+#include "../kernels/smagorinsky.cpp"
+#include "../kernels/vertical_diffusion_heat.cpp"
+#include "../kernels/vertical_diffusion_moisture.cpp"
+#include "../kernels/vertical_diffusion_uv.cpp"
+#include "../kernels/vertical_diffusion_w.cpp"

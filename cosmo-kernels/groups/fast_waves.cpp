@@ -1,0 +1,12 @@
+// Sound and gravity waves.
+#include "../kernels/boundary_w.cpp"
+#include "../kernels/condensate_loading.cpp"
+#include "../kernels/damping_coefficient.cpp"
+#include "../kernels/divergence.cpp"
+#include "../kernels/divergence_damping.cpp"
+#include "../kernels/fast_waves_lhs.cpp"
+#include "../kernels/fast_waves_rhs.cpp"
+#include "../kernels/fast_waves_step.cpp"
+#include "../kernels/fast_waves_uv.cpp"
+#include "../kernels/fast_waves_wpt.cpp"
+#include "../kernels/hydrostatic_balance.cpp"
