@@ -4,6 +4,7 @@
 
 pub mod c;
 mod code;
+pub mod dawn;
 pub mod gridtools;
 mod names;
 pub mod python;

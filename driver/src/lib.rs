@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cargo")]
 pub mod cargo;
+pub mod gtclang;
 pub mod report;
 
 mod error;

@@ -11,7 +11,7 @@ use foehn_middle::loops::Kernel;
 use foehn_middle::source::Sources;
 
 pub(crate) use interface::{Interface, describe_field, interfaces};
-pub(crate) use scalars::{scalar_type, type_tag};
+pub(crate) use scalars::{literal, scalar_type, type_tag};
 
 use self::helpers::Helpers;
 use crate::code::{Code, banner, emit};

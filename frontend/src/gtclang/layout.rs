@@ -39,6 +39,12 @@ pub struct Part {
     pub namespaces: String,
 }
 
+impl Part {
+    pub fn dropped(tokens: Range<usize>) -> Part {
+        Part { tokens, piece: None, namespaces: String::new() }
+    }
+}
+
 /// A stretch of one file that is replaced.
 struct Cut<'a> {
     span: Span,
@@ -67,9 +73,11 @@ pub fn layout(
         writer.cuts.entry(cut.span.file).or_default().push(cut);
     }
     for directive in source.directives.iter().rev() {
-        if let DirectiveKind::Include { file: Some(file), .. } = directive.kind
-            && writer.holds_dsl.contains(&file)
-        {
+        let brings_dsl = match &directive.kind {
+            DirectiveKind::Include { file: Some(file), .. } => writer.holds_dsl.contains(file),
+            kind => *kind == DirectiveKind::IncludeDsl,
+        };
+        if brings_dsl {
             writer.holds_dsl.insert(directive.span.file);
         }
     }

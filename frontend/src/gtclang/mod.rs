@@ -98,6 +98,32 @@ pub fn translate(path: &Path, options: &Options, sources: &mut Sources) -> Trans
     translation
 }
 
+/// The tokens after preprocessing, a line for each line of the source that yields some.
+pub fn preprocessed(
+    path: &Path,
+    options: &Options,
+    sources: &mut Sources,
+) -> Result<String, Vec<Diagnostic>> {
+    let (mut files, mut findings) = (Files::new(sources), Findings::default());
+    let file = files.read(path, Span::NONE, &mut findings);
+    let source =
+        file.map(|file| preprocess::preprocess(file, path, options, &mut files, &mut findings));
+    let Some(source) = source.filter(|_| !findings.has_errors()) else {
+        return Err(findings.finish());
+    };
+    let line = |tokens: &[lex::Token]| {
+        let pragma = if tokens[0].kind == lex::Kind::Pragma { "#pragma " } else { "" };
+        format!(
+            "{pragma}{}\n",
+            tokens.iter().map(|token| &*token.text).collect::<Vec<_>>().join(" ")
+        )
+    };
+    let shares_line = |left: &lex::Token, right: &lex::Token| {
+        !right.starts_line && ![left.kind, right.kind].contains(&lex::Kind::Pragma)
+    };
+    Ok(source.tokens.chunk_by(shares_line).map(line).collect())
+}
+
 /// Applies the config file and lowers the program.
 pub(crate) fn finish(
     mut program: Option<Program>,

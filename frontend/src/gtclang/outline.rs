@@ -11,6 +11,7 @@ use super::limits;
 use super::syntax::{BaseType, BlockKind, Name, Path, Type};
 use super::tokens::*;
 
+/// A range is that of the whole declaration.
 pub enum Item<'a> {
     /// Opens a namespace, a class or an enumeration. The members of a transparent one are also
     /// visible around it.
@@ -21,11 +22,11 @@ pub enum Item<'a> {
     Leave,
     UsingNamespace(Path),
     /// `using a::b;` or `namespace b = a;`
-    Import(Name, Path),
+    Import(Name, Path, Range<usize>),
     /// The type is absent if it is more than a name.
-    TypeAlias(Name, Option<Type>),
+    TypeAlias(Name, Option<Type>, Range<usize>),
     Enumerators(Vec<(Name, Option<&'a [Token]>)>),
-    /// `range` is the whole declaration. The type is absent if it is more than a name.
+    /// The type is absent if it is more than a name.
     Variable {
         name: Name,
         ty: Option<Type>,
@@ -313,16 +314,20 @@ impl<'a> Outliner<'a, '_> {
         let whole_path = |from: usize| Some(path(tokens.get(from..)?)?.0);
         let item = match [0, 1, 2].map(|at| text_at(tokens, at)) {
             ["using", "namespace", _] => Item::UsingNamespace(whole_path(2)?),
-            ["namespace", _, "="] => Item::Import(name_at(tokens, 1)?, whole_path(3)?),
-            ["using", _, "="] => Item::TypeAlias(name_at(tokens, 1)?, value_type(&tokens[3..])),
-            ["using", ..] => Item::Import(name_at(tokens, tokens.len() - 1)?, whole_path(1)?),
+            ["namespace", _, "="] => Item::Import(name_at(tokens, 1)?, whole_path(3)?, range),
+            ["using", _, "="] => {
+                Item::TypeAlias(name_at(tokens, 1)?, value_type(&tokens[3..]), range)
+            }
+            ["using", ..] => {
+                Item::Import(name_at(tokens, tokens.len() - 1)?, whole_path(1)?, range)
+            }
             ["enum", ..] | ["typedef", "enum", _] => return self.enumeration(tokens),
             ["typedef", ..] => {
                 let last = tokens.len() - 1;
-                Item::TypeAlias(name_at(tokens, last)?, value_type(&tokens[1..last]))
+                Item::TypeAlias(name_at(tokens, last)?, value_type(&tokens[1..last]), range)
             }
             ["struct" | "class" | "union", _, ":" | "{" | "final"] => {
-                Item::TypeAlias(name_at(tokens, 1)?, None)
+                Item::TypeAlias(name_at(tokens, 1)?, None, range)
             }
             _ => return self.function_or_variables(tokens, range),
         };

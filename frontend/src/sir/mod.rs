@@ -1,6 +1,7 @@
 //! SIR, dawn's interchange format, as protobuf JSON. It holds the gtclang language, so it goes
 //! through the same checks and the same lowering as C++ source.
 
+mod binary;
 mod message;
 mod read;
 mod write;
@@ -26,6 +27,17 @@ pub fn translate(path: &Path, options: &Options, sources: &mut Sources) -> Trans
 /// The SIR of a translation that succeeded. `filename` is recorded in it.
 pub fn write(translation: &Translation, filename: &str, sources: &Sources) -> Option<String> {
     Some(write::document(translation.program.as_ref()?, filename, sources))
+}
+
+/// The same in protobuf's wire format.
+pub fn write_binary(
+    translation: &Translation,
+    filename: &str,
+    sources: &Sources,
+) -> Option<Vec<u8>> {
+    let document = Document::parse(Span::NONE.file, &write(translation, filename, sources)?).ok();
+    let encoded = document.and_then(|document| binary::encode(document.root()));
+    Some(encoded.expect("what was written is JSON that follows the schema"))
 }
 
 fn check(

@@ -1,5 +1,7 @@
 //! Goes through the outline of a file, declaring what the DSL can see of the C++ around it.
 
+use std::ops::Range;
+
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::scalar::{Constant, Scalar};
 
@@ -28,21 +30,22 @@ impl Checker<'_> {
                         self.symbols.use_namespace(scope);
                     }
                 }
-                Item::Import(name, path) => {
+                Item::Import(name, path, range) => {
                     if let Some(symbol) = self.symbols.find(&path) {
-                        self.symbols.declare(&name.text, symbol);
+                        parts.extend(self.alias(&name, symbol, range));
                     }
                 }
-                Item::TypeAlias(name, ty) => {
+                Item::TypeAlias(name, ty, range) => {
                     let kind = ty.and_then(|ty| self.type_kind(&ty)).unwrap_or(TypeKind::Other);
-                    self.symbols.declare(&name.text, Symbol::Type(kind));
+                    parts.extend(self.alias(&name, Symbol::Type(kind), range));
                 }
+
                 Item::Enumerators(enumerators) => self.enumerators(enumerators, &mut parser),
                 Item::Variable { name, ty, value, range } => {
                     let kind = ty.as_ref().and_then(|ty| self.type_kind(ty));
                     if kind == Some(TypeKind::Interval) {
                         self.custom_level(&name, value, &mut parser);
-                        parts.push(Part { tokens: range, piece: None, namespaces: String::new() });
+                        parts.push(Part::dropped(range));
                     } else {
                         let value = value.filter(|_| ty.is_some_and(|ty| ty.is_const));
                         self.outer_variable(&name, kind, value, &mut parser);
@@ -67,6 +70,19 @@ impl Checker<'_> {
             }
         }
         parts
+    }
+
+    /// An alias of something that only the DSL knows is DSL itself.
+    fn alias(&mut self, name: &Name, symbol: Symbol, tokens: Range<usize>) -> Option<Part> {
+        let is_dsl = match symbol {
+            Symbol::Type(kind) => {
+                !matches!(kind, TypeKind::Scalar(_) | TypeKind::String | TypeKind::Other)
+            }
+            Symbol::Level(_) | Symbol::Routine(_) => true,
+            _ => false,
+        };
+        self.symbols.declare(&name.text, symbol);
+        is_dsl.then(|| Part::dropped(tokens))
     }
 
     fn parsing<T>(&mut self, parse: impl FnOnce(&mut Context) -> T) -> T {

@@ -100,8 +100,9 @@ impl Preprocessor<'_, '_> {
             let (span, site) = (name.span.to(last.span), name.site.to(last.site));
             self.output.invocations.entry(span).or_insert((name.text.clone(), definition.span));
             let mut tokens = self.substitute(&definition, &arguments, span)?;
+            tokens.iter_mut().for_each(|token| token.starts_line = false);
             if let Some(first) = tokens.first_mut() {
-                first.follows_space = name.follows_space;
+                (first.follows_space, first.starts_line) = (name.follows_space, name.starts_line);
             }
             self.expanding.insert(name.text.clone());
             self.pending.push(Pending::Leave(name.text));
