@@ -49,9 +49,13 @@ impl Console {
         }
     }
 
-    /// A reader that has seen enough, such as `head`, is no error.
     pub fn print(&self, text: impl std::fmt::Display) -> Result<()> {
-        match std::io::stdout().write_all(text.to_string().as_bytes()) {
+        self.print_bytes(text.to_string().as_bytes())
+    }
+
+    /// A reader that has seen enough, such as `head`, is no error.
+    pub fn print_bytes(&self, bytes: &[u8]) -> Result<()> {
+        match std::io::stdout().write_all(bytes) {
             Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
                 Err(Error::io("write to", Path::new("stdout"), cause))
             }

@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod compile;
 mod console;
+mod gtclang;
 mod opt;
 mod run;
 mod verify;
@@ -41,9 +42,14 @@ enum Command {
     Bench(bench::Bench),
     /// Print the IR after some passes
     Opt(opt::Opt),
+    /// Stand in for gtclang: its command line, and its single C++ file
+    Gtclang(gtclang::Gtclang),
 }
 
 fn main() -> ExitCode {
+    if let Some(arguments) = gtclang::arguments() {
+        return gtclang::main(arguments, MessageFormat::default());
+    }
     let cli = Cli::parse();
     let console = Console::new(cli.message_format);
     let outcome = match cli.command {
@@ -54,6 +60,7 @@ fn main() -> ExitCode {
         Command::Verify(command) => command.run(&console),
         Command::Bench(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
+        Command::Gtclang(command) => return gtclang::main(command.arguments, cli.message_format),
     };
     console.finish(outcome)
 }

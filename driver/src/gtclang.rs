@@ -1,54 +1,63 @@
 //! What `foehn gtclang` makes of a source file: gtclang's single C++ file, and SIR.
 
+use std::collections::HashMap;
+use std::mem::take;
 use std::path::Path;
 
 pub use foehn_backends::dawn::Flavour;
 use foehn_backends::dawn::{File, Piece};
 use foehn_frontend::gtclang::{self, Translation};
-pub use foehn_frontend::gtclang::{Options, preprocessed};
+
 use foehn_frontend::sir;
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::geometry::Axis;
-use foehn_middle::pipeline::{self, Checked};
+
 use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedule;
 use foehn_middle::source::Sources;
 use foehn_middle::stencil::{self, Function};
 
+use crate::{Error, Program, Result, Source, SourceOptions};
+
 /// A source file that is fit to be written out.
 pub struct Transpiled {
-    pub warnings: Vec<Diagnostic>,
+    pub program: Program,
     name: String,
     precision: Scalar,
     translation: Translation,
     layout: gtclang::Layout,
-    checked: Checked,
 }
 
-/// `max_halo` limits how far a stencil may reach. A failure comes with the warnings too.
+pub fn preprocessed(path: &Path, options: &SourceOptions) -> Result<String> {
+    let mut sources = Sources::default();
+    gtclang::preprocessed(path, options, &mut sources)
+        .map_err(|diagnostics| Error { diagnostics, sources })
+}
+
+/// `max_halo` limits how far a stencil may reach.
 pub fn transpile(
     path: &Path,
-    options: &Options,
+    options: &SourceOptions,
     max_halo: Option<u32>,
-    sources: &mut Sources,
-) -> Result<Transpiled, Vec<Diagnostic>> {
-    let mut translation = gtclang::translate(path, options, sources);
-    let mut warnings = std::mem::take(&mut translation.diagnostics);
+) -> Result<Transpiled> {
+    let mut sources = Sources::default();
+    let mut translation = gtclang::translate(path, options, &mut sources);
+    let (warnings, files) = (take(&mut translation.diagnostics), take(&mut translation.files));
     let (Some(module), Some(layout)) = (translation.module.take(), translation.layout.take())
     else {
-        return Err(warnings);
+        return Err(Error { diagnostics: warnings, sources });
     };
-    let after_warnings = |errors: Vec<_>| [warnings.clone(), errors].concat();
-    let layout = layout.map_err(|error| after_warnings(vec![*error]))?;
-    let mut checked = pipeline::check(&module).map_err(after_warnings)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut source = Source::new(&name, module, sources);
+    (source.warnings, source.files) = (warnings, files);
+    let program = source.check()?;
+    let layout = layout.map_err(|error| program.source.refuse(vec![*error]))?;
     let too_far = |entry| beyond_halo(entry, max_halo?);
-    let errors: Vec<_> = checked.module.functions.iter().filter_map(too_far).collect();
+    let errors: Vec<_> = program.checked.module.functions.iter().filter_map(too_far).collect();
     if !errors.is_empty() {
-        return Err(after_warnings(errors));
+        return Err(program.source.refuse(errors));
     }
-    warnings.append(&mut checked.warnings);
-    let (name, precision) = (path.display().to_string(), options.precision);
-    Ok(Transpiled { warnings, name, precision, translation, layout, checked })
+    Ok(Transpiled { program, name, precision: options.precision, translation, layout })
 }
 
 /// Refuses the access that reaches furthest from the points computed, if that is too far.
@@ -59,11 +68,12 @@ fn beyond_halo(entry: &Function, limit: u32) -> Option<Diagnostic> {
     let reaches = statements.flat_map(|(statement, _)| {
         stencil::accesses(&statement.body).into_iter().flat_map(move |access| {
             let reach = statement.extent.unwrap_or_default().shift(access.offset);
-            let distance = move |axis| reach.high.0[axis].max(-reach.low.0[axis]).unsigned_abs();
+            let distance =
+                move |axis: Axis| reach.high.0[axis].max(-reach.low.0[axis]).unsigned_abs();
             entry
                 .axes(access.field)
                 .iter()
-                .map(move |axis: Axis| (distance(axis), axis, access, statement))
+                .map(move |axis| (distance(axis), axis, access, statement))
         })
     });
     // Among equals, the first in the source.
@@ -80,19 +90,15 @@ fn beyond_halo(entry: &Function, limit: u32) -> Option<Diagnostic> {
 
 impl Transpiled {
     /// `halo` is the width of the halos of a new domain.
-    pub fn cpp(&self, flavour: Flavour, halo: u32, sources: &Sources) -> Vec<u8> {
+    pub fn cpp(&self, flavour: Flavour, halo: u32) -> Vec<u8> {
         let schedule =
             if flavour == Flavour::Naive { Schedule::plain() } else { Schedule::default() };
-        // Entries keep the order of the source, and so do the pieces.
-        let mut next = 0..;
+        let names = self.program.checked.signatures.iter().map(|signature| &signature.name);
+        let indices: HashMap<_, _> = names.zip(0..).collect();
         let pieces = self.layout.pieces.iter().map(|piece| match piece {
             gtclang::Piece::Text(text) => Piece::Text(text),
             gtclang::Piece::Globals => Piece::Globals,
-            gtclang::Piece::Stencil(name) => {
-                let index = next.next().unwrap_or_default();
-                assert_eq!(&self.checked.signatures[index].name, name);
-                Piece::Stencil(index)
-            }
+            gtclang::Piece::Stencil(name) => Piece::Stencil(indices[name]),
         });
         let file = File {
             name: &self.name,
@@ -100,21 +106,22 @@ impl Transpiled {
             precision: self.precision,
             halo,
             pieces: pieces.collect(),
-            kernels: &self.checked.kernels(&schedule),
-            globals: &self.checked.module.globals,
+            kernels: &self.program.checked.kernels(&schedule),
+            globals: &self.program.checked.module.globals,
             strings: self.translation.string_globals().collect(),
             macros: &self.layout.macros,
-            sources,
+            sources: &self.program.source.sources,
         };
         file.print()
     }
 
-    pub fn sir_json(&self, sources: &Sources) -> String {
-        sir::write(&self.translation, &self.name, sources).expect("the translation succeeded")
+    pub fn sir_json(&self) -> String {
+        sir::write(&self.translation, &self.name, &self.program.source.sources)
+            .expect("the translation succeeded")
     }
 
-    pub fn sir_binary(&self, sources: &Sources) -> Vec<u8> {
-        sir::write_binary(&self.translation, &self.name, sources)
+    pub fn sir_binary(&self) -> Vec<u8> {
+        sir::write_binary(&self.translation, &self.name, &self.program.source.sources)
             .expect("the translation succeeded")
     }
 }

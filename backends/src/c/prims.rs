@@ -239,6 +239,13 @@ fn whole_vector(
         .position(|&it| it == prim)
         .map(|mode| 9 + mode);
     match prim {
+        _ if prim.is_comparison() && lanes.0 == 8 => generic(format!(
+            "{mask} m = ({mask})(x {} y);\n\
+             #if FOEHN_X86 == 128 && !defined(__SSE4_2__) && !defined(__clang__)\n  \
+             __asm__(\"\" : \"+x\"(m)); /* gcc 12 may crash if it sees where this mask comes from */\n\
+             #endif\n  return m;",
+            operator(prim)?
+        )),
         _ if prim.is_comparison() => generic(format!("return ({mask})(x {} y);", operator(prim)?)),
         Prim::Select => generic(format!("return ($V)((({mask})x & m) | (({mask})y & ~m));")),
         Prim::Abs if ty.is_float() => {

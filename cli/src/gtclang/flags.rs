@@ -1,0 +1,257 @@
+//! gtclang's command line: its own options, and those of Clang's that build scripts pass to it.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use foehn_driver::gtclang::Flavour;
+use foehn_driver::{Error, Result, SourceOptions};
+use foehn_middle::scalar::Scalar;
+
+use crate::console::MessageFormat;
+
+/// They tune or inspect dawn's optimiser and leave the results alone. Those that start with
+/// `report-` or `dump-` are not listed.
+const WITHOUT_EFFECT: &str = "atlas-compatible block-size block-size-i block-size-j block-size-k \
+    clang-format data-locality-metric default-opt disable-kcaches domain-size-i domain-size-j \
+    domain-size-k iir-format inlining interval-partitioning keep-varnames levels-per-thread \
+    max-blocks-sm max-cut-mss max-fields merge-do-methods merge-stages multistage-merger no-opt nsms \
+    opt-loop-order print-stencil-graph reorder run-with-sync set-block-size set-caches \
+    set-non-temp-caches set-stage-name smem-max-fields split-stencils ssa stage-reordering \
+    temporary-merger tex-cache-max-fields tmp-to-stencil-function use-parallel-ep";
+
+/// They ask for input or output that foehn does not have.
+const UNSUPPORTED: &str =
+    "imacros include loaded-serialized output-c-header output-f90-interface write-iir write-si";
+
+/// Clang's, with the next argument as their value. System headers are never read.
+const CLANG_WITH_VALUE: &str = "-Xclang -arch -idirafter -isysroot -isystem -target -x --sysroot";
+const CLANG_PREFIXES: &str = "-O -W -f -g -isys -m -nostd -pedantic -pthread -std -x --gcc-toolchain --std --sysroot --target";
+
+fn lists(list: &str, name: &str) -> bool {
+    list.split(' ').any(|listed| listed == name)
+}
+
+#[derive(Clone, Copy)]
+pub enum SirFormat {
+    Json,
+    Byte,
+}
+
+pub struct Flags {
+    inputs: Vec<PathBuf>,
+    pub output: Option<PathBuf>,
+    pub source: SourceOptions,
+    pub flavour: Flavour,
+    pub max_halo: Option<u32>,
+    pub halo_size: u32,
+    pub write_sir: bool,
+    pub sir_format: SirFormat,
+    pub codegen: bool,
+    pub dump_sir: bool,
+    pub dump_pp: bool,
+    pub message_format: MessageFormat,
+    pub help: bool,
+    pub version: bool,
+}
+
+fn usage<T>(message: String) -> Result<T> {
+    Err(Error::new("usage", message).help("see `foehn gtclang -help`"))
+}
+
+/// One of gtclang's own, taken apart. As in gtclang, any may be written `-fNAME` or `-fno-NAME`.
+struct Flag<'a> {
+    name: &'a str,
+    is_negated: bool,
+    value: Option<&'a OsStr>,
+}
+
+impl<'a> Flag<'a> {
+    fn new(argument: &'a OsStr) -> Flag<'a> {
+        let mut parts = argument.as_bytes().splitn(2, |&byte| byte == b'=');
+        let name =
+            str::from_utf8(parts.next().unwrap_or_default()).unwrap_or("").trim_start_matches('-');
+        let (name, is_negated) = match name.strip_prefix("fno-") {
+            Some(name) => (name, true),
+            None => (name.strip_prefix('f').unwrap_or(name), false),
+        };
+        Flag { name, is_negated, value: parts.next().map(OsStr::from_bytes) }
+    }
+
+    fn value(&self) -> Result<&'a OsStr> {
+        let value = self.value.filter(|value| !value.is_empty());
+        value.map_or_else(|| usage(format!("write `-{}=VALUE`", self.name)), Ok)
+    }
+
+    fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let value = self.value()?;
+        if let Some((_, choice)) = choices.iter().find(|(name, _)| value == *name) {
+            return Ok(*choice);
+        }
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        usage(format!(
+            "`-{}` takes one of {}, not `{}`",
+            self.name,
+            names.join(", "),
+            value.display()
+        ))
+    }
+
+    fn is_on(&self) -> Result<bool> {
+        let truths = [("true", true), ("false", false), ("1", true), ("0", false)];
+        Ok(self.is_negated != (self.value.is_none() || self.choice(&truths)?))
+    }
+
+    fn number(&self) -> Result<u32> {
+        let number = self.value()?.to_str().and_then(|text| text.parse::<u16>().ok());
+        number.map_or_else(
+            || usage(format!("`-{}` takes a number of points", self.name)),
+            |n| Ok(n.into()),
+        )
+    }
+}
+
+impl Flags {
+    pub fn new(message_format: MessageFormat) -> Flags {
+        Flags {
+            inputs: Vec::new(),
+            output: None,
+            source: SourceOptions::default(),
+            flavour: Flavour::GridTools,
+            max_halo: None,
+            halo_size: 3,
+            write_sir: false,
+            sir_format: SirFormat::Json,
+            codegen: true,
+            dump_sir: false,
+            dump_pp: false,
+            message_format,
+            help: false,
+            version: false,
+        }
+    }
+
+    pub fn input(&self) -> Result<&Path> {
+        match &self.inputs[..] {
+            [only] => Ok(only),
+            [] => usage("no input file".into()),
+            [first, second, ..] => usage(format!(
+                "give one input file, not `{}` and `{}`",
+                first.display(),
+                second.display()
+            )),
+        }
+    }
+
+    pub fn parse(&mut self, arguments: Vec<OsString>) -> Result<()> {
+        let (mut arguments, mut is_for_clang) = (arguments.into_iter(), false);
+        while let Some(mut argument) = arguments.next() {
+            // foehn's own options are written with a space elsewhere.
+            if argument == "--precision" || argument == "--message-format" {
+                argument.extend(["=".into(), arguments.next().unwrap_or_default()]);
+            }
+            if argument == "--" {
+                is_for_clang = true;
+            } else if !argument.as_bytes().starts_with(b"-") {
+                self.inputs.push(argument.into());
+            } else if is_for_clang || !self.own_option(&Flag::new(&argument))? {
+                self.clang_option(&argument, &mut arguments)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells whether it is one.
+    fn own_option(&mut self, flag: &Flag) -> Result<bool> {
+        use Flavour::*;
+        match flag.name {
+            "backend" if flag.value()? == "cuda" => {
+                let error = Error::new("unsupported-backend", "foehn has no `cuda` back end");
+                return Err(
+                    error.help("`-backend=gt` gives vectorised and threaded code for the CPU")
+                );
+            }
+            "backend" => {
+                let naive = ["c++-naive", "cxxnaive", "naive"].map(|name| (name, Naive));
+                let tuned = [
+                    ("gt", GridTools),
+                    ("gridtools", GridTools),
+                    ("c++-opt", Optimised),
+                    ("cxxopt", Optimised),
+                ];
+                self.flavour = flag.choice(&[&tuned[..], &naive].concat())?;
+            }
+            "output" => self.output = Some(flag.value()?.into()),
+            "config" => self.source.config = Some(flag.value()?.into()),
+            "precision" => {
+                self.source.precision =
+                    flag.choice(&[("f32", Scalar::F32), ("f64", Scalar::F64)])?
+            }
+            "max-halo" => self.max_halo = Some(flag.number()?),
+            "max-halo-size" => self.halo_size = flag.number()?,
+            "write-sir" => self.write_sir = flag.is_on()?,
+            "sir-format" => {
+                self.sir_format =
+                    flag.choice(&[("json", SirFormat::Json), ("byte", SirFormat::Byte)])?
+            }
+            "codegen" => self.codegen = flag.is_on()?,
+            "dump-sir" => self.dump_sir = flag.is_on()?,
+            "dump-pp" => self.dump_pp = flag.is_on()?,
+            "message-format" => {
+                self.message_format =
+                    flag.choice(&[("human", MessageFormat::Human), ("json", MessageFormat::Json)])?;
+            }
+            "help" | "h" => self.help = true,
+            "version" => self.version = true,
+            name => {
+                return Ok(lists(WITHOUT_EFFECT, name)
+                    || name.starts_with("report-")
+                    || name.starts_with("dump-"));
+            }
+        }
+        Ok(true)
+    }
+
+    fn clang_option(
+        &mut self,
+        argument: &OsStr,
+        rest: &mut impl Iterator<Item = OsString>,
+    ) -> Result<()> {
+        let text = argument.to_string_lossy();
+        let mut value_after = |prefix: &str| match &argument.as_bytes()[prefix.len()..] {
+            [] => rest.next().map_or_else(|| usage(format!("`{prefix}` needs a value")), Ok),
+            [b'=', value @ ..] | value => Ok(OsStr::from_bytes(value).to_owned()),
+        };
+        match ["-o", "-I", "-iquote", "-D", "-U"]
+            .into_iter()
+            .find(|prefix| text.starts_with(prefix))
+        {
+            _ if lists(UNSUPPORTED, Flag::new(argument).name) => {
+                return usage(format!("`{text}` is not supported"));
+            }
+            Some("-o") => {
+                self.output = Some(value_after("-o")?).filter(|path| path != "-").map(PathBuf::from)
+            }
+            Some("-D") => self.define(value_after("-D")?.to_string_lossy().into()),
+            Some("-U") => {
+                let name = value_after("-U")?;
+                self.source
+                    .defines
+                    .retain(|define| define.split(['=', '(']).next() != name.to_str());
+            }
+            Some(prefix) => self.source.include_dirs.push(value_after(prefix)?.into()),
+            None if lists(CLANG_WITH_VALUE, &text) => drop(value_after(&text)?),
+            None if lists("-c -v -w", &text)
+                || CLANG_PREFIXES.split(' ').any(|prefix| text.starts_with(prefix)) => {}
+            None => return usage(format!("unknown option `{text}`")),
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, define: String) {
+        if let "DAWN_PRECISION=0" | "DAWN_PRECISION=DAWN_SINGLE_PRECISION" = define.as_str() {
+            self.source.precision = Scalar::F32;
+        }
+        self.source.defines.push(define);
+    }
+}
