@@ -47,6 +47,7 @@ impl Job {
             let (Source { stem, sources, .. }, interfaces) =
                 (&program.source, &program.interfaces());
             let unit = Unit { stem, interfaces, kernels: &program.kernels(), sources };
+            directives(&program.source).iter().for_each(|line| println!("{line}"));
             let c = unit.c_source();
             // Two versions of a crate may meet in one program.
             let mut hasher = DefaultHasher::new();
@@ -88,13 +89,6 @@ impl Job {
                     source.refuse(vec![error.help("compile the two under different names")])
                 );
             }
-            source
-                .files
-                .iter()
-                .for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
-            let warnings =
-                render(&source.warnings, &source.sources, Format::Human { color: false });
-            warnings.lines().for_each(|line| println!("cargo::warning={line}"));
         }
         Ok(programs)
     }
@@ -123,4 +117,71 @@ fn add_schedules(sources: &mut [Source], path: &Path) -> Result<()> {
     };
     sources[0].warnings.extend(stale[0].iter().filter(is_everywhere).cloned());
     Ok(())
+}
+
+/// What cargo must watch, and what it should show.
+fn directives(source: &Source) -> Vec<String> {
+    let watched =
+        source.files.iter().map(|file| format!("cargo::rerun-if-changed={}", file.display()));
+    let warnings = render(&source.warnings, &source.sources, Format::Human { color: false });
+    watched.chain(warnings.lines().map(|line| format!("cargo::warning={line}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Loads the files that are no headers. Gives the directives, with `DIR` for the folder.
+    fn load(files: &[(&str, &str)]) -> std::result::Result<String, String> {
+        let folder = tempfile::tempdir().unwrap();
+        let mut job = Job::default();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            std::fs::write(&path, text).unwrap();
+            match name.rsplit('.').next() {
+                Some("hpp") => {}
+                Some("schedule") => job.schedules.push(path),
+                _ => job.files.push(path),
+            }
+        }
+        let tidy = |text: String| text.replace(folder.path().to_str().unwrap(), "DIR");
+        let programs = job.programs().map_err(|error| tidy(error.to_string()))?;
+        Ok(tidy(
+            programs.iter().flat_map(|it| directives(&it.source)).collect::<Vec<_>>().join("\n"),
+        ))
+    }
+
+    const HEADER: (&str, &str) =
+        ("dsl.hpp", "#include \"gtclang_dsl_defs/gtclang_dsl.hpp\"\nusing namespace gtclang::dsl;");
+    const FILL: (&str, &str) = (
+        "fill.cpp",
+        "#include \"dsl.hpp\"\nstencil fill { storage a; Do { vertical_region(k_start, k_end) a = 1; } };",
+    );
+
+    #[test]
+    fn every_file_is_watched_and_a_schedule_is_stale_only_for_all_files() {
+        let rust =
+            ("zero.rs", "stencil! { fn zero(a: &mut Field<f64>) { for k in .. { a = 0.0; } } }");
+        let schedule = (
+            "a.schedule",
+            "foehn_schedule 1\nstencil @fill {}\nstencil @zero {}\nstencil @gone {}",
+        );
+        let said = load(&[HEADER, FILL, rust, schedule]).unwrap();
+        for file in ["dsl.hpp", "fill.cpp", "zero.rs", "a.schedule"] {
+            assert!(said.contains(&format!("cargo::rerun-if-changed=DIR/{file}")), "{said}");
+        }
+        assert!(said.matches("has no stencil").count() == 1 && said.contains("`gone`"), "{said}");
+    }
+
+    #[test]
+    fn errors_are_located() {
+        let twin =
+            ("twin.rs", "stencil! {\n fn fill(a: &mut Field<f64>) { for k in .. { a = 0.0; } } }");
+        let said = load(&[HEADER, FILL, twin]).unwrap_err();
+        assert!(
+            said.contains("also has a stencil `fill`") && said.contains("DIR/twin.rs:2:5"),
+            "{said}"
+        );
+        assert!(load(&[FILL]).unwrap_err().contains("DIR/fill.cpp:1:"));
+    }
 }

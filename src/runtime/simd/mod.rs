@@ -10,6 +10,8 @@ mod memory;
 mod neon;
 mod numbers;
 mod register;
+#[cfg(test)]
+mod tests;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod x86;
 
