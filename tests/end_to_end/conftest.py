@@ -17,7 +17,9 @@ class Foehn:
     def __call__(self, *arguments, status=0, cwd=ROOT, **environment):
         command = [self.binary, *map(str, arguments)]
         env = os.environ | environment
-        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env)
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=cwd, env=env, check=False
+        )
         assert done.returncode == status, done.stderr
         return done
 

@@ -35,12 +35,12 @@ impl Lanes {
         }
     }
 
-    /// A loop that sets each of the first `n` lanes of `r`.
-    pub fn fill(self, ty: Scalar, n: &str, lane: &str) -> String {
+    /// A function body that sets each lane `l` of the result.
+    pub fn fill(self, ty: Scalar, lane: &str) -> String {
         let lane = if ty == Scalar::I1 { format!("({lane}) ? -1 : 0") } else { lane.to_owned() };
         let vector = self.suffix(ty);
         format!(
-            "  foehn_{vector} r = {{0}};\n  for (int l = 0; l < {n}; l++) FOEHN_LANE(r, l) = {lane};\n  return r;\n"
+            "  foehn_{vector} r = {{0}};\n  for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return r;\n"
         )
     }
 }
@@ -118,7 +118,7 @@ impl Helpers {
         let body = match ty {
             // Subtracting zero keeps every value, the sign of a zero included.
             Scalar::F32 | Scalar::F64 => "  const $V zero = {0};\n  return x - zero;\n".to_owned(),
-            _ => lanes.fill(ty, "$N", "x"),
+            _ => lanes.fill(ty, "x"),
         };
         self.on_vectors("splat", ty, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME($T x) {{\n{body}}}\n")
@@ -126,7 +126,7 @@ impl Helpers {
     }
 
     pub fn iota(&mut self, lanes: Lanes) -> String {
-        let body = lanes.fill(Scalar::I32, "$N", "(int32_t)(first + l)");
+        let body = lanes.fill(Scalar::I32, "(int32_t)(first + l)");
         self.on_vectors("iota", Scalar::I32, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME(int64_t first) {{\n{body}}}\n")
         })
@@ -134,7 +134,7 @@ impl Helpers {
 
     pub fn lane_max(&mut self, lanes: Lanes) -> String {
         self.on_vectors("lane_max", Scalar::I32, lanes, |_| {
-            "FOEHN_INLINE $T $NAME($V x, int n) {\n  $T r = 0;\n  for (int l = 0; l < n; l++) \
+            "FOEHN_INLINE $T $NAME($V x, foehn_lanes lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
              r = FOEHN_LANE(x, l) > r ? FOEHN_LANE(x, l) : r;\n  return r;\n}\n"
                 .into()
         })
@@ -142,7 +142,7 @@ impl Helpers {
 
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = match ty {
-            Scalar::I1 => lanes.fill(ty, "$N", "p[l]"),
+            Scalar::I1 => lanes.fill(ty, "p[l]"),
             _ => "  $V r;\n  memcpy(&r, p, sizeof r);\n  return r;\n".into(),
         };
         self.on_vectors("load", ty, lanes, |_| {
@@ -165,85 +165,62 @@ impl Helpers {
         })
     }
 
-    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = match ty {
-            Scalar::I1 => format!("for (int l = 0; l < $N; l++) p[l] = {};", lane("x", ty)),
-            _ => "memcpy(p, &x, sizeof x);".into(),
-        };
-        self.on_vectors("store", ty, lanes, |_| {
-            format!("FOEHN_INLINE void $NAME($E *p, $V x) {{\n  {body}\n}}\n")
+    /// Loads lanes that lie a stride apart.
+    pub fn collect(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = lanes.fill(ty, "p[l * stride]");
+        self.on_vectors("collect", ty, lanes, |_| {
+            format!("FOEHN_INLINE $V $NAME(const $E *p, int64_t stride) {{\n{body}}}\n")
         })
     }
 
-    /// A store that bypasses the cache if its last argument is true and it is aligned.
+    /// Loads each lane from a level of its own.
+    pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let levels = self.vector_type(Scalar::I32, lanes);
+        let body = lanes.fill(ty, "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
+        let head =
+            format!("$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t level_stride)");
+        self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    }
+
+    /// Stores lanes a stride apart.
+    pub fn spread(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = format!(
+            "for (int l = lanes.first; l < lanes.end; l++) p[l * stride] = {};",
+            lane("x", ty)
+        );
+        let head = "void $NAME($E *p, $V x, foehn_lanes lanes, int64_t stride)";
+        self.on_vectors("spread", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n  {body}\n}}\n"))
+    }
+
+    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let some = format!("  {}(p, x, lanes, 1);\n", self.spread(ty, lanes));
+        let some = match lanes.packed(ty) {
+            Some(packed) => {
+                let masked = format!(
+                    "_mm512_mask_storeu_{packed}(p, (1u << lanes.end) - (1u << lanes.first), x);"
+                );
+                either("FOEHN_X86 == 512", &masked, &some)
+            }
+            None => some,
+        };
+        let all =
+            "  if (FOEHN_IS_WHOLE(lanes, $N)) {\n    memcpy(p, &x, sizeof x);\n    return;\n  }\n";
+        let all = if ty == Scalar::I1 { "" } else { all };
+        self.on_vectors("store", ty, lanes, |_| {
+            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_lanes lanes) {{\n{all}{some}}}\n")
+        })
+    }
+
+    /// A store that bypasses the cache if its last argument is true and it is whole and aligned.
     pub fn stream(&mut self, ty: Scalar, lanes: Lanes) -> Option<String> {
         let (packed, store) = (lanes.packed(ty)?, self.store(ty, lanes));
         Some(self.on_vectors("stream", ty, lanes, |_| {
             format!(
-                "FOEHN_INLINE void $NAME($E *p, $V x, bool large) {{\n#if FOEHN_X86\n  \
-                 if (large && (uintptr_t)p % sizeof x == 0) {{\n    FOEHN_MM(stream_{packed})(p, x);\n    return;\n  }}\n\
-                 #endif\n  (void)large;\n  {store}(p, x);\n}}\n"
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_lanes lanes, bool large) {{\n#if FOEHN_X86\n  \
+                 if (large && FOEHN_IS_WHOLE(lanes, $N) && (uintptr_t)p % sizeof x == 0) {{\n    \
+                 FOEHN_MM(stream_{packed})(p, x);\n    return;\n  }}\n\
+                 #endif\n  (void)large;\n  {store}(p, x, lanes);\n}}\n"
             )
         }))
-    }
-
-    /// Loads the first `n` lanes, at any stride.
-    pub fn load_part(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let head = "$V $NAME(const $E *p, int64_t stride, int n)";
-        let body = lanes.fill(ty, "n", "p[l * stride]");
-        let general = self
-            .on_vectors("collect", ty, lanes, |_| format!("FOEHN_STATIC {head} {{\n{body}}}\n"));
-        let Some(packed) = lanes.packed(ty) else { return general };
-        let first = self.first_lanes(lanes);
-        self.on_vectors("load_part", ty, lanes, |_| {
-            format!(
-                "FOEHN_INLINE {head} {{\n#if FOEHN_X86 == 512\n  \
-                 if (__builtin_expect(stride == 1, 1)) return _mm512_maskz_loadu_{packed}((1 << n) - 1, p);\n\
-                 #elif FOEHN_X86 == 256\n  \
-                 if (__builtin_expect(stride == 1, 1)) return _mm256_maskload_{packed}(p, {first}(n));\n\
-                 #endif\n  return {general}(p, stride, n);\n}}\n"
-            )
-        })
-    }
-
-    pub fn store_part(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let head = "void $NAME($E *p, int64_t stride, int n, $V x)";
-        let body = format!("  for (int l = 0; l < n; l++) p[l * stride] = {};\n", lane("x", ty));
-        let general =
-            self.on_vectors("spread", ty, lanes, |_| format!("FOEHN_STATIC {head} {{\n{body}}}\n"));
-        let Some(packed) = lanes.packed(ty) else { return general };
-        let first = self.first_lanes(lanes);
-        self.on_vectors("store_part", ty, lanes, |_| {
-            format!(
-                "FOEHN_INLINE {head} {{\n#if FOEHN_X86 == 512\n  \
-                 if (__builtin_expect(stride == 1, 1)) _mm512_mask_storeu_{packed}(p, (1 << n) - 1, x);\n  else\n\
-                 #elif FOEHN_X86 == 256\n  \
-                 if (__builtin_expect(stride == 1, 1)) _mm256_maskstore_{packed}(p, {first}(n), x);\n  else\n\
-                 #endif\n  {general}(p, stride, n, x);\n}}\n"
-            )
-        })
-    }
-
-    fn first_lanes(&mut self, lanes: Lanes) -> String {
-        let count = 32 / lanes.0;
-        let window = [vec!["-1"; count], vec!["0"; count]].concat().join(", ");
-        self.on_vectors("first", Scalar::I1, lanes, |_| {
-            format!(
-                "#if FOEHN_X86 == 256\nFOEHN_INLINE __m256i $NAME(int n) {{\n  \
-                 static const int{}_t window[] = {{{window}}};\n  \
-                 return _mm256_loadu_si256((const __m256i *)(window + {count} - n));\n}}\n#endif\n",
-                8 * lanes.0
-            )
-        })
-    }
-
-    /// Loads each of the first `n` lanes from a level of its own.
-    pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let levels = self.vector_type(Scalar::I32, lanes);
-        let body = lanes.fill(ty, "n", "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
-        let head = format!(
-            "$V $NAME(const $E *p, int64_t stride, int n, {levels} level, int64_t level_stride)"
-        );
-        self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
     }
 }

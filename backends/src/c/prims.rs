@@ -209,7 +209,7 @@ fn vector_function(
         );
         let by_lane: Vec<_> =
             types.iter().zip(names).map(|(&it, name)| Expr::atom(lane(name, it))).collect();
-        let general = lanes.fill(ty, "$N", &scalar(helpers, prim, types, ty, &by_lane).text);
+        let general = lanes.fill(ty, &scalar(helpers, prim, types, ty, &by_lane).text);
         let body = match whole_vector(helpers, lanes, prim, from, ty) {
             Some((condition, fast)) => either(condition, &fast, &general),
             None => general,

@@ -1,5 +1,7 @@
 //! Arrays in a nest: their pointers and strides, and the addresses of their elements.
 
+use std::collections::BTreeSet;
+
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{self, Access, Array, Buffer, Index, Stmt, Var};
 use foehn_middle::scalar::Scalar;
@@ -13,22 +15,13 @@ use crate::names::c_identifier;
 /// A pointer for each row that a vector loop runs along. The key has 0 along the loop's axis.
 pub struct Rows(Vec<(Access, String)>);
 
-impl Rows {
-    /// The strides that must be 1 for whole vectors to be contiguous, and may not be.
-    pub(super) fn strides_to_check(&self, printer: &Printer, axis: Axis) -> Vec<String> {
-        let arrays: std::collections::BTreeSet<_> =
-            self.0.iter().map(|(row, _)| row.array).collect();
-        let is_unit = |array| {
-            printer
-                .buffer(array)
-                .is_some_and(|it| it.dims.first().is_some_and(|dim| dim.axis == axis))
-        };
-        arrays
-            .into_iter()
-            .filter(|&array| !is_unit(array))
-            .map(|array| printer.stride(array, axis))
-            .collect()
-    }
+/// The accesses that move with a vector loop.
+fn moving(var: Var, axis: Axis, body: &[Stmt]) -> Vec<&Access> {
+    let mut accesses = Vec::new();
+    loops::walk(body, &mut |stmt| {
+        accesses.extend(stmt.access().filter(|it| it.index[axis].mentions(var)))
+    });
+    accesses
 }
 
 fn row_of(access: &Access, axis: Axis) -> Access {
@@ -65,7 +58,7 @@ impl Printer<'_> {
     }
 
     pub fn name_arrays(&mut self) {
-        let mut used = std::collections::BTreeSet::new();
+        let mut used = BTreeSet::new();
         loops::walk(&self.nest.body, &mut |stmt| used.extend(stmt.access().map(|it| it.array)));
         for array in used {
             let name = c_identifier(self.name_and_element(array).0);
@@ -124,18 +117,28 @@ impl Printer<'_> {
         }
     }
 
+    /// The strides that must be 1 for the vectors of a loop to be contiguous, and may not be.
+    pub fn strides_to_check(&self, var: Var, axis: Axis, body: &[Stmt]) -> Vec<String> {
+        let arrays: BTreeSet<_> = moving(var, axis, body).into_iter().map(|it| it.array).collect();
+        arrays
+            .into_iter()
+            .filter(|&it| !self.is_contiguous(it, axis))
+            .map(|it| self.stride(it, axis))
+            .collect()
+    }
+
+    pub fn is_contiguous(&self, array: Array, axis: Axis) -> bool {
+        self.buffer(array).and_then(|it| it.dims.first()).is_some_and(|dim| dim.axis == axis)
+    }
+
     pub fn declare_rows(&mut self, var: Var, axis: Axis, body: &[Stmt]) -> Rows {
-        let mut accesses = Vec::new();
-        loops::walk(body, &mut |stmt| {
-            accesses.extend(stmt.access().filter(|it| it.index[axis].mentions(var)))
-        });
         let mut rows = Rows(Vec::new());
-        for row in accesses.into_iter().map(|access| row_of(access, axis)) {
+        for row in moving(var, axis, body).into_iter().map(|access| row_of(access, axis)) {
             if rows.0.iter().all(|(known, _)| *known != row) {
                 let name = self.scope.fresh(&format!(
-                    "{}_{}",
+                    "{}_row{}",
                     self.arrays[&row.array].trim_end_matches('_'),
-                    tag(&row).unwrap_or("row".into())
+                    tag(&row)
                 ));
                 emit!(
                     self.code,
@@ -158,7 +161,7 @@ impl Printer<'_> {
     /// The address of the first lane, inside a vector loop.
     pub fn address(&mut self, access: &Access) -> String {
         let vector = self.vector.as_ref().expect("lanes exist only in a vector loop");
-        let (axis, is_partial, row) = (vector.axis, vector.is_partial, row_of(access, vector.axis));
+        let (axis, is_strided, row) = (vector.axis, vector.is_strided, row_of(access, vector.axis));
         let Some((_, row)) = vector.rows.0.iter().find(|(known, _)| *known == row).cloned() else {
             return format!("&{}", self.cell(access));
         };
@@ -166,7 +169,7 @@ impl Printer<'_> {
             if access.index[axis].precedence() < 3 { Binding::Loose } else { Binding::Atom };
         let along =
             Expr { text: self.index(&access.index[axis]), binding }.at_least(Binding::Product);
-        if is_partial {
+        if is_strided {
             format!("{row} + {along} * {}", self.stride(access.array, axis))
         } else {
             format!("{row} + {along}")
@@ -174,7 +177,7 @@ impl Printer<'_> {
     }
 
     pub fn prefetches(&mut self, prefetches: &[Stmt]) {
-        if self.vector.as_ref().is_none_or(|vector| vector.is_partial) {
+        if self.vector.as_ref().is_none_or(|vector| vector.is_strided) {
             return;
         }
         self.needs_large = true;
@@ -193,14 +196,13 @@ impl Printer<'_> {
     }
 }
 
-/// `ip1_jm2` for an access at i + 1, j - 2, and nothing for one at the point itself.
-pub fn tag(access: &Access) -> Option<String> {
+/// `_ip1_jm2` for an access at i + 1, j - 2, and nothing for one at the point itself.
+pub fn tag(access: &Access) -> String {
     let part = |axis: Axis| match access.index[axis].clone().split() {
-        (Index::ZERO, _) | (_, 0) => None,
+        (Index::ZERO, _) | (_, 0) => String::new(),
         (_, distance) => {
-            Some(format!("{axis}{}{}", if distance < 0 { 'm' } else { 'p' }, distance.abs()))
+            format!("_{axis}{}{}", if distance < 0 { 'm' } else { 'p' }, distance.abs())
         }
     };
-    let parts: Vec<_> = Axis::ALL.into_iter().filter_map(part).collect();
-    (!parts.is_empty()).then(|| parts.join("_"))
+    Axis::ALL.map(part).concat()
 }

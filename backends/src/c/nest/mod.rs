@@ -29,7 +29,7 @@ pub struct Place {
 
 /// The names that the printer itself declares.
 const OWN_NAMES: &str =
-    "self core views large dense threads n l ni nj nk i_before j_before i_after j_after";
+    "self core views large lanes threads l ni nj nk i_before j_before i_after j_after";
 
 /// A parameter, in a function that has `self` and `core`.
 pub fn param_value(param: Param, interface: &Interface) -> String {
@@ -96,8 +96,8 @@ pub fn define(
 struct Vector {
     var: Var,
     axis: Axis,
-    /// This copy of the body does the first `n` lanes, at any stride.
-    is_partial: bool,
+    /// Its lanes are loaded and stored one by one.
+    is_strided: bool,
     rows: Rows,
 }
 
@@ -245,64 +245,46 @@ impl Printer<'_> {
                 emit!(self.code, "}}");
             }
             LoopKind::Vector { axis, align } => {
-                self.vector_loop(var, (&first, &end), *axis, align, body)
+                self.vector_loop(var, (from, to), *axis, align, body)
             }
         }
     }
 
-    /// The body is printed twice: for whole vectors of contiguous elements, and for all the rest.
+    /// Every vector is whole. The first and last may overlap their neighbours, and then store only
+    /// some of their lanes. Rows too short for that, or with other strides, go point by point.
     fn vector_loop(
         &mut self,
         var: Var,
-        (first, end): (&str, &str),
+        (from, to): (&Index, &Index),
         axis: Axis,
         align: &Access,
         body: &[Stmt],
     ) {
-        let (i, lanes) = (self.vars[&var].clone(), self.lanes.count());
-        emit!(self.code, "{{");
-        let rows = self.declare_rows(var, axis, body);
-        let strides = rows.strides_to_check(self, axis);
+        let (i, width) = (self.vars[&var].clone(), self.lanes.count());
+        let (first, end, length) =
+            (self.index(from), self.index(to), self.index(&(to.clone() - from.clone())));
+        let strides = self.strides_to_check(var, axis, body);
         // Such a plan is chosen because its fields are contiguous along another axis.
-        let is_never_dense =
+        let is_strided =
             self.plan.layout == Layout::KContiguous && axis != Axis::K && !strides.is_empty();
-        let stop = self.scope.fresh(&format!("{i}_end"));
-        emit!(self.code, "const int64_t {stop} = {end};");
-        self.vector = Some(Vector { var, axis, is_partial: true, rows });
-        if is_never_dense {
-            emit!(self.code, "for (int64_t {i} = {first}; {i} < {stop}; {i} += {lanes}) {{");
-            emit!(self.code, "const int n = (int)foehn_min({stop} - {i}, {lanes});");
-            self.scoped(|this| this.block(body));
-        } else {
-            let dense: Vec<_> = strides.iter().map(|stride| format!("{stride} == 1")).collect();
-            emit!(
-                self.code,
-                "const bool dense = {};",
-                if dense.is_empty() { "true".into() } else { dense.join(" && ") }
-            );
-            emit!(self.code, "for (int64_t {i} = {first}; {i} < {stop};) {{");
-            let (address, size) = (self.address(align), self.element(align.array).bytes());
-            emit!(
-                self.code,
-                "const int n = foehn_next_lanes({stop} - {i}, {address}, {size}, {lanes}, dense);"
-            );
-            emit!(self.code, "if (dense && n == {lanes}) {{");
-            emit!(self.code, "do {{");
-            self.vector_body(false, body);
-            emit!(self.code, "}} while (({i} += {lanes}) + {lanes} <= {stop});");
-            emit!(self.code, "}} else {{");
-            self.vector_body(true, body);
-            emit!(self.code, "{i} += n;");
-            emit!(self.code, "}}");
-        }
+        let dense: String =
+            strides.iter().filter(|_| !is_strided).map(|it| format!(" && {it} == 1")).collect();
+        emit!(self.code, "if ({length} >= {width}{dense}) {{");
+        self.scoped(|this| {
+            let rows = this.declare_rows(var, axis, body);
+            this.vector = Some(Vector { var, axis, is_strided, rows });
+            emit!(this.code, "int64_t {i} = {first};");
+            let (address, size) = (this.address(align), this.element(align.array).bytes());
+            let head = if is_strided { "NULL".to_owned() } else { address };
+            emit!(this.code, "foehn_lanes lanes = foehn_first_lanes({head}, {size}, {width});");
+            emit!(this.code, "do {{");
+            this.block(body);
+            emit!(this.code, "}} while (foehn_next_lanes(&lanes, &{i}, {end}, {width}));");
+            this.vector = None;
+        });
+        emit!(self.code, "}} else {{");
+        self.braced(format!("for (int64_t {i} = {first}; {i} < {end}; {i}++)"), body);
         emit!(self.code, "}}");
-        emit!(self.code, "}}");
-        self.vector = None;
-    }
-
-    fn vector_body(&mut self, is_partial: bool, body: &[Stmt]) {
-        self.vector.iter_mut().for_each(|vector| vector.is_partial = is_partial);
-        self.scoped(|this| this.block(body));
     }
 
     fn source(&mut self, spans: &[Span]) {

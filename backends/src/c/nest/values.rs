@@ -15,23 +15,26 @@ use crate::names::c_identifier;
 const LONGEST_INLINED: usize = 96;
 
 impl Printer<'_> {
+    /// In the point-by-point copy of a vector loop, nothing is.
+    fn is_vector(&self, value: Value) -> bool {
+        self.nest.info(value).is_vector && self.vector.is_some()
+    }
+
     fn type_of(&mut self, value: Value) -> String {
-        let info = self.nest.info(value);
-        if info.is_vector {
-            self.helpers.vector_type(info.ty, self.lanes)
+        let ty = self.nest.info(value).ty;
+        if self.is_vector(value) {
+            self.helpers.vector_type(ty, self.lanes)
         } else {
-            scalar_type(info.ty).into()
+            scalar_type(ty).into()
         }
     }
 
     pub fn value(&mut self, value: Value) -> Expr {
-        match self.splats.get(&value) {
-            Some(scalar) => Expr::call(
-                &self.helpers.splat(self.nest.info(value).ty, self.lanes),
-                &[self.values[scalar].clone()],
-            ),
-            None => self.values[&value].clone(),
+        let expr = self.values[self.splats.get(&value).unwrap_or(&value)].clone();
+        if self.splats.contains_key(&value) && self.is_vector(value) {
+            return Expr::call(&self.helpers.splat(self.nest.info(value).ty, self.lanes), &[expr]);
         }
+        expr
     }
 
     pub fn define(&mut self, value: Value, op: &Op) {
@@ -45,7 +48,7 @@ impl Printer<'_> {
                 return self.call_extern(value, *index, *guard, arguments);
             }
             Op::Scalar(index) => Expr::atom(format!("self->s_{}", self.interface.scalars[*index])),
-            Op::Index(index) if info.is_vector => {
+            Op::Index(index) if self.is_vector(value) => {
                 Expr::call(&self.helpers.iota(self.lanes), &[Expr::atom(self.index(index))])
             }
             Op::Index(index) => Expr::atom(format!("(int32_t)({})", self.index(index))),
@@ -53,9 +56,10 @@ impl Printer<'_> {
             Op::Gather(access, level) => self.gather(access, *level),
             Op::Prim(prim, operands) => self.prim(value, *prim, operands),
             Op::Variable(first) => self.value(*first),
+            Op::LaneMax(vector) if self.vector.is_none() => self.value(*vector),
             Op::LaneMax(vector) => Expr::call(
                 &self.helpers.lane_max(self.lanes),
-                &[self.value(*vector), self.active_lanes()],
+                &[self.value(*vector), Expr::atom("lanes")],
             ),
         };
         let name = match op {
@@ -72,9 +76,9 @@ impl Printer<'_> {
         }
         let name = name.unwrap_or_else(|| match op {
             Op::Load(access) => format!(
-                "{}_{}",
+                "{}{}",
                 self.arrays[&access.array].trim_end_matches('_'),
-                arrays::tag(access).unwrap_or("here".into())
+                arrays::tag(access)
             ),
             _ => "t".into(),
         });
@@ -100,17 +104,17 @@ impl Printer<'_> {
             self.value(self.splats.get(it).copied().filter(|_| stays_scalar).unwrap_or(*it))
         };
         let operands: Vec<_> = operands.iter().map(operand).collect();
-        match info.is_vector {
+        match self.is_vector(value) {
             true => prims::vector(self.helpers, self.lanes, prim, &types, info.ty, &operands),
             false => prims::scalar(self.helpers, prim, &types, info.ty, &operands),
         }
     }
 
     fn call_extern(&mut self, value: Value, index: usize, guard: Value, arguments: &[Value]) {
-        let (info, lanes) = (self.nest.info(value), self.active_lanes().text);
+        let (info, is_vector) = (self.nest.info(value), self.is_vector(value));
         let mut operand = |it: &Value| match self.splats.get(it) {
             Some(scalar) => self.values[scalar].text.clone(),
-            None if info.is_vector => lane(&self.value(*it).text, self.nest.info(*it).ty),
+            None if is_vector => lane(&self.value(*it).text, self.nest.info(*it).ty),
             None => self.value(*it).text,
         };
         let (guard, arguments) = (operand(&guard), commas(arguments.iter().map(operand)));
@@ -120,13 +124,13 @@ impl Printer<'_> {
             self.kernel.signature.externs[index].0
         );
         let name = info.name.as_deref().unwrap_or("t");
-        if !info.is_vector {
+        if !is_vector {
             self.declare(value, name, "const ", &format!("{guard} ? {call} : 0"));
             return;
         }
         let name = self.declare(value, name, "", "{0}");
         let call = if info.ty == Scalar::I1 { format!("{call} ? -1 : 0") } else { call };
-        emit!(self.code, "for (int l = 0; l < {lanes}; l++)");
+        emit!(self.code, "for (int l = lanes.first; l < lanes.end; l++)");
         emit!(self.code, "  if ({guard}) FOEHN_LANE({name}, l) = {call};");
     }
 
@@ -146,22 +150,13 @@ impl Printer<'_> {
         assignments.iter().for_each(|line| self.code.line(line));
     }
 
-    fn active_lanes(&self) -> Expr {
-        Expr::atom(if self.vector.as_ref().is_some_and(|it| it.is_partial) {
-            "n"
-        } else {
-            self.lanes.count()
-        })
-    }
-
-    /// The address, the stride and the number of lanes.
-    fn partial_access(&mut self, access: &Access) -> Option<Vec<Expr>> {
-        let axis = self.vector.as_ref().filter(|it| it.is_partial)?.axis;
-        Some(vec![
-            Expr::atom(self.address(access)),
-            Expr::atom(self.stride(access.array, axis)),
-            self.active_lanes(),
-        ])
+    /// The stride between lanes, unless it is known to be 1.
+    fn lane_stride(&self, access: &Access) -> Option<Expr> {
+        let vector = self
+            .vector
+            .as_ref()
+            .filter(|it| it.is_strided && !self.is_contiguous(access.array, it.axis))?;
+        Some(Expr::atom(self.stride(access.array, vector.axis)))
     }
 
     fn load(&mut self, value: Value, access: &Access) -> Expr {
@@ -169,14 +164,14 @@ impl Printer<'_> {
         if self.vector.is_none() {
             return truth_of(Expr::atom(self.cell(access)), ty);
         }
-        if let Some(arguments) = self.partial_access(access) {
-            return Expr::call(&self.helpers.load_part(ty, self.lanes), &arguments);
-        }
-        let load = match self.uses.count(value) {
-            1 => self.helpers.load(ty, self.lanes),
+        let mut arguments = vec![Expr::atom(self.address(access))];
+        arguments.extend(self.lane_stride(access));
+        let load = match (arguments.len(), self.uses.count(value)) {
+            (2, _) => self.helpers.collect(ty, self.lanes),
+            (_, 1) => self.helpers.load(ty, self.lanes),
             _ => self.helpers.load_once(ty, self.lanes),
         };
-        Expr::call(&load, &[Expr::atom(self.address(access))])
+        Expr::call(&load, &arguments)
     }
 
     fn gather(&mut self, access: &Access, level: Value) -> Expr {
@@ -192,13 +187,8 @@ impl Printer<'_> {
         };
         let moves = access.index[vector.axis].mentions(vector.var);
         let stride = if moves { self.stride(access.array, vector.axis) } else { "0".into() };
-        let arguments = [
-            Expr::atom(self.address(access)),
-            Expr::atom(stride),
-            self.active_lanes(),
-            level,
-            Expr::atom(level_stride),
-        ];
+        let arguments =
+            [Expr::atom(self.address(access)), Expr::atom(stride), level, Expr::atom(level_stride)];
         Expr::call(&self.helpers.gather(ty, self.lanes), &arguments)
     }
 
@@ -207,21 +197,20 @@ impl Printer<'_> {
         if self.vector.is_none() {
             return emit!(self.code, "{} = {};", self.cell(access), value.text);
         }
-        let call = if let Some(mut arguments) = self.partial_access(access) {
-            arguments.push(value);
-            Expr::call(&self.helpers.store_part(ty, self.lanes), &arguments)
+        let mut arguments = vec![Expr::atom(self.address(access)), value, Expr::atom("lanes")];
+        let store = if let Some(stride) = self.lane_stride(access) {
+            arguments.push(stride);
+            self.helpers.spread(ty, self.lanes)
         } else if let Some(stream) =
             is_streaming.then(|| self.helpers.stream(ty, self.lanes)).flatten()
         {
             self.needs_large = true;
-            Expr::call(&stream, &[Expr::atom(self.address(access)), value, Expr::atom("large")])
+            arguments.push(Expr::atom("large"));
+            stream
         } else {
-            Expr::call(
-                &self.helpers.store(ty, self.lanes),
-                &[Expr::atom(self.address(access)), value],
-            )
+            self.helpers.store(ty, self.lanes)
         };
-        emit!(self.code, "{};", call.text);
+        emit!(self.code, "{};", Expr::call(&store, &arguments).text);
     }
 }
 

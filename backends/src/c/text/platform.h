@@ -29,9 +29,11 @@
 #ifdef __GNUC__
 #define FOEHN_INLINE static inline __attribute__((always_inline, unused))
 #define FOEHN_STATIC static __attribute__((noinline, unused))
+#define FOEHN_LIKELY(x) __builtin_expect((x), 1)
 #else
 #define FOEHN_INLINE static inline
 #define FOEHN_STATIC static inline
+#define FOEHN_LIKELY(x) (x)
 #endif
 
 /* The element of array f at a point, counted from the first point of the compute domain. */

@@ -53,9 +53,23 @@
 #define FOEHN_DRAIN() (void)0
 #endif
 
-/* How many of the points left to take next: a whole vector, or those before p becomes aligned. */
-FOEHN_INLINE int foehn_next_lanes(int64_t left, const void *p, size_t size, int lanes, bool dense) {
-  const int n = dense ? lanes - (int)((uintptr_t)p / size % (size_t)lanes) : lanes;
-  return left < n ? (int)left : n;
+/* The lanes of a vector that are stored. The others belong to the vector before or after it. */
+typedef struct foehn_lanes { int first, end; } foehn_lanes;
+#define FOEHN_IS_WHOLE(lanes, width) FOEHN_LIKELY((lanes).end - (lanes).first == (width))
+
+/* A row's first vector stops where p becomes aligned. */
+FOEHN_INLINE foehn_lanes foehn_first_lanes(const void *p, size_t size, int width) {
+  const foehn_lanes lanes = {0, width - (int)((uintptr_t)p / size % (size_t)width)};
+  return lanes;
+}
+
+/* Moves on to the next vector, if there is one. The last moves back until it fits in the row. */
+FOEHN_INLINE bool foehn_next_lanes(foehn_lanes *lanes, int64_t *at, int64_t end, int width) {
+  *at += lanes->end;
+  lanes->end = width;
+  if (FOEHN_LIKELY(*at + width <= end)) return true;
+  lanes->first = (int)(*at + width - end);
+  *at = end - width;
+  return lanes->first < width;
 }
 #endif

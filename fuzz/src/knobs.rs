@@ -1,0 +1,58 @@
+//! How large and how unusual a random program is.
+
+use fastrand::Rng;
+use foehn_middle::scalar::Scalar;
+
+/// Chances are in percent. Each program draws its own, and most are zero in most programs: one
+/// that has every rare feature at once would give the optimiser nothing to do.
+pub struct Knobs {
+    pub real: Scalar,
+    pub api_fields: usize,
+    pub temporaries: usize,
+    pub regions: usize,
+    pub statements: usize,
+    pub expression_depth: usize,
+    pub horizontal_offset: u8,
+    pub vertical_offset: u8,
+    pub partial_levels: u8,
+    pub conditional: u8,
+    pub call: u8,
+    pub control_flow: u8,
+    pub window: u8,
+    pub fewer_axes: u8,
+    pub other_type: u8,
+    pub shifted_write: u8,
+    pub computed_level: u8,
+    pub repeat: u8,
+    pub library: u8,
+    pub context_level: u8,
+}
+
+impl Knobs {
+    pub fn random(rng: &mut Rng) -> Knobs {
+        let mut sometimes =
+            |programs: u8, chance: u8| if rng.u8(..100) < programs { chance } else { 0 };
+        Knobs {
+            horizontal_offset: sometimes(80, 15) + sometimes(50, 25),
+            vertical_offset: sometimes(70, 12) + sometimes(30, 25),
+            partial_levels: sometimes(70, 55),
+            conditional: sometimes(60, 25),
+            call: sometimes(50, 15),
+            control_flow: sometimes(30, 30),
+            window: sometimes(20, 30),
+            fewer_axes: sometimes(40, 30),
+            other_type: sometimes(30, 25),
+            shifted_write: sometimes(10, 25),
+            computed_level: sometimes(12, 10),
+            repeat: sometimes(12, 20),
+            library: sometimes(15, 10),
+            context_level: sometimes(4, 30),
+            real: if rng.u8(..5) == 0 { Scalar::F32 } else { Scalar::F64 },
+            api_fields: rng.usize(2..=6),
+            temporaries: rng.usize(0..=4),
+            regions: rng.usize(1..=5),
+            statements: rng.usize(1..=5),
+            expression_depth: rng.usize(1..=3),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Random modules: their declarations, control code and regions.
+
+use fastrand::Rng;
+use foehn_middle::geometry::{Anchor, Axes, Bound, ContextId, Direction, Interval, Offset, Window};
+use foehn_middle::scalar::{Constant, Prim, Scalar};
+use foehn_middle::source::Span;
+use foehn_middle::stencil::*;
+
+use crate::code::{Field, Generator, Names};
+use crate::knobs::Knobs;
+
+pub const SPAN: Span = Span::NONE;
+/// The context constants: a number, and a level.
+pub const NUMBER: ContextId = ContextId(0);
+const LEVEL: ContextId = ContextId(1);
+
+pub fn module(rng: &mut Rng, name: &str) -> Module {
+    let knobs = Knobs::random(rng);
+    let global = |(name, initial): (&str, _)| Global { name: name.into(), initial, span: SPAN };
+    let context = |(name, ty): (&str, _)| ContextConstant { name: name.into(), ty, span: SPAN };
+    let initial = [
+        ("dt", Constant::float(knobs.real, 0.75)),
+        ("flag", Constant::bool(false)),
+        ("order", Constant::int(Scalar::I32, 2)),
+    ];
+    let mut module = Module {
+        globals: initial.map(global).into(),
+        contexts: [("weight", knobs.real), ("k_flat", Scalar::I32)].map(context).into(),
+        functions: Vec::new(),
+    };
+    let function = FunctionKind::Function(knobs.real);
+    let helpers = [
+        function,
+        function,
+        FunctionKind::Procedure,
+        FunctionKind::Procedure,
+        FunctionKind::Stencil,
+    ];
+    let helpers = helpers
+        .into_iter()
+        .filter(|_| knobs.call > 0)
+        .enumerate()
+        .map(|(n, kind)| (format!("helper_{n}"), kind));
+    for (name, kind) in helpers.chain([(name.to_owned(), FunctionKind::Entry)]) {
+        let out = Builder::new(name, kind, SPAN);
+        let function =
+            Generator { rng, knobs: &knobs, module: &module, out, names: Names::default() }
+                .function(kind);
+        module.add_function(function);
+    }
+    module
+}
+
+impl Generator<'_> {
+    fn function(mut self, kind: FunctionKind) -> Function {
+        let is_entry = kind == FunctionKind::Entry;
+        let fields = if is_entry { self.knobs.api_fields } else { self.rng.usize(1..=3) };
+        for n in 0..fields {
+            // Callers need fields of the usual type to pass.
+            let (element, axes) =
+                if is_entry && n > 1 { self.field_type() } else { (self.knobs.real, Axes::IJK) };
+            let value = self.out.param(Type::Field(element, axes), Some(format!("f{n}")), SPAN);
+            let may_write = !matches!(kind, FunctionKind::Function(_))
+                && (n == 0 || is_entry && self.chance(40));
+            self.names.fields.push(Field {
+                value,
+                element,
+                may_write,
+                may_shift: true,
+                is_stored: is_entry,
+            });
+        }
+        if !is_entry {
+            self.names.offsets.push(self.out.param(Type::Offset, Some("o".into()), SPAN));
+        }
+        match kind {
+            FunctionKind::Function(ty) => {
+                self.names.scalars.push(self.out.param(Type::Scalar(ty), Some("s".into()), SPAN));
+                self.declare_local();
+                self.point_statement(1);
+                let value = self.expression(ty, self.knobs.expression_depth);
+                self.out.effect(OpKind::Yield(value), SPAN);
+            }
+            FunctionKind::Procedure => self.sweep(2),
+            FunctionKind::Entry | FunctionKind::Stencil => {
+                let temporaries: Vec<_> = (0..if is_entry { self.knobs.temporaries } else { 1 })
+                    .map(|n| self.temporary(n))
+                    .collect();
+                self.names.unwritten = temporaries;
+                self.control(if is_entry { self.knobs.regions } else { 2 }, 2);
+                // Without this, most of a program would often be dead.
+                self.region(Interval::WHOLE, Window::WHOLE, Self::gather_results);
+            }
+        }
+        self.out.finish()
+    }
+
+    fn temporary(&mut self, n: usize) -> Field {
+        let (element, axes) = self.field_type();
+        let value = self.out.temp(element, axes, Some(format!("t{n}")), SPAN);
+        Field { value, element, may_write: true, may_shift: true, is_stored: true }
+    }
+
+    fn field_type(&mut self) -> (Scalar, Axes) {
+        let axes = match self.chance(self.knobs.fewer_axes) {
+            true if self.chance(40) => Axes::IJ,
+            true => Axes(std::array::from_fn(|_| self.rng.bool())),
+            false => Axes::IJK,
+        };
+        (self.scalar_type(), axes)
+    }
+
+    fn control(&mut self, regions: usize, depth: usize) {
+        for _ in 0..regions {
+            if self.chance(self.knobs.control_flow) {
+                self.control_flow(depth);
+            }
+            if self.chance(2 * self.knobs.call) {
+                self.call(FunctionKind::Stencil);
+            }
+            let levels = if self.chance(self.knobs.partial_levels) {
+                self.levels()
+            } else {
+                Interval::WHOLE
+            };
+            let window = if self.chance(self.knobs.window) { self.window() } else { Window::WHOLE };
+            self.region(levels, window, |this| this.sweep(this.knobs.statements));
+        }
+    }
+
+    fn control_flow(&mut self, depth: usize) {
+        let global = GlobalId(self.rng.u32(..3));
+        let ty = self.module.global(global).initial.ty();
+        match self.rng.u8(..6) {
+            0 => self.out.effect(OpKind::Fence, SPAN),
+            1 => {
+                let value = self.uniform(ty);
+                self.out.effect(OpKind::SetGlobal(global, value), SPAN);
+            }
+            2 => {
+                let (local, value) = (self.out.local(ty, Some("h".into()), SPAN), self.uniform(ty));
+                self.out.write(local, Offset::ZERO, value, SPAN);
+                self.names.scalars.push(self.out.read(local, Offset::ZERO, SPAN));
+            }
+            _ if depth > 0 => {
+                let (condition, regions) = (self.uniform(Scalar::I1), self.rng.usize(..2));
+                let then = self.block(|this| this.control(1, depth - 1));
+                let otherwise = self.block(|this| this.control(regions, depth - 1));
+                self.out.effect(OpKind::If { condition, then, otherwise }, SPAN);
+            }
+            _ => {}
+        }
+    }
+
+    /// An expression that reads no field.
+    fn uniform(&mut self, ty: Scalar) -> Value {
+        let fields = std::mem::take(&mut self.names.fields);
+        let value = self.expression(ty, 1);
+        self.names.fields = fields;
+        value
+    }
+
+    fn region(&mut self, levels: Interval, window: Window, fill: impl FnOnce(&mut Self)) {
+        let direction = if self.chance(65) { Direction::Forward } else { Direction::Backward };
+        let feedback = if self.chance(75) { Feedback::Private } else { Feedback::Live };
+        let body = self.block(fill);
+        self.out.push(Region { direction, levels, window, feedback, body }.into_op(SPAN));
+    }
+
+    fn levels(&mut self) -> Interval {
+        let mut bound = |usual: Anchor, other: Anchor| {
+            let anchor = match self.chance(self.knobs.context_level) {
+                true => Anchor::Context(LEVEL),
+                false if self.chance(22) => other,
+                false => usual,
+            };
+            let inward = if self.chance(5) { -1 } else { self.rng.i32(0..3) };
+            Bound { anchor, offset: if anchor == Anchor::End { -inward } else { inward } }
+        };
+        let (a, b) = (bound(Anchor::Start, Anchor::End), bound(Anchor::End, Anchor::Start));
+        if self.chance(95) {
+            Interval { first: a.min(b), last: a.max(b) }
+        } else {
+            Interval { first: a, last: b }
+        }
+    }
+
+    fn window(&mut self) -> Window {
+        let levels = |this: &mut Self| {
+            Some(this.levels()).filter(|side| side.is_static() && this.chance(70))
+        };
+        Window([levels(self), levels(self)])
+    }
+
+    fn sweep(&mut self, most_statements: usize) {
+        for _ in 0..self.rng.usize(1..=most_statements) {
+            if self.chance(self.knobs.call) && self.call(FunctionKind::Procedure).is_some() {
+                continue;
+            }
+            // A temporary is usually written before it is read, but not always.
+            let first_use = if self.chance(60) { self.names.unwritten.pop() } else { None };
+            let target = first_use.or_else(|| self.chance(25).then(|| self.declare_local()));
+            if self.chance(10) {
+                self.names.fields.extend(first_use);
+            }
+            let body = self.block(|this| match target {
+                Some(target) if this.chance(85) => this.assign(target),
+                _ => this.point_statement(2),
+            });
+            self.out.push(Statement { body, ..Statement::default() }.into_op(SPAN));
+            self.names.fields.extend(first_use);
+        }
+    }
+
+    /// Adds some of every field to the first.
+    fn gather_results(&mut self) {
+        self.out.open();
+        let (result, real) = (self.names.fields[0].value, self.knobs.real);
+        let mut sum = self.out.read(result, Offset::ZERO, SPAN);
+        for field in self.names.fields[1..].to_vec().into_iter().filter(|it| it.may_write) {
+            let term = self.read(field);
+            let term = self.out.cast(term, real, SPAN);
+            sum = self.out.prim(Prim::Add, &[sum, term], SPAN);
+        }
+        self.out.write(result, Offset::ZERO, sum, SPAN);
+        self.out.close_statement(SPAN);
+    }
+}

@@ -1,0 +1,124 @@
+//! Every pass keeps the meaning of random stencils, bit for bit, and its result prints and parses.
+
+use foehn_driver::Program;
+use foehn_driver::run::Trial;
+use foehn_middle::interp::{self, Scalars};
+use foehn_middle::loops::{self, Kernel};
+use foehn_middle::pipeline::{Ir, Pass, run_passes};
+use foehn_middle::schedule::Schedule;
+use foehn_middle::source::FileId;
+use foehn_middle::stencil::{self, Module};
+
+/// Inputs, and what the interpreter makes of them.
+fn trials(program: &Program, sizes: &[[i64; 3]], seed: u64) -> Vec<(Trial, Trial)> {
+    let trial = |(&points, n): (_, u64)| {
+        let mut trial =
+            Trial::random(&program.checked.signatures[0], points, &Scalars::new(), seed * 8 + n)
+                .unwrap();
+        if (seed + n).is_multiple_of(4) {
+            (trial.domain.before, trial.domain.after) = ([n as i64, 1], [2, 0]);
+        }
+        let mut expected = trial.clone();
+        expected.interpret(program, 0).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        (trial, expected)
+    };
+    sizes.iter().zip(0..).map(trial).collect()
+}
+
+fn reparsed(module: &Module) -> Module {
+    let text = module.to_string();
+    let parsed =
+        stencil::parse(FileId(0), &text).unwrap_or_else(|errors| panic!("{errors:?} in\n{text}"));
+    assert_eq!(parsed.to_string(), text);
+    parsed
+}
+
+#[test]
+fn stencil_passes_keep_the_meaning() {
+    use Pass::{Extents, Fold, Inline, Split, Version};
+    for seed in foehn_fuzz::seeds(400) {
+        let program = foehn_fuzz::program(seed);
+        let (original, signature) = (&program.source.module, &program.checked.signatures[0]);
+        let trials = trials(&program, &[[1, 2, 1], [2, 1, 2], [5, 4, 7]], seed);
+        for passes in
+            [&[][..], &[Inline], &[Extents], &[Version], &[Fold], &[Split], &[Fold, Split]]
+        {
+            let Ok(Ir::Stencil(module)) = run_passes(original, passes, |_| Schedule::default())
+            else {
+                panic!("seed {seed}")
+            };
+            let module = reparsed(&module);
+            for (trial, expected) in &trials {
+                let mut found = trial.clone();
+                let outcome = interp::run(
+                    &module,
+                    module.entries().next().unwrap(),
+                    &found.domain,
+                    &mut found.fields,
+                    &mut found.scalars,
+                );
+                let fault = outcome
+                    .err()
+                    .map(|it| it.to_string())
+                    .or_else(|| found.difference(expected, signature, 0.0));
+                assert_eq!(
+                    fault, None,
+                    "seed {seed}, after {passes:?}, on {:?}\n{original}\n{module}",
+                    trial.domain
+                );
+            }
+        }
+    }
+}
+
+fn reparsed_kernel(kernel: &Kernel) -> Kernel {
+    let text = kernel.to_string();
+    let parsed = loops::parse(FileId(0), &text)
+        .unwrap_or_else(|errors| panic!("{errors:?} in\n{text}"))
+        .remove(0);
+    assert_eq!(parsed.to_string(), text);
+    parsed
+}
+
+/// Runs every plan that a domain allows, whatever layout it is meant for.
+#[test]
+fn schedules_keep_the_meaning_and_have_no_races() {
+    for seed in foehn_fuzz::seeds(400) {
+        let program = foehn_fuzz::program(seed);
+        let (original, signature) = (&program.source.module, &program.checked.signatures[0]);
+        for schedule in
+            [Schedule::default(), foehn_fuzz::schedule(&program, seed), Schedule::plain()]
+        {
+            let kernel = reparsed_kernel(&program.checked.kernel(0, &schedule));
+            let deep = kernel.plans[0].min_levels;
+            for (trial, expected) in
+                trials(&program, &[[1, 2, 1], [2, 1, deep], [7, 6, deep + 2]], seed)
+            {
+                let levels = trial.domain.points(foehn_middle::geometry::Axis::K);
+                for (index, plan) in
+                    kernel.plans.iter().enumerate().filter(|(_, plan)| plan.min_levels <= levels)
+                {
+                    let (mut found, threads) =
+                        (trial.clone(), [1, 2, 5, 64][(seed as usize + index) % 4]);
+                    let outcome = loops::eval::run(
+                        &kernel,
+                        plan,
+                        &found.domain,
+                        threads,
+                        &mut found.fields,
+                        &mut found.scalars,
+                    );
+                    let fault =
+                        outcome.err().or_else(|| found.difference(&expected, signature, 0.0));
+                    assert_eq!(
+                        fault,
+                        None,
+                        "seed {seed}, plan {index}, {:?}, {:?}\n{original}",
+                        schedule.choices(),
+                        trial.domain
+                    );
+                }
+            }
+        }
+    }
+}
