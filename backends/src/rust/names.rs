@@ -8,7 +8,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
 
 /// What no binding can be called, even with `r#`.
-const TAKEN: &str = "_ crate self Self super Err None Ok Some";
+const TAKEN: &str = "_ crate self Self super Err None Ok Some C_HEADER C_SOURCE";
 
 /// The user's name, changed only where Rust forbids it.
 pub fn identifier(name: &str) -> String {
