@@ -17,7 +17,7 @@ pub fn define(
     kernel: &Kernel,
     interface: &Interface,
 ) {
-    let linkage = if unit.options.internal { "static inline " } else { "" };
+    let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
     let mut object = Object { code, kernel, interface, name: &interface.name, linkage };
     object.structure(unit.options.internal);
     object.tables();

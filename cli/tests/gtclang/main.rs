@@ -1,5 +1,7 @@
 //! `foehn gtclang`: its command line, and its output under a C++ compiler.
 
+mod docs;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -65,7 +67,7 @@ fn fails(output: Output, status: i32, message: &str) {
     assert!(output.stdout.is_empty());
 }
 
-fn run_model(precision: &str, compiler_flags: &str) -> String {
+fn run_model(precision: &str, compiler: &str, compiler_flags: &str) -> String {
     let folder = Folder::with("driver.cpp", fs::read(format!("{HERE}/model/driver.cpp")).unwrap());
     let (source, config) =
         (format!("{HERE}/model/model.cpp"), format!("--config={HERE}/model/config.json"));
@@ -74,19 +76,19 @@ fn run_model(precision: &str, compiler_flags: &str) -> String {
         succeeds(folder.gtclang(&[common, words(backend)].concat()));
     }
     let flags = words("-std=c++14 -Wall -Wextra -Werror driver.cpp -o driver -I");
-    succeeds(folder.run("c++", &[flags, vec![HERE], words(compiler_flags)].concat()));
+    succeeds(folder.run(compiler, &[flags, vec![HERE], words(compiler_flags)].concat()));
     succeeds(folder.run(folder.0.path().join("driver"), &[]))
 }
 
 #[test]
 fn two_back_ends_side_by_side_compute_what_plain_loops_do() {
-    assert_eq!(run_model("-precision=f64", "-O1 -fopenmp"), "passed with 8 bytes\n");
+    assert_eq!(run_model("-precision=f64", "c++", "-O1 -fopenmp"), "passed with 8 bytes\n");
 }
 
 #[test]
 fn so_they_do_in_single_precision_on_storages_of_unknown_size() {
     assert_eq!(
-        run_model("-DDAWN_PRECISION=0", "-DSTORES_HIDE_THEIR_SIZE"),
+        run_model("-DDAWN_PRECISION=0", "clang++", "-DSTORES_HIDE_THEIR_SIZE"),
         "passed with 4 bytes\n"
     );
 }

@@ -1,5 +1,5 @@
 //! The conventions of protobuf JSON: a key may be in camelCase, a zero may be left out, a number
-//! may be in quotes, and a value of an enumeration may be its number.
+//! may be in quotes or end in `.0`, and a value of an enumeration may be its number.
 
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::Span;
@@ -74,7 +74,9 @@ impl<'a> Json<'a> {
 
     pub(super) fn number<T: std::str::FromStr>(self) -> Read<T> {
         let parsed = match self.kind() {
-            Kind::Number(text) | Kind::String(text) => text.parse().ok(),
+            Kind::Number(text) | Kind::String(text) => {
+                text.strip_suffix(".0").unwrap_or(text).parse().ok()
+            }
             _ => None,
         };
         parsed.map_or_else(|| invalid(self.span(), "expected a number that fits this key"), Ok)

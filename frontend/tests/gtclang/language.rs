@@ -117,7 +117,7 @@ fn names_are_found_through_namespaces() {
                namespace two { stencil_function f { Do { return 2; } };
                    namespace in { using namespace one; stencil_function g { Do { return f(); } }; } }";
     value(far, "two::in::g()", |_| 2.0);
-    let module = file("namespace p::q { stencil s { Do {} }; }").module();
+    let module = file("namespace p::q { struct s final : stencil { Do {} }; }").module();
     assert_eq!(module.functions[0].name, "p::q::s");
 }
 
@@ -221,6 +221,7 @@ fn surrounding_cpp_of_any_kind_is_passed_over() {
     let before = r#"template <class T = int, int N = (1 > 2)> struct box : base<T> { box() : v{1}, w(2) {} T v; };
         extern "C" { int puts(const char*); } UNKNOWN_MACRO(a, b)
         namespace my { struct interval { int lo; }; interval range; class stencil; }
+        template <class T> struct globals {}; my::stencil kept{}; void f() { Table globals{1}; my::stencil s{2}; }
         auto square = [](int n) { return n * n; }; int table[] = {1, 2}; static_assert(sizeof(int) == 4, "}");
         bool operator==(const my::interval& p, const my::interval& q) { return p.lo == q.lo; }
         const int size = sizeof(table) / sizeof(*table); double (*pointer)(double) = nullptr; @ `"#;

@@ -25,7 +25,7 @@ fn document(value: Value) -> Value {
         json!({ "left": access("a", json!({ "zeroOffset": {} })), "op": "=", "right": value });
     let region = json!({
         "ast": ast(json!({ "exprStmt": { "expr": { "assignmentExpr": assignment } } })),
-        "interval": { "lowerLevel": 1, "specialUpperLevel": "End", "upperOffset": "-1" },
+        "interval": { "lowerLevel": 1.0, "specialUpperLevel": "End", "upperOffset": "-1" },
         "loopOrder": 1,
     });
     let dimensions =

@@ -18,11 +18,17 @@ using float_type = double;
 
 namespace gridtools {
 
+struct shape {
+  shape(int ni, int nj, int nk) : ni(ni), nj(nj), nk(nk) {}
+  int ni, nj, nk;
+};
+
 /// A shared handle. i is contiguous, then k, then j, and rows are padded.
 template <bool I, bool J, bool K>
 class store {
  public:
   store() = default;
+  store(const shape& size, const char*) : store(size.ni, size.nj, size.nk) {}
   store(int ni, int nj, int nk)
       : lengths_{{ni, nj, nk}}, cells_(std::make_shared<std::vector<::dawn::float_type>>((ni + 3) * nj * nk)) {}
 
@@ -50,6 +56,7 @@ Store make_host_view(const Store& store) { return store; }
 
 namespace dawn {
 
+using meta_data_t = shape;
 using storage_ijk_t = store<true, true, true>;
 using storage_ij_t = store<true, true, false>;
 using storage_i_t = store<true, false, false>;

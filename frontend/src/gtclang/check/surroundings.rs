@@ -86,13 +86,17 @@ impl Checker<'_> {
     }
 
     fn parsing<T>(&mut self, parse: impl FnOnce(&mut Context) -> T) -> T {
-        let symbols = &self.symbols;
+        let (symbols, globals) = (&self.symbols, &self.globals);
         let is_scalar_type = &|path: &Path| {
             matches!(symbols.find_all(path).next(), Some(Symbol::Type(TypeKind::Scalar(_))))
+                && !path.simple().is_some_and(|name| globals.contains_key(name))
         };
-        let declared =
-            self.globals.keys().filter(|_| !self.draft.wants_constant).cloned().collect();
-        parse(&mut Context { is_scalar_type, declared, findings: self.findings })
+
+        parse(&mut Context {
+            is_scalar_type,
+            declared: Default::default(),
+            findings: self.findings,
+        })
     }
 
     fn raw_block(&mut self, raw: &RawBlock, parser: &mut Parser) {
@@ -127,10 +131,10 @@ impl Checker<'_> {
     /// C++ that is beyond this front end is no fault; it just is no constant.
     fn quiet_constant(&mut self, tokens: &[Token], parser: &mut Parser) -> Option<Constant> {
         let findings = std::mem::replace(self.findings, Findings::quiet());
-        self.draft.wants_constant = true;
+
         let expr = self.parsing(|context| parser.expression(tokens, context));
         let constant = expr.and_then(|expr| self.constant(&expr, "this"));
-        self.draft.wants_constant = false;
+
         *self.findings = findings;
         constant
     }

@@ -77,6 +77,10 @@ fn slip_after(words: &[Word], at: usize) -> Option<Diagnostic> {
         ends_block || matches!(next_text, ";" | ")" | "]") || (is_infix(next_text) && !is_prefix);
     match word.text {
         "if" if next_text != "(" => expected("`(`"),
+        TYPE if before == "<" && next_text == ">" => {
+            let message = "a stencil cannot use template arguments";
+            Some(Diagnostic::error("unsupported-syntax", span_of(word.tokens), message))
+        }
         TYPE if matches!(next_text, ";" | "=" | "," | VALUE) => expected("a name"),
         "(" if next_text == ")" && !matches!(before, "if" | REGION) => None,
         "[" if next_text == "]" && before == DECLARED => None,

@@ -59,7 +59,8 @@ impl Parser {
     }
 
     fn member(&mut self, tokens: &[Token], block: &mut Block, context: &mut Context) -> Option<()> {
-        if let ";" | "using" | "public" | "private" | "protected" = text_at(tokens, 0) {
+        let inherits = tokens[0].is("using") && text_at(tokens, 2) != "=";
+        if inherits || matches!(text_at(tokens, 0), ";" | "public" | "private" | "protected") {
             return Some(());
         }
         let head = find_outside_brackets(tokens, &["(", "{", "="]).unwrap_or(0);

@@ -66,7 +66,7 @@ pub fn rewrite<'a>(tokens: &'a [Token], context: &mut Context) -> Option<Rewritt
         expects_declarator: false,
         is_sound: true,
     };
-    while !rewriter.rest.is_empty() {
+    while !rewriter.rest.is_empty() && (rewriter.is_sound || !rewriter.context.findings.is_full()) {
         rewriter.step();
     }
     rewriter.output.text.push('}');

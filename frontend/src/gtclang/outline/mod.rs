@@ -1,6 +1,8 @@
 //! Finds the DSL blocks among the surrounding C++, and the declarations that they can refer to.
 //! It reads no more of that C++ than brackets and names, and passes over what it does not know.
 
+mod declarations;
+
 use std::ops::Range;
 
 use foehn_middle::diagnostic::Diagnostic;
@@ -8,7 +10,7 @@ use foehn_middle::diagnostic::Diagnostic;
 use super::findings::{Findings, suggest};
 use super::lex::{Kind, Token};
 use super::limits;
-use super::syntax::{BaseType, BlockKind, Name, Path, Type};
+use super::syntax::{BlockKind, Name, Path, Type};
 use super::tokens::*;
 
 /// A range is that of the whole declaration.
@@ -92,8 +94,10 @@ fn block_head(tokens: &[Token]) -> Option<(BlockKind, Name, usize)> {
     };
     let (kind, name, brace) = match text_at(tokens, 0) {
         "globals" => (BlockKind::Globals, 0, 1),
-        "struct" | "class" if text_at(tokens, 2) == ":" => {
-            let base = 3 + usize::from(text_at(tokens, 3) == "public");
+        "struct" | "class" => {
+            let colon = 2 + usize::from(text_at(tokens, 2) == "final");
+            tokens.get(colon).filter(|token| token.is(":"))?;
+            let base = colon + 1 + usize::from(text_at(tokens, colon + 1) == "public");
             let (path, length) = path(&tokens[base..])?;
             (kind_named(path.last())?, 1, base + length)
         }
@@ -179,17 +183,56 @@ impl<'a> Outliner<'a, '_> {
     ) -> Option<()> {
         let close = self.close_strictly(open)?;
         self.at = close + 1;
-        if text_at(self.tokens, self.at) != ";" {
+        if text_at(self.tokens, self.at) == ";" {
+            self.at += 1;
+        } else {
             let message = format!("expected `;` after the `}}` that closes `{}`", name.text);
-            return self.findings.error("syntax", self.tokens[close].span, message);
+            self.findings.add(Diagnostic::error("syntax", self.tokens[close].span, message));
+            // The brace may be a surplus one, and then what follows makes no sense.
+            if !self.rest().is_empty() && block_head(self.rest()).is_none() {
+                return None;
+            }
         }
-        self.at += 1;
         if self.in_class() {
             self.misplaced_block(&name);
         }
         let (members, range) = (&self.tokens[open + 1..close], start..self.at);
         self.items.push(Item::Block(RawBlock { kind, name, members, is_hidden, range }));
         Some(())
+    }
+
+    /// The name of the block that starts here, unless its keyword is the tail of some C++.
+    fn block_at(&self, at: usize) -> Option<Name> {
+        let previous = text_at(self.tokens, at.wrapping_sub(1));
+        let (_, name, _) = block_head(&self.tokens[at..])?;
+        (previous != "::" && !is_keyword(previous)).then_some(name)
+    }
+
+    /// Stencil code that is passed over as C++ would go missing in silence. `head` is where the
+    /// declaration around the brackets starts.
+    fn refuse_dsl_within(&mut self, head: usize, brackets: Range<usize>) {
+        let mut starts = brackets
+            .filter(|&at| matches!(text_at(self.tokens, at), ";" | "{" | "}"))
+            .map(|at| at + 1);
+        if let Some(name) = starts.clone().find_map(|at| self.block_at(at)) {
+            return self.misplaced_block(&name);
+        }
+        let is_dsl = |&at: &usize| {
+            let words = [0, 1, 2].map(|next| text_at(self.tokens, at + next));
+            matches!(words, ["Do", "{", _] | ["vertical_region", "(", "k_start" | "k_end"])
+        };
+        if let Some(at) = starts.find(is_dsl) {
+            let head = &self.tokens[head];
+            let error = Diagnostic::error(
+                "misplaced-block",
+                head.span,
+                "expected `stencil NAME {` or `stencil_function NAME {`",
+            )
+            .related(self.tokens[at].span, "this is stencil code");
+            let keywords =
+                ["stencil", "stencil_function"].into_iter().filter(|keyword| !head.is(keyword));
+            self.findings.add(suggest(error, &head.text, keywords));
+        }
     }
 
     fn misplaced_block(&mut self, name: &Name) {
@@ -266,7 +309,7 @@ impl<'a> Outliner<'a, '_> {
         }
         let start = self.at;
         self.skip_declaration()?;
-        let declaration = without_attributes(&self.tokens[start..self.at]);
+        let declaration = &self.tokens[start..self.at];
         let declaration = match declaration {
             [declaration @ .., end] if end.is(";") => declaration,
             _ => declaration,
@@ -282,7 +325,7 @@ impl<'a> Outliner<'a, '_> {
             let starts_another = token.is("}")
                 || token.kind == Kind::Pragma
                 || (token.is("namespace") && self.at > 0 && !self.tokens[self.at - 1].is("using"))
-                || block_head(self.rest()).is_some();
+                || self.block_at(self.at).is_some();
             if starts_another && self.at > start {
                 break;
             }
@@ -295,10 +338,8 @@ impl<'a> Outliner<'a, '_> {
                 let Some(close) = closing(self.tokens, self.at) else {
                     return self.unclosed(self.at);
                 };
-                let inner = (self.at..close).find_map(|at| block_head(&self.tokens[at..]));
-                if let Some((_, name, _)) = inner {
-                    self.misplaced_block(&name);
-                }
+                self.refuse_dsl_within(start, self.at..close);
+
                 self.at = close;
             }
             self.at += 1;
@@ -308,160 +349,4 @@ impl<'a> Outliner<'a, '_> {
         }
         Some(())
     }
-
-    /// Records what it recognises of one declaration.
-    fn declaration(&mut self, tokens: &'a [Token], range: Range<usize>) -> Option<()> {
-        let whole_path = |from: usize| Some(path(tokens.get(from..)?)?.0);
-        let item = match [0, 1, 2].map(|at| text_at(tokens, at)) {
-            ["using", "namespace", _] => Item::UsingNamespace(whole_path(2)?),
-            ["namespace", _, "="] => Item::Import(name_at(tokens, 1)?, whole_path(3)?, range),
-            ["using", _, "="] => {
-                Item::TypeAlias(name_at(tokens, 1)?, value_type(&tokens[3..]), range)
-            }
-            ["using", ..] => {
-                Item::Import(name_at(tokens, tokens.len() - 1)?, whole_path(1)?, range)
-            }
-            ["enum", ..] | ["typedef", "enum", _] => return self.enumeration(tokens),
-            ["typedef", ..] => {
-                let last = tokens.len() - 1;
-                Item::TypeAlias(name_at(tokens, last)?, value_type(&tokens[1..last]), range)
-            }
-            ["struct" | "class" | "union", _, ":" | "{" | "final"] => {
-                Item::TypeAlias(name_at(tokens, 1)?, None, range)
-            }
-            _ => return self.function_or_variables(tokens, range),
-        };
-        self.items.push(item);
-        Some(())
-    }
-
-    fn enumeration(&mut self, tokens: &'a [Token]) -> Option<()> {
-        let open = tokens.iter().position(|token| token.is("{"))?;
-        let is_scoped = tokens[..open].iter().any(|token| token.is("class") || token.is("struct"));
-        let name =
-            (1..open).take_while(|&at| !tokens[at].is(":")).find_map(|at| name_at(tokens, at));
-        let parts = split_at_commas(&tokens[open + 1..closing(tokens, open)?]);
-        let enumerators = parts.into_iter().map(|part| Some((name_at(part, 0)?, part.get(2..))));
-        let enumerators = Item::Enumerators(enumerators.collect::<Option<_>>()?);
-        match name {
-            Some(name) => {
-                let enter = Item::Enter { name, is_transparent: !is_scoped };
-                self.items.extend([enter, enumerators, Item::Leave]);
-            }
-            None => self.items.push(enumerators),
-        }
-        Some(())
-    }
-
-    fn function_or_variables(
-        &mut self,
-        mut tokens: &'a [Token],
-        range: Range<usize>,
-    ) -> Option<()> {
-        let mut type_parameters = Vec::new();
-        if text_at(tokens, 0) == "template" {
-            let length = 1 + angle_length(&tokens[1..])?;
-            let named =
-                (1..length).filter(|&at| matches!(text_at(tokens, at - 1), "typename" | "class"));
-            type_parameters.extend(named.filter_map(|at| Some(name_at(tokens, at)?.text)));
-            tokens = without_attributes(&tokens[length..]);
-        }
-        let mut end = 0;
-        while !matches!(text_at(tokens, end), "" | "(" | "=" | "{" | "[" | ",") {
-            end += angle_length(&tokens[end..]).unwrap_or(1);
-        }
-        let name = name_at(tokens, end.checked_sub(1)?)?;
-        let specifiers = &tokens[..end - 1];
-        let is_static = specifiers.iter().any(|token| token.is("static"));
-        if specifiers.last()?.is("::") || (self.in_class() && !is_static) {
-            return None;
-        }
-        let ty = value_type(specifiers);
-        if text_at(tokens, end) == "(" && !is_initialiser(&tokens[end..], ty.as_ref()) {
-            let close = closing(tokens, end)?;
-            let signature =
-                signature(type_parameters, ty, &tokens[end + 1..close], &tokens[close..]);
-            self.items.push(Item::Function(name, signature));
-            return Some(());
-        }
-        for declarator in split_at_commas(&tokens[end - 1..]) {
-            let value = match text_at(declarator, 1) {
-                "=" if text_at(declarator, 2) == "{" => declarator.get(3..declarator.len() - 1),
-                "=" => declarator.get(2..),
-                "(" | "{" => declarator.get(2..declarator.len() - 1),
-                _ => None,
-            };
-            let ty = ty.clone().filter(|_| text_at(declarator, 1) != "[");
-            let (name, range) = (name_at(declarator, 0)?, range.clone());
-            self.items.push(Item::Variable { name, ty, value, range });
-        }
-        Some(())
-    }
-}
-
-fn without_attributes(mut tokens: &[Token]) -> &[Token] {
-    loop {
-        let end = match [0, 1].map(|at| text_at(tokens, at)) {
-            ["[", "["] => closing(tokens, 0),
-            ["__attribute__" | "alignas", "("] => closing(tokens, 1),
-            ["extern", "\"C\""] => Some(1),
-            _ => None,
-        };
-        let Some(end) = end else { return tokens };
-        tokens = &tokens[end + 1..];
-    }
-}
-
-/// The type that all of `tokens` spell, if a value is all that passes through it.
-fn value_type(tokens: &[Token]) -> Option<Type> {
-    let (ty, length) = specified_type(tokens)?;
-    match &tokens[length..] {
-        [] => Some(ty),
-        [reference] if reference.is("&") && ty.is_const => Some(ty),
-        // A macro of a header that was not read, such as `GT_FUNCTION`, may stand before the type.
-        [next, ..] if next.kind == Kind::Name && matches!(ty.base, BaseType::Named(_)) => {
-            let (ty, rest) = specified_type(&tokens[length..])?;
-            (length + rest == tokens.len()).then_some(ty)
-        }
-        _ => None,
-    }
-}
-
-/// Whether the parentheses that start `tokens` hold a value, as in `interval top(k_end - 1)`.
-fn is_initialiser(tokens: &[Token], ty: Option<&Type>) -> bool {
-    let Some((first, length)) = specified_type(&tokens[1..]) else {
-        return !matches!(text_at(tokens, 1), ")" | "...");
-    };
-    let is_level =
-        matches!(ty, Some(Type { base: BaseType::Named(path), .. }) if path.last() == "interval");
-    let after = text_at(tokens, 1 + length);
-    matches!(first.base, BaseType::Named(_))
-        && (matches!(after, "+" | "-" | "/") || (is_level && after == ")"))
-}
-
-fn signature(
-    type_parameters: Vec<String>,
-    mut result: Option<Type>,
-    parameters: &[Token],
-    tail: &[Token],
-) -> Signature {
-    let tail = &tail[..tail.iter().position(|token| token.is("{")).unwrap_or(tail.len())];
-    if let Some(arrow) = tail.iter().position(|token| token.is("->")) {
-        result = value_type(&tail[arrow + 1..]);
-    }
-    let mut signature = Signature { type_parameters, result, parameters: Vec::new(), required: 0 };
-    for parameter in split_at_commas(parameters) {
-        if parameter.len() == 1 && parameter[0].is("void") {
-            continue;
-        }
-        let default = find_outside_brackets(parameter, &["="]);
-        let mut ty = &parameter[..default.unwrap_or(parameter.len())];
-        let type_length = specified_type(ty).map_or(0, |(_, length)| length);
-        if ty.len() > type_length && name_at(ty, ty.len() - 1).is_some() {
-            ty = &ty[..ty.len() - 1];
-        }
-        signature.parameters.push(value_type(ty));
-        signature.required += usize::from(default.is_none());
-    }
-    signature
 }
