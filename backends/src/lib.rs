@@ -3,9 +3,12 @@
 //! A back end decides nothing about speed, and a wrapper sees only signatures.
 
 pub mod c;
+pub mod cmake;
 mod code;
 pub mod dawn;
+pub mod fortran;
 pub mod gridtools;
+pub mod mpi;
 mod names;
 pub mod python;
 pub mod rust;

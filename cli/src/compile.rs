@@ -28,6 +28,10 @@ enum Emit {
     C,
     /// STEM.hpp
     Gridtools,
+    /// STEM_mod.f90
+    Fortran,
+    /// STEM_mpi.c and STEM_mpi.h; with gridtools or fortran, also STEM_mpi.hpp or STEM_mpi_mod.f90
+    Mpi,
     /// STEM.py, which loads libSTEM.so from its own folder
     Python,
     /// STEM.rs, safe Rust functions that need the foehn crate and no C
@@ -42,6 +46,9 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_enum, value_delimiter = ',', default_value = "c,gridtools")]
     emit: Vec<Emit>,
+    /// Also write a Make rule that lists every file read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
@@ -62,6 +69,8 @@ impl Compile {
         let program = self.input.program(&self.tuning, console)?;
         let all = [
             (Emit::Gridtools, Wrapper::GridTools),
+            (Emit::Fortran, Wrapper::Fortran),
+            (Emit::Mpi, Wrapper::Mpi),
             (Emit::Python, Wrapper::Python),
             (Emit::Rust, Wrapper::Rust),
         ];
@@ -69,7 +78,11 @@ impl Compile {
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
         let mut files = outputs::generate(&program, &wrappers, self.tuning.c_options())?;
         extend(&program.source.stem, &mut files)?;
-        outputs::write(&self.output, &files, &program.source.files)
+        let (folder, inputs) = (&self.output, &program.source.files);
+        match &self.depfile {
+            Some(depfile) => outputs::write_with_depfile(folder, &files, inputs, depfile),
+            None => outputs::write(folder, &files, inputs),
+        }
     }
 }
 
@@ -83,7 +96,10 @@ impl Build {
     pub fn run(mut self, console: &Console) -> Result<()> {
         self.compile.emit.push(Emit::Python);
         self.compile.write(console, |stem, files| {
-            let (library, has_openmp) = Compiler::from_env().shared_library(files)?;
+            // The runner is left to the model's own MPI compiler.
+            let runner = PathBuf::from(format!("{stem}_mpi.c"));
+            let serial: Vec<_> = files.iter().filter(|it| it.path != runner).cloned().collect();
+            let (library, has_openmp) = Compiler::from_env().shared_library(&serial)?;
             console.note_openmp(has_openmp);
             files.push(File::new(outputs::library_name(stem), library));
             Ok(())

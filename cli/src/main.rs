@@ -5,13 +5,14 @@ mod bench;
 mod compile;
 mod console;
 mod gtclang;
+mod integrate;
 mod opt;
 mod run;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console::{Console, MessageFormat};
 
@@ -42,6 +43,10 @@ enum Command {
     Bench(bench::Bench),
     /// Print the IR after some passes
     Opt(opt::Opt),
+    /// Write Foehn.cmake, which defines foehn_add_library
+    Cmake(integrate::Cmake),
+    /// Print a script that completes foehn's arguments in a shell
+    Completions(integrate::Completions),
     /// Stand in for gtclang: its command line, and its single C++ file
     Gtclang(gtclang::Gtclang),
 }
@@ -60,6 +65,8 @@ fn main() -> ExitCode {
         Command::Verify(command) => command.run(&console),
         Command::Bench(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
+        Command::Cmake(command) => command.run(),
+        Command::Completions(command) => command.run(Cli::command(), &console),
         Command::Gtclang(command) => return gtclang::main(command.arguments, cli.message_format),
     };
     console.finish(outcome)

@@ -2,8 +2,10 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use foehn_backends::{c, gridtools, python, rust};
+use foehn_backends::{c, cmake, fortran, gridtools, mpi, python, rust};
+use foehn_middle::exchange::Exchange;
 
 use crate::{Error, Program, Result};
 
@@ -11,11 +13,15 @@ use crate::{Error, Program, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wrapper {
     GridTools,
+    Fortran,
+    /// With `GridTools` or `Fortran`, it gets those wrappers too.
+    Mpi,
     Python,
     /// The same loops in Rust, which does not call the C.
     Rust,
 }
 
+#[derive(Clone)]
 pub struct File {
     pub path: PathBuf,
     pub content: Vec<u8>,
@@ -42,7 +48,9 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
             format!("C cannot include a header named {stem:?}; rename the source file"),
         ));
     }
-    let options = c::Options { python: wrappers.contains(&Wrapper::Python), ..options };
+    let exchanges = wrappers.contains(&Wrapper::Mpi).then(|| exchanges(program)).transpose()?;
+    let (python, mpi) = (wrappers.contains(&Wrapper::Python), exchanges.is_some());
+    let options = c::Options { python, mpi, ..options };
     let unit =
         c::Unit { stem, kernels: &program.kernels(), sources: &program.source.sources, options };
     let header = format!("{stem}.h");
@@ -50,20 +58,76 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
         File::new(format!("{stem}.c"), unit.source(Some(&header))),
         File::new(&header, unit.header()),
     ];
-    files.extend(wrappers.iter().map(|wrapper| match wrapper {
-        Wrapper::GridTools => {
-            File::new(format!("{stem}.hpp"), gridtools::wrapper(stem, &header, signatures))
+    let (exchanges, mpi_header) = (exchanges.as_deref(), format!("{stem}_mpi.h"));
+    let mut add =
+        |ending: &str, text: String| files.push(File::new(format!("{stem}{ending}"), text));
+    for wrapper in wrappers {
+        match wrapper {
+            Wrapper::GridTools => {
+                add(".hpp", gridtools::wrapper(stem, &header, signatures, None));
+                if mpi {
+                    add("_mpi.hpp", gridtools::wrapper(stem, &mpi_header, signatures, exchanges));
+                }
+            }
+            Wrapper::Fortran => {
+                add("_mod.f90", fortran::module(stem, signatures, None));
+                if mpi {
+                    add("_mpi_mod.f90", fortran::module(stem, signatures, exchanges));
+                }
+            }
+            Wrapper::Mpi => {
+                let exchanges = exchanges.unwrap_or_default();
+                add("_mpi.h", mpi::header(stem, &header, signatures, exchanges));
+                add("_mpi.c", mpi::source(stem, &mpi_header, signatures, exchanges));
+            }
+            Wrapper::Python => add(".py", python::module(stem, &library_name(stem), signatures)),
+            Wrapper::Rust => {
+                let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
+                let unit = rust::Unit { stem, interfaces, kernels, sources };
+                add(".rs", unit.file(rust::Engine::Rust));
+            }
         }
-        Wrapper::Python => {
-            File::new(format!("{stem}.py"), python::module(stem, &library_name(stem), signatures))
-        }
-        Wrapper::Rust => {
-            let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
-            let unit = rust::Unit { stem, interfaces, kernels, sources };
-            File::new(format!("{stem}.rs"), unit.file(rust::Engine::Rust))
-        }
-    }));
+    }
     Ok(files)
+}
+
+fn exchanges(program: &Program) -> Result<Vec<Exchange>> {
+    let mut errors = Vec::new();
+    let entries = program.checked.module.functions.iter();
+    let all =
+        entries.filter_map(|it| Exchange::of(it).map_err(|it| errors.push(*it)).ok()).collect();
+    if errors.is_empty() { Ok(all) } else { Err(Error::located(errors, &program.source.sources)) }
+}
+
+/// Writes files as [`write`] does, for a build system: with a rule that makes them depend on the
+/// `inputs`, and with new time stamps, or the rule would fire for ever.
+pub fn write_with_depfile(
+    folder: &Path,
+    files: &[File],
+    inputs: &[PathBuf],
+    depfile: &Path,
+) -> Result<()> {
+    let spell = |path: &PathBuf| match path.to_str() {
+        Some(text) if !text.contains(['\n', '\r']) => Ok(text.to_owned()),
+        _ => Err(Error::new("usage", format!("a dependency file cannot name {path:?}"))),
+    };
+    let outputs: Vec<_> = files.iter().map(|file| folder.join(&file.path)).collect();
+    // The build system may read the rule in another folder. It knows the outputs as it spelled them.
+    let absolute =
+        |path: &Path| std::path::absolute(path).map_err(|it| Error::io("find", path, it));
+    let rule = cmake::depfile(
+        &outputs.iter().map(spell).collect::<Result<Vec<_>>>()?,
+        &inputs.iter().map(|path| spell(&absolute(path)?)).collect::<Result<Vec<_>>>()?,
+    );
+    let rule = File::new(absolute(depfile)?, rule);
+    if outputs.iter().any(|path| std::path::absolute(path).is_ok_and(|path| path == rule.path)) {
+        return Err(Error::io("write", depfile, "it is one of the outputs"));
+    }
+    write(folder, &[files, &[rule]].concat(), inputs)?;
+    outputs.iter().try_for_each(|path| {
+        let touched = std::fs::File::open(path).and_then(|it| it.set_modified(SystemTime::now()));
+        touched.map_err(|it| Error::io("write", path, it))
+    })
 }
 
 /// Writes files into a folder, which is made if need be. Each is written under another name first,

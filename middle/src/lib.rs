@@ -2,6 +2,7 @@
 
 pub mod diagnostic;
 pub mod domain;
+pub mod exchange;
 pub mod geometry;
 pub mod interface;
 pub mod interp;

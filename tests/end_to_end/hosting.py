@@ -2,11 +2,16 @@
 
 import os
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
+
+import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 HOSTS = ROOT / "tests/end_to_end/hosts"
+LANGUAGES = {".c": "c", ".cpp": "cpp", ".f90": "fortran", ".py": "python", ".txt": "cmake"}
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -33,3 +38,32 @@ def blocks(page, language):
     found = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert found, f"{page} has no {language} block"
     return found
+
+
+def diffused(phi, coeff, out, inside=np.s_[3:-3, 3:-3]):
+    """What examples/hdiff.cpp leaves in `out`."""
+
+    def flux(i, j):
+        step = at(lap, i, j) - lap
+        return np.where(step * (at(phi, i, j) - phi) > 0, 0, step)
+
+    lap = 4 * phi - (at(phi, 1, 0) + at(phi, -1, 0) + at(phi, 0, 1) + at(phi, 0, -1))
+    flx, fly, want = flux(1, 0), flux(0, 1), out.copy()
+    want[inside] = (phi - coeff * (flx - at(flx, -1, 0) + fly - at(fly, 0, -1)))[inside]
+    return want
+
+
+def at(field, i, j):
+    return np.roll(field, (-i, -j), (0, 1))
+
+
+def follow(page, foehn, folder, *examples, **environment):
+    """Runs a page's commands in a copy of the examples. Its other code must be quoted from them."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    known = "".join((ROOT / "examples" / example).read_text() for example in examples)
+    for language in {Path(example).suffix for example in examples}:
+        for line in "".join(blocks(page, LANGUAGES[language])).splitlines():
+            assert line.strip() in known
+    tools = [Path(foehn.binary).parent, Path(sys.executable).parent, os.environ["PATH"]]
+    environment["PATH"] = os.pathsep.join(map(str, tools))
+    return call("bash", "-ec", "".join(blocks(page, "sh")), cwd=folder, **environment)

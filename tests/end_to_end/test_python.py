@@ -8,10 +8,9 @@ import typing
 import numpy as np
 import pytest
 import xarray as xr
-from hosting import HOSTS, ROOT, call
+from hosting import HOSTS, ROOT, call, diffused
 
 SIZE = (21, 13, 5)
-INSIDE = np.s_[3:-3, 3:-3]
 QUICKLY = {"CFLAGS": "-O0"}
 
 
@@ -32,20 +31,6 @@ def mixed(foehn, mixed_folder):
 
 def noise(count, size=SIZE):
     return np.random.default_rng(1).uniform(-1, 1, (count, *size))
-
-
-def diffused(phi, coeff, out, inside=INSIDE):
-    def at(field, i, j):
-        return np.roll(field, (-i, -j), (0, 1))
-
-    def flux(i, j):
-        step = at(lap, i, j) - lap
-        return np.where(step * (at(phi, i, j) - phi) > 0, 0, step)
-
-    lap = 4 * phi - (at(phi, 1, 0) + at(phi, -1, 0) + at(phi, 0, 1) + at(phi, 0, -1))
-    flx, fly, want = flux(1, 0), flux(0, 1), out.copy()
-    want[inside] = (phi - coeff * (flx - at(flx, -1, 0) + fly - at(fly, 0, -1)))[inside]
-    return want
 
 
 LAYOUTS = {

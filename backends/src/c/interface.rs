@@ -92,6 +92,11 @@ impl Interface<'_> {
         format!("int {0}_run_fields({0}_object *self, const foehn_field *fields)", self.name)
     }
 
+    /// Checks the arguments of a run, and no more. Not public.
+    pub fn check(&self) -> String {
+        format!("int foehn_{0}_check({0}_object *self, const foehn_field *fields)", self.name)
+    }
+
     pub fn declare(&self, code: &mut Code) {
         emit!(
             code,

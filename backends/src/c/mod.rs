@@ -23,6 +23,8 @@ pub struct Options {
     pub fma: bool,
     /// Adds the entry points that the Python module calls.
     pub python: bool,
+    /// Adds the entry points that the MPI runner calls.
+    pub mpi: bool,
     /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
     pub internal: bool,
 }

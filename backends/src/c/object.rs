@@ -45,6 +45,9 @@ pub fn define(
     if unit.options.python {
         object.python();
     }
+    if unit.options.mpi {
+        object.check();
+    }
 }
 
 struct Object<'a> {
@@ -239,9 +242,9 @@ impl Object<'_> {
         }
     }
 
-    fn run(&mut self, places: &[Vec<Place>]) {
+    /// The start of a run, which leaves `views` and `status`.
+    fn begin(&mut self) {
         let (name, signature) = (self.name, &self.kernel.signature);
-        self.open(self.interface.run_fields());
         emit!(self.code, "if (!self) return FOEHN_NO_MEMORY;");
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if (core->broken) return core->broken;");
@@ -267,6 +270,23 @@ impl Object<'_> {
             self.code,
             "const int status = foehn_begin(core, &foehn_{name}_signature, fields, {levels}, views);"
         );
+    }
+
+    fn check(&mut self) {
+        emit!(
+            self.code,
+            "\n#ifdef __cplusplus\nextern \"C\"\n#endif\n{} {{",
+            self.interface.check()
+        );
+        self.begin();
+        emit!(self.code, "return status;");
+        emit!(self.code, "}}");
+    }
+
+    fn run(&mut self, places: &[Vec<Place>]) {
+        let (name, signature) = (self.name, &self.kernel.signature);
+        self.open(self.interface.run_fields());
+        self.begin();
         emit!(self.code, "if (status != FOEHN_OK) return status;");
         for (plan, places) in self.kernel.plans.iter().zip(places) {
             let mut conditions = Vec::new();

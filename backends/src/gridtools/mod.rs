@@ -1,34 +1,50 @@
 //! `STEM.hpp`: a C++17 class for each stencil, which runs on GridTools 2 data stores and SIDs.
 
+use foehn_middle::exchange::Exchange;
 use foehn_middle::signature::Signature;
 
 use crate::c::{self, Interface};
 use crate::code::{Code, banner, commas, emit, harmless};
+use crate::mpi;
 use crate::names::{self, Scope};
 
-/// The wrapper around the C in `header`.
-pub fn wrapper(stem: &str, header: &str, signatures: &[Signature]) -> String {
-    let interfaces = c::interfaces(signatures.iter());
-    let guard = c::include_guard(stem, &interfaces, "HPP");
+/// The wrapper around the C in `header`: the stencils, or with an exchange for each, their MPI runners.
+pub fn wrapper(
+    stem: &str,
+    header: &str,
+    signatures: &[Signature],
+    exchanges: Option<&[Exchange]>,
+) -> String {
+    let (interfaces, extension) = match exchanges {
+        Some(_) => (mpi::interfaces(signatures), "MPI_HPP"),
+        None => (c::interfaces(signatures.iter()), "HPP"),
+    };
+    let guard = c::include_guard(stem, &interfaces, extension);
     let mut code = Code::default();
     emit!(code, "// {}\n#ifndef {guard}\n#define {guard}\n\n#include \"{header}\"\n", banner(stem));
     code.verbatim(include_str!("support.hpp"));
     code.verbatim("\nnamespace foehn_generated {\n");
-    interfaces.iter().for_each(|interface| class(&mut code, interface));
+    for (index, interface) in interfaces.iter().enumerate() {
+        class(&mut code, interface, exchanges.map(|all| &all[index]));
+    }
     code.verbatim("\n}  // namespace foehn_generated\n#endif\n");
     code.finish()
 }
 
-fn class(code: &mut Code, interface: &Interface) {
+fn class(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
     let Interface { signature, name, .. } = interface;
     // A class cannot share its name with a member function.
     let accessed = name.strip_prefix("set_").or(name.strip_prefix("get_"));
     let is_member = name == "run" || interface.scalars.iter().any(|it| Some(&**it) == accessed);
     let class =
         if names::is_c_keyword(name) || is_member { format!("{name}_") } else { name.clone() };
+    let (place, comm_param, comm) = match exchange {
+        Some(_) => ("this rank's block of a grid", "MPI_Comm comm, ", "comm, "),
+        None => ("one domain", "", ""),
+    };
     emit!(
         code,
-        "\n/// The stencil `{}` on one domain. It owns its temporaries and its scalars.",
+        "\n/// The stencil `{}` on {place}. It owns its temporaries and its scalars.",
         harmless(&signature.name)
     );
     emit!(code, "class {class} {{");
@@ -39,7 +55,7 @@ fn class(code: &mut Code, interface: &Interface) {
     );
     emit!(
         code,
-        "explicit {class}(const ::foehn_domain& domain) : foehn_domain_(domain), foehn_self_(::{name}_create(&domain), &::{name}_destroy) {{"
+        "explicit {class}({comm_param}const ::foehn_domain& domain) : foehn_domain_(domain), foehn_self_(::{name}_create({comm}&domain), &::{name}_destroy) {{"
     );
     emit!(code, "::foehn::detail::check(::{name}_error(foehn_self_.get()));");
     emit!(code, "}}");
@@ -56,14 +72,14 @@ fn class(code: &mut Code, interface: &Interface) {
         );
     }
     code.gap();
-    run(code, interface);
+    run(code, interface, exchange);
     code.verbatim("\n private:\n");
     emit!(code, "::foehn_domain foehn_domain_;");
     emit!(code, "::std::unique_ptr<::{name}_object, void (*)(::{name}_object*)> foehn_self_;");
     emit!(code, "}};");
 }
 
-fn run(code: &mut Code, interface: &Interface) {
+fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
     let Interface { signature, name, fields, .. } = interface;
     let mut scope = Scope::with(fields.iter().map(String::as_str).chain([name.as_str()]));
     let types: Vec<_> =
@@ -90,22 +106,34 @@ fn run(code: &mut Code, interface: &Interface) {
             code,
             "static_assert(::foehn::detail::holds<{ty}, {element}>, \"field `{shown}` must be a SID over {element} in memory\");"
         );
-        if signature.writes(index) {
+        if signature.writes(index) || exchange.is_some_and(|it| it.fills(index)) {
+            let how = if signature.writes(index) { "is written" } else { "has its halo filled" };
             emit!(
                 code,
-                "static_assert(::foehn::detail::is_writable<{ty}>, \"field `{shown}` is written, so it cannot be const\");"
+                "static_assert(::foehn::detail::is_writable<{ty}>, \"field `{shown}` {how}, so it cannot be const\");"
             );
         }
         let (axes, tag) =
             (commas(field.axes.0.map(|has| has.to_string())), c::type_tag(field.element));
         described.push(format!(
-            "::foehn::detail::describe<{axes}>({}, {tag}, foehn_domain_, \"{shown}\"),",
+            "::foehn::detail::describe<{axes}>({}, {tag}, foehn_domain_, \"{shown}\")",
             fields[index]
         ));
     }
-    if !fields.is_empty() {
+    if !fields.is_empty() && exchange.is_some() {
+        emit!(code, "::foehn_field fields[{}];", fields.len());
+        emit!(code, "try {{");
+        described.iter().enumerate().for_each(|(index, it)| emit!(code, "fields[{index}] = {it};"));
+        emit!(code, "}} catch (...) {{");
+        emit!(
+            code,
+            "::{name}_run_fields(foehn_self_.get(), nullptr);  // fails on the other ranks too"
+        );
+        emit!(code, "throw;");
+        emit!(code, "}}");
+    } else if !fields.is_empty() {
         emit!(code, "const ::foehn_field fields[] = {{");
-        described.iter().for_each(|line| code.line(line));
+        described.iter().for_each(|it| emit!(code, "{it},"));
         emit!(code, "}};");
     }
     emit!(

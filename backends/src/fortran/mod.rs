@@ -1,0 +1,328 @@
+//! `STEM_mod.f90`: a Fortran 2008 type for each stencil, which runs on assumed-shape arrays.
+
+mod text;
+
+use std::collections::BTreeMap;
+
+use foehn_middle::exchange::Exchange;
+use foehn_middle::geometry::Axes;
+use foehn_middle::scalar::Scalar;
+use foehn_middle::signature::{FieldParam, Signature};
+
+use self::text::{LONGEST_NAME, identifiers, wrap};
+use crate::c::{self, Interface};
+use crate::code::{banner, commas, harmless};
+use crate::mpi;
+
+/// What every procedure of the module may refer to.
+const IMPORTED: &str = "c_associated c_bool c_char c_double c_f_pointer c_float c_int c_int16_t c_int32_t \
+    c_int64_t c_intptr_t c_loc c_null_char c_null_ptr c_ptr";
+
+/// What cannot name a type: intrinsic types, and whatever else the module's procedures use.
+const NOT_TYPES: &str = "character comm complex doublecomplex doubleprecision errmsg error_unit halo halo_high \
+    int integer iso_c_binding iso_fortran_env len logical present real self size stat transfer trim value";
+
+/// The module `STEM_mod`, or with an exchange for each signature, `STEM_mpi_mod`.
+pub fn module(stem: &str, signatures: &[Signature], exchanges: Option<&[Exchange]>) -> String {
+    let (interfaces, suffix) = match exchanges {
+        Some(_) => (mpi::interfaces(signatures), "_mpi_mod"),
+        None => (c::interfaces(signatures.iter()), "_mod"),
+    };
+    let plain_stem = stem.replace(|c: char| c.is_ascii_punctuation() || c == ' ', "_");
+    let module =
+        identifiers([&*plain_stem].into_iter(), "", LONGEST_NAME - suffix.len()).remove(0) + suffix;
+    let reserved = format!("{module} {IMPORTED} {NOT_TYPES}");
+    let types = identifiers(interfaces.iter().map(|it| it.name.as_str()), &reserved, LONGEST_NAME);
+    let stencils: Vec<_> = (0..interfaces.len())
+        .map(|index| {
+            Stencil::new(index, &interfaces[index], &types[index], exchanges.map(|it| &it[index]))
+        })
+        .collect();
+
+    let mut text = format!(
+        "! {}
+module {module}
+  use, intrinsic :: iso_c_binding, only: {}
+  use, intrinsic :: iso_fortran_env, only: error_unit
+  implicit none
+  private
+",
+        banner(stem),
+        commas(IMPORTED.split_whitespace())
+    );
+    if !stencils.is_empty() {
+        text += concat!("\n", include_str!("types.f90"));
+        text.extend(stencils.iter().map(Stencil::declaration));
+        text += "\ncontains\n";
+        text.extend(stencils.iter().map(Stencil::procedures));
+        let fields = signatures.iter().flat_map(|signature| &signature.fields);
+        let kinds: BTreeMap<_, _> = fields.map(|field| (describer(field), field)).collect();
+        text.extend(kinds.values().copied().map(define_describer));
+        if kinds.values().any(|field| field.axes != Axes::NONE) {
+            text += concat!("\n", include_str!("stride.f90"));
+        }
+        text += concat!("\n", include_str!("support.f90"));
+    }
+    wrap(&(text + "end module\n"))
+}
+
+/// Fortran has no half precision, so an f16 is passed as its bits.
+fn scalar_type(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::I1 => "logical(c_bool)",
+        Scalar::I16 | Scalar::F16 => "integer(c_int16_t)",
+        Scalar::I32 => "integer(c_int32_t)",
+        Scalar::I64 => "integer(c_int64_t)",
+        Scalar::F32 => "real(c_float)",
+        Scalar::F64 => "real(c_double)",
+    }
+}
+
+/// `(:, :)`, or nothing for a field without axes.
+fn subscripts(each: impl Iterator<Item = impl AsRef<str>>) -> String {
+    Some(commas(each)).filter(|it| !it.is_empty()).map_or(String::new(), |it| format!("({it})"))
+}
+
+fn assumed_shape(field: &FieldParam) -> String {
+    subscripts(field.axes.iter().map(|_| ":"))
+}
+
+fn describer(field: &FieldParam) -> String {
+    format!("foehn_describe_{}{}", field.element, field.axes)
+}
+
+/// Strides come from the addresses of elements, which every compiler can take of any section.
+fn define_describer(field: &FieldParam) -> String {
+    let (axes, bytes) = (field.axes, field.element.bytes());
+    let element =
+        |second| subscripts(axes.iter().map(|it| if Some(it) == second { "2" } else { "1" }));
+    let (mut shapes, mut strides) = (String::new(), String::new());
+    for (dimension, axis) in (1..).zip(axes.iter()) {
+        let (number, second) = (axis as usize + 1, element(Some(axis)));
+        shapes += &format!("    field%shape({number}) = size(array, {dimension}, c_int64_t)\n");
+        strides += &format!(
+            "    if (field%shape({number}) > 1) call foehn_set_stride(field, {number}, c_loc(array{second}), {bytes})\n"
+        );
+    }
+    if axes != Axes::NONE {
+        shapes += "    if (size(array, kind=c_int64_t) == 0) return\n";
+    }
+    format!(
+        "
+  function {}(array) result(field)
+    {}, intent(in), target :: array{}
+    type(foehn_field) :: field
+    field = foehn_field(c_null_ptr, {}, 1, 0)
+{shapes}    field%data = c_loc(array{})
+{strides}  end function
+",
+        describer(field),
+        scalar_type(field.element),
+        assumed_shape(field),
+        field.element as usize + 1,
+        element(None)
+    )
+}
+
+struct Stencil<'a> {
+    interface: &'a Interface<'a>,
+    exchange: Option<&'a Exchange>,
+    /// The name of its type.
+    name: &'a str,
+    /// What its private procedures start with. A number keeps their names short and distinct.
+    prefix: String,
+    fields: Vec<String>,
+    scalars: Vec<String>,
+}
+
+impl<'a> Stencil<'a> {
+    fn new(
+        index: usize,
+        interface: &'a Interface,
+        name: &'a str,
+        exchange: Option<&'a Exchange>,
+    ) -> Self {
+        let Signature { fields, scalars, .. } = interface.signature;
+        let reserved = format!("{name} self stat errmsg {IMPORTED}");
+        let fields = identifiers(fields.iter().map(|it| it.name.as_str()), &reserved, LONGEST_NAME);
+        let scalars =
+            identifiers(scalars.iter().map(|it| it.name.as_str()), "", LONGEST_NAME - "set_".len());
+        Stencil {
+            interface,
+            exchange,
+            name,
+            prefix: format!("foehn_{}", index + 1),
+            fields,
+            scalars,
+        }
+    }
+
+    fn declaration(&self) -> String {
+        let Stencil { interface, name, prefix, .. } = self;
+        let (signature, c_name) = (interface.signature, &interface.name);
+        let (mut bindings, mut accessors) = (String::new(), String::new());
+        for (index, member) in self.scalars.iter().enumerate() {
+            let (scalar, c_member) = (&signature.scalars[index], &interface.scalars[index]);
+            let ty = scalar_type(scalar.initial.ty());
+            bindings += &format!(
+                "    !> `{}`, which starts as {}
+    procedure :: set_{member} => {prefix}_set_{index}, get_{member} => {prefix}_get_{index}
+",
+                harmless(&scalar.name),
+                scalar.initial
+            );
+            accessors += &format!(
+                r#"    subroutine {prefix}_c_set_{index}(self, value) bind(c, name="{c_name}_set_{c_member}")
+      import
+      type(c_ptr), value :: self
+      {ty}, value :: value
+    end subroutine
+    {ty} function {prefix}_c_get_{index}(self) bind(c, name="{c_name}_get_{c_member}")
+      import
+      type(c_ptr), value :: self
+    end function
+"#
+            );
+        }
+        let (place, create, comm) = match self.exchange {
+            Some(_) => (
+                "this rank's block of a grid",
+                format!(r#"(comm, domain) bind(c, name="foehn_{c_name}_create_f")"#),
+                "      integer(c_int), value :: comm\n",
+            ),
+            None => ("one domain", format!(r#"(domain) bind(c, name="{c_name}_create")"#), ""),
+        };
+        let shown = harmless(&signature.name);
+        format!(
+            r#"
+  !> The stencil `{shown}` on {place}. A copy of it refers to the same object.
+  type, public :: {name}
+    type(c_ptr), private :: handle = c_null_ptr
+  contains
+    procedure :: create => {prefix}_create, run => {prefix}_run, destroy => {prefix}_destroy
+{bindings}  end type
+
+  interface
+    type(c_ptr) function {prefix}_c_create{create}
+      import
+{comm}      type(foehn_domain), intent(in) :: domain
+    end function
+    integer(c_int) function {prefix}_c_run(self, fields) bind(c, name="{c_name}_run_fields")
+      import
+      type(c_ptr), value :: self
+      type(foehn_field) :: fields(*)
+    end function
+    type(c_ptr) function {prefix}_c_error(self) bind(c, name="{c_name}_error")
+      import
+      type(c_ptr), value :: self
+    end function
+    subroutine {prefix}_c_destroy(self) bind(c, name="{c_name}_destroy")
+      import
+      type(c_ptr), value :: self
+    end subroutine
+{accessors}  end interface
+"#
+        )
+    }
+
+    fn procedures(&self) -> String {
+        let Stencil { name, prefix, .. } = self;
+        let (comm, comm_type, handle) = match self.exchange {
+            Some(_) => ("comm, ", "    integer, intent(in) :: comm\n", "int(comm, c_int), "),
+            None => ("", "", ""),
+        };
+        let mut text = format!(
+            "
+  !> `size` counts the points along i, j and k, with `halo` of them at each end: 3, 3 and 0 unless given.
+  !> `halo_high` sets the high ends apart.
+  subroutine {prefix}_create(self, {comm}size, halo, halo_high, stat, errmsg)
+    class({name}), intent(inout) :: self
+{comm_type}    integer, intent(in) :: size(3)
+    integer, intent(in), optional :: halo(3), halo_high(3)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: foehn_status
+    call {prefix}_c_destroy(self%handle)
+    self%handle = {prefix}_c_create({handle}foehn_make_domain(size, halo, halo_high))
+    foehn_status = 0
+    ! An object that could not be set up answers every run with the cause, and reads no field.
+    if (c_associated({prefix}_c_error(self%handle))) foehn_status = {prefix}_c_run(self%handle, [foehn_field(c_null_ptr, 0, 0, 0)])
+    call foehn_report(foehn_status, {prefix}_c_error(self%handle), stat, errmsg)
+  end subroutine
+
+  subroutine {prefix}_destroy(self)
+    class({name}), intent(inout) :: self
+    call {prefix}_c_destroy(self%handle)
+    self%handle = c_null_ptr
+  end subroutine
+"
+        );
+        text += &self.run();
+        text.extend((0..self.scalars.len()).map(|index| self.accessors(index)));
+        text
+    }
+
+    fn run(&self) -> String {
+        let Stencil { interface, name, prefix, .. } = self;
+        let signature = interface.signature;
+        let (mut params, mut dummies, mut described) =
+            (String::new(), String::new(), String::new());
+        for (index, (field, dummy)) in signature.fields.iter().zip(&self.fields).enumerate() {
+            let is_changed =
+                signature.writes(index) || self.exchange.is_some_and(|it| it.fills(index));
+            params += &format!("{dummy}, ");
+            dummies += &format!(
+                "    !> `{}`: {}\n    {}, intent({}), target :: {dummy}{}\n",
+                harmless(&field.name),
+                c::describe_field(signature, index),
+                scalar_type(field.element),
+                if is_changed { "inout" } else { "in" },
+                assumed_shape(field)
+            );
+            described +=
+                &format!("    foehn_fields({}) = {}({dummy})\n", index + 1, describer(field));
+        }
+        format!(
+            "
+  !> Runs once, in place. The first element of each array is its first halo point, whatever its bounds.
+  subroutine {prefix}_run(self, {params}stat, errmsg)
+    class({name}), intent(inout) :: self
+{dummies}    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(foehn_field) :: foehn_fields({})
+    integer(c_int) :: foehn_status
+    if (.not. foehn_is_created(self%handle, stat, errmsg)) return
+{described}    foehn_status = {prefix}_c_run(self%handle, foehn_fields)
+    call foehn_report(foehn_status, {prefix}_c_error(self%handle), stat, errmsg)
+  end subroutine
+",
+            self.fields.len()
+        )
+    }
+
+    /// A flag is a default logical, so that `.true.` can be passed.
+    fn accessors(&self, index: usize) -> String {
+        let Stencil { interface, name, prefix, .. } = self;
+        let element = interface.signature.scalars[index].initial.ty();
+        let (ty, argument) = match element {
+            Scalar::I1 => ("logical", "logical(value, c_bool)"),
+            _ => (scalar_type(element), "value"),
+        };
+        format!(
+            "
+  subroutine {prefix}_set_{index}(self, value)
+    class({name}), intent(inout) :: self
+    {ty}, intent(in) :: value
+    if (foehn_is_created(self%handle)) call {prefix}_c_set_{index}(self%handle, {argument})
+  end subroutine
+
+  function {prefix}_get_{index}(self) result(value)
+    class({name}), intent(in) :: self
+    {ty} :: value
+    if (.not. foehn_is_created(self%handle)) error stop 1
+    value = {prefix}_c_get_{index}(self%handle)
+  end function
+"
+        )
+    }
+}
