@@ -35,7 +35,7 @@ enum Command {
     Compile(compile::Compile),
     /// Write C and wrappers, a library for this processor, and a Python module
     Build(compile::Build),
-    /// Run a stencil on NumPy arrays
+    /// Run a stencil on arrays from a NumPy or NetCDF file
     Run(run::Run),
     /// Compare the compiled code with the interpreter
     Verify(verify::Verify),

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use foehn_driver::run::{Arrangement, Trial, npz};
+use foehn_driver::run::{Arrangement, Trial, netcdf, npz};
 use foehn_driver::{Error, Result, outputs};
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldParam, Signature};
 
 use crate::arguments::{Input, Selection, Tuning, triple};
 use crate::console::Console;
@@ -23,12 +23,15 @@ enum Engine {
 
 #[derive(Args)]
 pub struct Run {
-    /// An array for each field, named after it and indexed [i, j, k]
-    #[arg(long = "input", value_name = "IN.npz")]
+    /// An array named after each field: NumPy's .npz, indexed [i, j, k], or NetCDF (.nc)
+    #[arg(long = "input", value_name = "IN")]
     arrays: PathBuf,
-    /// Where to write every field afterwards
-    #[arg(short, long, value_name = "OUT.npz")]
+    /// Where to write every field afterwards: NetCDF if the name ends in .nc, or else .npz
+    #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// The axis of a NetCDF dimension whose name does not tell, as in west_east=i
+    #[arg(long = "dim", value_name = "NAME=AXIS", value_delimiter = ',', value_parser = dimension)]
+    dimensions: Vec<(String, Axis)>,
     /// Points along each axis, halos included [default: the smallest among the arrays]
     #[arg(long, value_name = "NI,NJ,NK", value_parser = triple)]
     size: Option<[i64; 3]>,
@@ -55,26 +58,61 @@ impl Run {
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
         let scalars = self.selection.scalars(&program, &[stencil])?;
-        let (fields, shapes): (Vec<_>, Vec<_>) =
-            npz::read(&self.arrays, &signature.fields)?.into_iter().unzip();
+        let (fields, form) = self.read(&signature.fields)?;
         let size = self.size.map_or_else(|| size_of(signature, &fields), Ok)?;
         let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
+        let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
         match self.engine {
-            Engine::Interp => {
-                (0..self.steps).try_for_each(|_| trial.interpret(&program, stencil))?
-            }
+            Engine::Interp => steps().try_for_each(|_| trial.interpret(&program, stencil))?,
             Engine::C => {
                 let (library, _) = self.tuning.library(&program, &[stencil], console)?;
-                trial.execute(&library, 0, &[Arrangement::Fastest], self.steps)?;
+                trial.execute_each(&library, 0, &[Arrangement::Fastest], steps())?;
             }
         }
-        let arrays = signature.fields.iter().zip(&trial.fields).zip(&shapes);
-        let archive = npz::encode(
-            arrays.map(|((field, array), shape)| (field.name.as_str(), array, &shape[..])),
-        );
-        let archive = archive.map_err(|cause| Error::io("write", &self.output, cause))?;
-        outputs::write_file(&self.output, archive, &program.source.files)
+        let content = self.encode(&signature.fields, &trial.fields, form)?;
+        outputs::write_file(&self.output, content, &program.source.files)
     }
+
+    fn read(&self, fields: &[FieldParam]) -> Result<(Vec<Array>, Form)> {
+        if netcdf::is_netcdf(&self.arrays) {
+            let (arrays, description) = netcdf::read(&self.arrays, fields, &self.dimensions)?;
+            let own_shape = |(field, array): (&FieldParam, &Array)| {
+                field.axes.iter().map(|axis| array.shape()[axis]).collect()
+            };
+            let shapes = fields.iter().zip(&arrays).map(own_shape).collect();
+            return Ok((arrays, Form { shapes, description }));
+        }
+        if !self.dimensions.is_empty() {
+            return Err(Error::new(
+                "usage",
+                "--dim applies to a NetCDF input, whose name ends in .nc",
+            ));
+        }
+        let (arrays, shapes): (Vec<_>, _) = npz::read(&self.arrays, fields)?.into_iter().unzip();
+        let description = netcdf::Description::plain(fields, &arrays);
+        Ok((arrays, Form { shapes, description }))
+    }
+
+    fn encode(&self, fields: &[FieldParam], arrays: &[Array], form: Form) -> Result<Vec<u8>> {
+        let path = &self.output;
+        if netcdf::is_netcdf(path) {
+            return form.description.encode(arrays).map_err(|it| Error::io("write", path, it));
+        }
+        let all = fields.iter().zip(arrays).zip(&form.shapes);
+        let named = all.map(|((field, array), shape)| (field.name.as_str(), array, &shape[..]));
+        npz::encode(named).map_err(|it| Error::io("write", path, it))
+    }
+}
+
+/// How the input held the fields, for an output in either format.
+struct Form {
+    shapes: Vec<Vec<usize>>,
+    description: netcdf::Description,
+}
+
+fn dimension(text: &str) -> std::result::Result<(String, Axis), &'static str> {
+    let parse = |(name, axis): (&str, &str)| Some((name.to_owned(), Axis::from_name(axis)?));
+    text.rsplit_once('=').and_then(parse).ok_or("expected NAME=i, NAME=j or NAME=k")
 }
 
 /// Staggered fields are larger than the domain. A smaller one than the rest is more likely a

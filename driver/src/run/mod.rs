@@ -4,6 +4,7 @@ pub mod bench;
 mod compiler;
 mod memory;
 mod native;
+pub mod netcdf;
 pub mod npz;
 mod trial;
 pub mod verify;

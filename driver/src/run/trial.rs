@@ -104,12 +104,21 @@ impl Trial {
         arrangements: &[Arrangement],
         steps: u64,
     ) -> Result<()> {
+        self.execute_each(library, index, arrangements, 0..steps)
+    }
+
+    /// The same, once for each item, so that an iterator can report progress.
+    pub fn execute_each(
+        &mut self,
+        library: &Library,
+        index: usize,
+        arrangements: &[Arrangement],
+        steps: impl Iterator,
+    ) -> Result<()> {
         let (mut instance, mut memories) =
             (library.create(index, &self.domain)?, self.lay_out(arrangements));
         instance.set_scalars(&self.scalars);
-        std::iter::repeat_with(instance.bind(&mut memories))
-            .take(steps as usize)
-            .collect::<Result<()>>()?;
+        steps.zip(std::iter::repeat_with(instance.bind(&mut memories))).try_for_each(|it| it.1)?;
         self.scalars.extend(instance.scalars());
         self.fields = memories.iter().map(Memory::to_array).collect();
         if memories.into_iter().all(Memory::is_intact) {
