@@ -1,0 +1,114 @@
+//! What the compiler makes of cosmo-kernels. Fixed text that every output shares is left out.
+
+use foehn_backends::c;
+use foehn_driver::outputs::{self, Wrapper};
+use foehn_driver::{Program, Source, SourceOptions};
+use foehn_middle::pipeline::{Pass, run_passes};
+use foehn_middle::schedule::Schedule;
+use foehn_middle::stencil::FunctionKind;
+use foehn_snapshots::{own_part, path};
+
+/// One that works on planes, and one that sweeps down and up its columns.
+const REPRESENTATIVES: [&str; 2] = ["diffusion4_limited", "hydrostatic_balance"];
+
+fn kernels() -> Vec<String> {
+    let files = path("cosmo-kernels/kernels").read_dir().unwrap().map(|it| it.unwrap().file_name());
+    let names: Vec<_> =
+        files.filter_map(|file| Some(file.to_str()?.strip_suffix(".cpp")?.to_owned())).collect();
+    assert!(names.len() >= 37);
+    names
+}
+
+/// A kernel without the others that its file includes.
+fn source(kernel: &str) -> Source {
+    let file = path(&format!("cosmo-kernels/kernels/{kernel}.cpp"));
+    let mut source = Source::load(&file, &SourceOptions::default()).unwrap();
+    for function in &mut source.module.functions {
+        if function.kind == FunctionKind::Entry && function.name != kernel {
+            function.kind = FunctionKind::Stencil;
+        }
+    }
+    source
+}
+
+fn ir_after(last: Pass, kernel: &str) -> String {
+    let passes: Vec<_> = Pass::ALL.into_iter().filter(|&pass| pass <= last).collect();
+    run_passes(&source(kernel).module, &passes, |_| Schedule::default()).unwrap().to_string()
+}
+
+fn program(kernel: &str, schedule: Schedule) -> Program {
+    let mut source = source(kernel);
+    source.default_schedule = schedule;
+    let program = source.check().unwrap();
+    assert_eq!(program.source.warnings, []);
+    program
+}
+
+fn output(program: &Program, wrappers: &[Wrapper], extension: &str) -> String {
+    let files = outputs::generate(program, wrappers, c::Options::default()).unwrap();
+    let file = files.into_iter().find(|it| it.path.extension().unwrap() == extension);
+    String::from_utf8(file.unwrap().content).unwrap()
+}
+
+/// Where the first line that holds `marker` starts.
+fn line_with(text: &str, marker: &str) -> usize {
+    let found = text.find(marker).unwrap_or_else(|| panic!("there is no `{marker}`"));
+    text[..found].rfind('\n').map_or(0, |end| end + 1)
+}
+
+fn snapshot(folder: &str, name: &str, text: &str) {
+    insta::with_settings!({
+        snapshot_path => format!("cosmo/{folder}"),
+        prepend_module_to_snapshot => false,
+        omit_expression => true,
+    }, { insta::assert_snapshot!(name, text) });
+}
+
+#[test]
+fn the_schedule_of_every_kernel() {
+    for kernel in kernels() {
+        snapshot("schedule", &kernel, &ir_after(Pass::Schedule, &kernel));
+    }
+}
+
+#[test]
+fn the_plain_loops_of_every_kernel() {
+    for kernel in kernels() {
+        let c = output(&program(&kernel, Schedule::plain()), &[], "c");
+        let c = own_part(&c);
+        let loops = line_with(c, "_nest_")..line_with(c, &format!("{kernel}_create("));
+        snapshot("plain", &kernel, &c[loops]);
+    }
+}
+
+#[test]
+fn every_pass() {
+    for kernel in REPRESENTATIVES {
+        for pass in Pass::ALL.into_iter().filter(|&pass| pass != Pass::Schedule) {
+            snapshot("passes", &format!("{kernel}.{}", pass.name()), &ir_after(pass, kernel));
+        }
+    }
+}
+
+#[test]
+fn tuned_c() {
+    for kernel in REPRESENTATIVES {
+        let c = output(&program(kernel, Schedule::default()), &[], "c");
+        snapshot("tuned", kernel, own_part(&c));
+    }
+}
+
+#[test]
+fn every_wrapper() {
+    let program = program("lateral_relaxation", Schedule::default());
+    for (wrappers, extension, start, end) in [
+        (&[][..], "h", "extern \"C\"", None),
+        (&[Wrapper::GridTools], "hpp", "namespace foehn_generated", None),
+        (&[Wrapper::Python], "py", "class lateral_relaxation", None),
+        (&[Wrapper::Rust], "rs", "pub use", Some("const C_HEADER")),
+    ] {
+        let text = output(&program, wrappers, extension);
+        let own = line_with(&text, start)..end.map_or(text.len(), |end| line_with(&text, end));
+        snapshot("wrappers", &format!("lateral_relaxation.{extension}"), &text[own]);
+    }
+}
