@@ -44,9 +44,10 @@ fn program(kernel: &str, schedule: Schedule) -> Program {
     program
 }
 
-fn output(program: &Program, wrappers: &[Wrapper], extension: &str) -> String {
+fn output(program: &Program, wrappers: &[Wrapper], suffix: &str) -> String {
     let files = outputs::generate(program, wrappers, c::Options::default()).unwrap();
-    let file = files.into_iter().find(|it| it.path.extension().unwrap() == extension);
+    let name = format!("{}{suffix}", program.source.stem);
+    let file = files.into_iter().find(|it| it.path.as_os_str() == name.as_str());
     String::from_utf8(file.unwrap().content).unwrap()
 }
 
@@ -74,7 +75,7 @@ fn the_schedule_of_every_kernel() {
 #[test]
 fn the_plain_loops_of_every_kernel() {
     for kernel in kernels() {
-        let c = output(&program(&kernel, Schedule::plain()), &[], "c");
+        let c = output(&program(&kernel, Schedule::plain()), &[], ".c");
         let c = own_part(&c);
         let loops = line_with(c, "_nest_")..line_with(c, &format!("{kernel}_create("));
         snapshot("plain", &kernel, &c[loops]);
@@ -93,7 +94,7 @@ fn every_pass() {
 #[test]
 fn tuned_c() {
     for kernel in REPRESENTATIVES {
-        let c = output(&program(kernel, Schedule::default()), &[], "c");
+        let c = output(&program(kernel, Schedule::default()), &[], ".c");
         snapshot("tuned", kernel, own_part(&c));
     }
 }
@@ -101,14 +102,17 @@ fn tuned_c() {
 #[test]
 fn every_wrapper() {
     let program = program("lateral_relaxation", Schedule::default());
-    for (wrappers, extension, start, end) in [
-        (&[][..], "h", "extern \"C\"", None),
-        (&[Wrapper::GridTools], "hpp", "namespace foehn_generated", None),
-        (&[Wrapper::Python], "py", "class lateral_relaxation", None),
-        (&[Wrapper::Rust], "rs", "pub use", Some("const C_HEADER")),
+    for (wrappers, suffix, start, end) in [
+        (&[][..], ".h", "extern \"C\"", None),
+        (&[Wrapper::GridTools], ".hpp", "namespace foehn_generated", None),
+        (&[Wrapper::Fortran], "_mod.f90", "module lateral_relaxation_mod", None),
+        (&[Wrapper::Mpi], "_mpi.h", "extern \"C\"", None),
+        (&[Wrapper::Mpi], "_mpi.c", "/* ---- lateral_relaxation", None),
+        (&[Wrapper::Python], ".py", "class lateral_relaxation", None),
+        (&[Wrapper::Rust], ".rs", "pub use", Some("const C_HEADER")),
     ] {
-        let text = output(&program, wrappers, extension);
+        let text = output(&program, wrappers, suffix);
         let own = line_with(&text, start)..end.map_or(text.len(), |end| line_with(&text, end));
-        snapshot("wrappers", &format!("lateral_relaxation.{extension}"), &text[own]);
+        snapshot("wrappers", &format!("lateral_relaxation{suffix}"), &text[own]);
     }
 }
