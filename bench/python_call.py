@@ -18,7 +18,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.argv[1], "build", str(source), "-o", folder], check=True)
         sys.path.insert(0, folder)
-        op = importlib.import_module("fastwaves_uv").fastwaves_uv(size=(7, 7, 12))
+        op = importlib.import_module("fastwaves_uv").fastwaves_uv(size=(7, 7, 16))
     names = ["u", "v", "u_tens", "v_tens", "rho", "pp", "wgtfac", "hhl", "fx", "u_out", "v_out"]
     scope = {name: op.zeros(name) for name in names} | {"op": op}
     timer = timeit.Timer(f"op.run({', '.join(names)})", globals=scope)

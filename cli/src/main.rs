@@ -71,3 +71,21 @@ fn main() -> ExitCode {
     };
     console.finish(outcome)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn help_explains_every_command_and_argument() {
+        let cli = Cli::command();
+        cli.clone().debug_assert();
+        for command in cli.get_subcommands() {
+            assert!(command.get_about().is_some(), "`{command}` has no help");
+            for argument in command.get_arguments().filter(|it| !it.is_hide_set()) {
+                let name = argument.get_id();
+                assert!(argument.get_help().is_some(), "`{name}` of `{command}` has no help");
+            }
+        }
+    }
+}

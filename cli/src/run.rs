@@ -41,6 +41,7 @@ pub struct Run {
     /// How many times to run it
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     steps: u64,
+    /// What runs the stencil
     #[arg(long, value_enum, default_value = "c")]
     engine: Engine,
     #[command(flatten)]
