@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
-use foehn_driver::run::{Compiler, Library, verify};
+use foehn_driver::run::{Compiler, Library, Trial, verify};
 use foehn_driver::{Error, Program, Result, Source, SourceOptions};
+use foehn_middle::domain::Domain;
+use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
 use foehn_middle::scalar::{Constant, Scalar};
@@ -75,19 +77,27 @@ pub struct Tuning {
     level: Option<u8>,
     /// Take choices from a schedule file, such as `foehn tune` writes
     #[arg(long, value_name = "FILE")]
-    schedule: Option<PathBuf>,
+    pub schedule: Option<PathBuf>,
     /// Let products and sums fuse. Faster, but the last bits then depend on the compiler
     #[arg(long)]
     fma: bool,
+    /// As --fma, and compute exp, log and pow on whole vectors, a little less exactly
+    #[arg(long)]
+    fast_math: bool,
 }
 
 impl Tuning {
     pub fn c_options(&self) -> c::Options {
-        c::Options { fma: self.fma, ..c::Options::default() }
+        c::Options { fma: self.fma, fast_math: self.fast_math, ..c::Options::default() }
     }
 
     pub fn tolerance(&self) -> f64 {
-        if self.fma { verify::CLOSE } else { verify::EXACT }
+        if self.fma || self.fast_math { verify::CLOSE } else { verify::EXACT }
+    }
+
+    /// How well a result that passed has matched.
+    pub fn closeness(&self) -> &'static str {
+        if self.tolerance() == verify::EXACT { "bit for bit" } else { "closely" }
     }
 
     /// Compiles and loads these stencils. The kernels are in the same order.
@@ -148,6 +158,30 @@ impl Selection {
             Ok((name.clone(), value))
         };
         self.globals.iter().map(scalar).collect()
+    }
+}
+
+/// The domain to time on.
+#[derive(Args)]
+#[command(next_help_heading = None)]
+pub struct Workload {
+    /// Points along each axis, halos included [default: 256,256,80 and the halos]
+    #[arg(long, value_name = "NI,NJ,NK", value_parser = triple)]
+    size: Option<[i64; 3]>,
+    /// The halo on both sides of each axis [default: what the stencil needs]
+    #[arg(long, value_name = "HI,HJ,HK", value_parser = triple)]
+    halo: Option<[i64; 3]>,
+}
+
+impl Workload {
+    pub fn trial(&self, signature: &Signature, given: &Scalars) -> Result<Trial> {
+        let needed = signature.halo(None);
+        let halo_low = self.halo.unwrap_or(needed.low.0.map(|it| -i64::from(it)));
+        let halo_high = self.halo.unwrap_or(needed.high.0.map(i64::from));
+        let usual = Axis::ALL.map(|axis| halo_low[axis] + [256, 256, 80][axis] + halo_high[axis]);
+        let domain =
+            Domain { size: self.size.unwrap_or(usual), halo_low, halo_high, ..Domain::default() };
+        Trial::for_timing(signature, domain, given)
     }
 }
 

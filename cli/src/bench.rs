@@ -2,17 +2,21 @@
 
 use clap::Args;
 use foehn_driver::Result;
+use foehn_driver::run::roofline::Traffic;
 use foehn_driver::run::verify::Subject;
-use foehn_driver::run::{Arrangement, Trial, bench};
+use foehn_driver::run::{Arrangement, Compiler, bench};
+use foehn_middle::geometry::Axis;
 
-use crate::arguments::{Input, Selection, Tuning, triple};
+use crate::arguments::{Input, Selection, Tuning, Workload};
 use crate::console::Console;
 
 #[derive(Args)]
 pub struct Bench {
-    /// Points along each axis, halos included [default: 256,256,80 and the halos that it needs]
-    #[arg(long, value_name = "NI,NJ,NK", value_parser = triple)]
-    size: Option<[i64; 3]>,
+    #[command(flatten)]
+    workload: Workload,
+    /// How the fields lie in memory
+    #[arg(long, value_enum, default_value = "aligned")]
+    layout: Layout,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -21,23 +25,54 @@ pub struct Bench {
     tuning: Tuning,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Layout {
+    /// i is contiguous, and rows are padded and aligned
+    Aligned,
+    /// i is contiguous, with no padding or alignment
+    Fortran,
+    /// k is contiguous, as in NumPy and ndarray
+    C,
+}
+
 impl Bench {
     pub fn run(self, console: &Console) -> Result<()> {
         let program = &self.input.program(&self.tuning, console)?;
         let stencils = program.select(self.selection.stencil.as_deref())?;
         let given = self.selection.scalars(program, &stencils)?;
         let (library, kernels) = &self.tuning.library(program, &stencils, console)?;
+        let arrangement = match self.layout {
+            Layout::Aligned => Arrangement::Fastest,
+            Layout::Fortran => Arrangement::Fortran,
+            Layout::C => Arrangement::C,
+        };
         for (kernel, &stencil) in stencils.iter().enumerate() {
-            let signature = &kernels[kernel].signature;
-            let subject =
-                Subject { program, stencil, library, kernel, tolerance: self.tuning.tolerance() };
-            subject.on_size([37, 11, kernels[kernel].plans[0].min_levels + 3], &given, 0)?;
-            let trial = Trial::random(signature, self.size.unwrap_or([256, 256, 80]), &given, 0)?;
+            let (signature, tolerance) = (&kernels[kernel].signature, self.tuning.tolerance());
+            let trial = self.workload.trial(signature, &given)?;
+            Subject { program, stencil, library, kernel, tolerance }
+                .quickly(&kernels[kernel], &trial.scalars)?;
+            let (name, how) = (&signature.name, self.tuning.closeness());
+            console.print(format_args!("{name}: matches the interpreter {how}\n"))?;
+
             let (mut instance, mut fields) =
-                (library.create(kernel, &trial.domain)?, trial.lay_out(&[Arrangement::Fastest]));
+                (library.create(kernel, &trial.domain)?, trial.lay_out(&[arrangement])?);
             instance.set_scalars(&trial.scalars);
-            let seconds = bench::time_in_turns(&mut [&mut instance.bind(&mut fields)], 15)?[0];
-            console.print(format_args!("{}: {:.3} ms\n", signature.name, seconds * 1e3))?;
+            let traffic =
+                Traffic::of(&program.checked.module.functions[stencil], signature, &trial.domain);
+            let found =
+                bench::measure(&mut instance, &mut fields, traffic, &Compiler::from_env(), 9)?;
+            let [ni, nj, nk] = Axis::ALL.map(|axis| trial.domain.points(axis));
+            let (milliseconds, threads) = (found.seconds * 1e3, library.threads());
+            let per_point = found.seconds * 1e9 / (ni * nj * nk) as f64;
+            let rate = traffic.bytes as f64 / found.seconds / 1e9;
+            let share = found
+                .roofline_share
+                .map(|it| format!(", {:.0}% of the memory roofline", 100.0 * it));
+            console.print(format_args!(
+                "{name}: {milliseconds:.3} ms for {ni}x{nj}x{nk} points on {threads} threads, \
+                 {per_point:.3} ns a point, {rate:.1} GB/s{}\n",
+                share.unwrap_or_default()
+            ))?;
         }
         Ok(())
     }

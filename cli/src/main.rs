@@ -8,6 +8,7 @@ mod gtclang;
 mod integrate;
 mod opt;
 mod run;
+mod tune;
 mod verify;
 
 use std::process::ExitCode;
@@ -41,6 +42,8 @@ enum Command {
     Verify(verify::Verify),
     /// Check the compiled code, then time it
     Bench(bench::Bench),
+    /// Search for the fastest schedule, and write it to a file
+    Tune(tune::Tune),
     /// Print the IR after some passes
     Opt(opt::Opt),
     /// Write Foehn.cmake, which defines foehn_add_library
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(&console),
         Command::Verify(command) => command.run(&console),
         Command::Bench(command) => command.run(&console),
+        Command::Tune(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
         Command::Cmake(command) => command.run(),
         Command::Completions(command) => command.run(Cli::command(), &console),

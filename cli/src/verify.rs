@@ -38,7 +38,7 @@ impl Verify {
             {
                 runs += subject.on_size(points, &given, seed)?;
             }
-            let how = if tolerance == verify::EXACT { "bit for bit" } else { "closely" };
+            let how = self.tuning.closeness();
             console.print(format_args!(
                 "{name}: matches the interpreter {how} in {runs} runs on {} domains\n",
                 sizes.len()

@@ -1,5 +1,6 @@
 //! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
 
+mod fast_math;
 mod helpers;
 mod interface;
 mod nest;
@@ -21,6 +22,8 @@ use crate::names;
 pub struct Options {
     /// Lets the C compiler fuse a product and a sum, which changes the last bits.
     pub fma: bool,
+    /// The same, and computes `exp`, `log` and `pow` on whole vectors, a little less exactly.
+    pub fast_math: bool,
     /// Adds the entry points that the Python module calls.
     pub python: bool,
     /// Adds the entry points that the MPI runner calls.
@@ -113,7 +116,7 @@ impl Unit<'_> {
         for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
             object::define(&mut kernels, &mut helpers, self, kernel, &interface);
         }
-        let contract = if self.options.fma { "fast" } else { "off" };
+        let contract = if self.options.fma || self.options.fast_math { "fast" } else { "off" };
         let mut code = Code::default();
         emit!(
             code,

@@ -189,7 +189,7 @@ pub fn vector(
     }
 }
 
-fn vector_function(
+pub fn vector_function(
     helpers: &mut Helpers,
     lanes: Lanes,
     prim: Prim,

@@ -3,6 +3,9 @@
 use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
 
+use super::Pages;
+use crate::Result;
+
 /// What lies between the elements, so that a stray store shows.
 const FILLER: u8 = 0xa5;
 
@@ -28,7 +31,7 @@ impl Arrangement {
 }
 
 pub struct Memory {
-    bytes: Vec<u8>,
+    bytes: Pages,
     /// The byte of the element at index 0, 0, 0.
     first: usize,
     pub element: Scalar,
@@ -39,7 +42,7 @@ pub struct Memory {
 
 impl Memory {
     /// `halo` is the width of the low halo along i.
-    pub fn new(array: &Array, arrangement: Arrangement, halo: usize) -> Memory {
+    pub fn new(array: &Array, arrangement: Arrangement, halo: usize) -> Result<Memory> {
         let (element, shape) = (array.element(), array.shape());
         let (size, line) = (element.bytes(), 64 / element.bytes());
         let (order, mut next) = match arrangement {
@@ -56,15 +59,15 @@ impl Memory {
             let is_padded = arrangement == Arrangement::Fastest && axis == 0 && shape[0] > 1;
             next *= if is_padded { shape[0].next_multiple_of(line) } else { shape[axis] };
         }
-        let bytes = vec![FILLER; (next + 3 * line) * size];
+        let bytes = Pages::filled((next + 2 * line) * size, FILLER)?;
         let lead = if arrangement == Arrangement::Fastest { line - halo % line } else { 1 };
-        let first = bytes.as_ptr().align_offset(64) + (lead + first) * size;
+        let first = (lead + first) * size;
         let mut memory = Memory { bytes, first, element, shape, strides };
         for at in Array::indices(shape) {
             let (start, value) = (memory.position(at), array.get(at).to_bits());
             memory.bytes[start..start + size].copy_from_slice(&native_bytes(value, size)[..size]);
         }
-        memory
+        Ok(memory)
     }
 
     pub fn data(&mut self) -> *mut u8 {

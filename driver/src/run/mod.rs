@@ -6,10 +6,14 @@ mod memory;
 mod native;
 pub mod netcdf;
 pub mod npz;
+mod pages;
+pub mod roofline;
 mod trial;
+pub mod tune;
 pub mod verify;
 
 pub use compiler::Compiler;
 pub use memory::{Arrangement, Memory};
 pub use native::{Instance, Library};
+use pages::Pages;
 pub use trial::Trial;

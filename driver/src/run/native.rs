@@ -28,8 +28,20 @@ struct RawField {
 
 type Object = *mut c_void;
 
+/// Loads a library that foehn has built. It is never unloaded: OpenMP's threads outlive its use.
+pub(super) fn load(bytes: &[u8]) -> Result<ManuallyDrop<libloading::Library>> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new("c-compiler", format!("cannot load the compiled code: {cause}"))
+    };
+    let file = tempfile::Builder::new().suffix(".so").tempfile().map_err(|it| failed(&it))?;
+    std::fs::write(file.path(), bytes).map_err(|it| failed(&it))?;
+    // SAFETY: the library is our own output, and has no initialisers.
+    unsafe { libloading::Library::new(file.path()) }
+        .map(ManuallyDrop::new)
+        .map_err(|it| failed(&it))
+}
+
 pub struct Library {
-    /// Never unloaded: OpenMP's threads outlive any use of it.
     handle: ManuallyDrop<libloading::Library>,
     stencils: Vec<(Signature, c::Symbols)>,
     pub has_openmp: bool,
@@ -45,16 +57,9 @@ impl Library {
         let unit = c::Unit { stem: "stencils", kernels, sources, options };
         let (bytes, has_openmp) =
             compiler.shared_library(&[File::new("stencils.c", unit.source(None))])?;
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::new("c-compiler", format!("cannot load the compiled code: {cause}"))
-        };
-        let file = tempfile::Builder::new().suffix(".so").tempfile().map_err(|it| failed(&it))?;
-        std::fs::write(file.path(), bytes).map_err(|it| failed(&it))?;
-        // SAFETY: the library is our own output, and has no initialisers.
-        let handle = unsafe { libloading::Library::new(file.path()) }.map_err(|it| failed(&it))?;
         let stencils =
             kernels.iter().map(|kernel| kernel.signature.clone()).zip(unit.symbols()).collect();
-        Ok(Library { handle: ManuallyDrop::new(handle), stencils, has_openmp })
+        Ok(Library { handle: load(&bytes)?, stencils, has_openmp })
     }
 
     /// # Safety

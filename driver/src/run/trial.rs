@@ -26,39 +26,41 @@ impl Trial {
         seed: u64,
     ) -> Result<Trial> {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut scalars = given.clone();
-        for (index, scalar) in signature.scalars.iter().enumerate() {
-            let value = match scalar.initial.ty() {
-                ty if signature.levels.contains(&index) => {
-                    Constant::int(ty, rng.i64(0..points[Axis::K].max(1)))
-                }
-                ty if ty.is_float() && scalar.initial.is_true() => scalar.initial,
-                _ if scalar.initial.is_true() && rng.bool() => scalar.initial,
-                ty => random_value(ty, &mut rng, true),
-            };
-            scalars.entry(scalar.name.clone()).or_insert(value);
-        }
-        let domain = tight_domain(signature, points, &scalars);
-        Trial { domain, fields: Vec::new(), scalars }.with_random_fields(signature, &mut rng)
-    }
-
-    /// The same scalars, with new fields on another domain.
-    pub fn on_domain(self, signature: &Signature, domain: Domain, seed: u64) -> Result<Trial> {
-        Trial { domain, ..self }.with_random_fields(signature, &mut fastrand::Rng::with_seed(seed))
-    }
-
-    fn with_random_fields(
-        mut self,
-        signature: &Signature,
-        rng: &mut fastrand::Rng,
-    ) -> Result<Trial> {
-        self.domain.validate().map_err(|fault| Error::new("bad-input", fault))?;
+        let scalars = random_scalars(signature, points[Axis::K], given, &mut rng);
         // Many kernels make sense only for positive data, and others branch on the sign.
         let is_positive = rng.bool();
-        self.fields.clear();
-        for field in &signature.fields {
+        Trial::filled(
+            signature,
+            tight_domain(signature, points, &scalars),
+            scalars,
+            is_positive,
+            &mut rng,
+        )
+    }
+
+    /// Positive data, which keeps maths functions off their slow paths, and the scalars' defaults.
+    pub fn for_timing(signature: &Signature, domain: Domain, given: &Scalars) -> Result<Trial> {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let flags = signature
+            .scalars
+            .iter()
+            .filter(|it| it.initial.is_true() || it.initial.ty() == Scalar::I1);
+        let given = flags.map(|it| (it.name.clone(), it.initial)).chain(given.clone()).collect();
+        let scalars = random_scalars(signature, domain.points(Axis::K), &given, &mut rng);
+        Trial::filled(signature, domain, scalars, true, &mut rng)
+    }
+
+    fn filled(
+        signature: &Signature,
+        domain: Domain,
+        scalars: Scalars,
+        is_positive: bool,
+        rng: &mut fastrand::Rng,
+    ) -> Result<Trial> {
+        domain.validate().map_err(|fault| Error::new("bad-input", fault))?;
+        let field = |field: &FieldParam| {
             let shape = Axis::ALL
-                .map(|axis| if field.axes.has(axis) { self.domain.size[axis] as usize } else { 1 });
+                .map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
             let too_large = || {
                 Error::new(
                     "bad-input",
@@ -68,9 +70,13 @@ impl Trial {
             let mut array = Array::zeros(field.element, shape).ok_or_else(too_large)?;
             Array::indices(shape)
                 .for_each(|at| array.set(at, random_value(field.element, rng, is_positive)));
-            self.fields.push(array);
-        }
-        Ok(self)
+            Ok(array)
+        };
+        Ok(Trial {
+            domain,
+            fields: signature.fields.iter().map(field).collect::<Result<_>>()?,
+            scalars,
+        })
     }
 
     /// Runs an entry as the front end made it.
@@ -87,7 +93,7 @@ impl Trial {
     }
 
     /// Field number `n` gets arrangement number `n`, and the list repeats.
-    pub fn lay_out(&self, arrangements: &[Arrangement]) -> Vec<Memory> {
+    pub fn lay_out(&self, arrangements: &[Arrangement]) -> Result<Vec<Memory>> {
         let halo = self.domain.halo_low[Axis::I] as usize;
         self.fields
             .iter()
@@ -116,7 +122,7 @@ impl Trial {
         steps: impl Iterator,
     ) -> Result<()> {
         let (mut instance, mut memories) =
-            (library.create(index, &self.domain)?, self.lay_out(arrangements));
+            (library.create(index, &self.domain)?, self.lay_out(arrangements)?);
         instance.set_scalars(&self.scalars);
         steps.zip(std::iter::repeat_with(instance.bind(&mut memories))).try_for_each(|it| it.1)?;
         self.scalars.extend(instance.scalars());
@@ -155,6 +161,24 @@ impl Trial {
             self.fields.iter().zip(&expected.fields).zip(&signature.fields).find_map(in_field);
         in_fields.or_else(|| self.scalars.iter().find_map(in_scalar))
     }
+}
+
+fn random_scalars(
+    signature: &Signature,
+    levels: i64,
+    given: &Scalars,
+    rng: &mut fastrand::Rng,
+) -> Scalars {
+    let mut scalars = given.clone();
+    for (index, scalar) in signature.scalars.iter().enumerate() {
+        let value = match scalar.initial.ty() {
+            ty if signature.levels.contains(&index) => Constant::int(ty, rng.i64(0..levels.max(1))),
+            ty if scalar.initial.is_true() && (ty.is_float() || rng.bool()) => scalar.initial,
+            ty => random_value(ty, rng, true),
+        };
+        scalars.entry(scalar.name.clone()).or_insert(value);
+    }
+    scalars
 }
 
 fn random_value(ty: Scalar, rng: &mut fastrand::Rng, is_positive: bool) -> Constant {

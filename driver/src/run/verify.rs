@@ -50,6 +50,16 @@ impl Subject<'_> {
         self.against(&trial, &expected, seed)
     }
 
+    /// Compares on one small domain that reaches the tuned loops.
+    pub fn quickly(&self, kernel: &Kernel, given: &Scalars) -> Result<()> {
+        let mut given = given.clone();
+        // A level that suits another domain may lie outside this one.
+        given.retain(|name, _| {
+            kernel.signature.levels.iter().all(|&it| kernel.signature.scalars[it].name != *name)
+        });
+        self.on_size([37, 11, kernel.plans[0].min_levels.min(200) + 8], &given, 0).map(drop)
+    }
+
     /// Compares with results that the interpreter has given.
     pub fn against(&self, trial: &Trial, expected: &Trial, seed: u64) -> Result<usize> {
         let signature = &self.program.checked.signatures[self.stencil];

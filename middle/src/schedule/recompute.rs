@@ -141,15 +141,13 @@ fn substitute(
     let mut replacements = Vec::<(Use, Interval, At)>::new();
     for &load in stage.loads().iter().filter(|it| chosen.contains(&it.field) && !it.spans_levels) {
         let writers = history.sources(values, sweeps, reader, load).writers;
-        for (index, source) in writers.iter().enumerate() {
-            let is_latest =
-                writers[..index].iter().all(|later| !later.levels.overlaps(source.levels));
-            if source.is_certain
-                && is_latest
-                && is_repeatable(values, sweeps, history, source, reader, load)
-            {
-                replacements.push((load, source.levels.shift(-load.offset.k()), source.at));
-            }
+        // If some levels must be stored anyway, recomputing the rest would only add code.
+        if writers
+            .iter()
+            .all(|it| it.is_certain && is_repeatable(values, sweeps, history, it, reader, load))
+        {
+            replacements
+                .extend(writers.iter().map(|it| (load, it.levels.shift(-load.offset.k()), it.at)));
         }
     }
     let mut pieces = flow::cut_at(stage.scope.levels, replacements.iter().map(|it| it.1));

@@ -4,6 +4,7 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{Access, Op, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
+use super::super::fast_math;
 use super::super::helpers::lane;
 use super::super::prims::{self, Binding, Expr};
 use super::super::scalars::{literal, scalar_type};
@@ -104,6 +105,13 @@ impl Printer<'_> {
             self.value(self.splats.get(it).copied().filter(|_| stays_scalar).unwrap_or(*it))
         };
         let operands: Vec<_> = operands.iter().map(operand).collect();
+        if let Prim::Library(function) = prim
+            && self.unit.options.fast_math
+            && self.is_vector(value)
+            && let Some(fast) = fast_math::function(self.helpers, self.lanes, function, info.ty)
+        {
+            return Expr::call(&fast, &operands);
+        }
         match self.is_vector(value) {
             true => prims::vector(self.helpers, self.lanes, prim, &types, info.ty, &operands),
             false => prims::scalar(self.helpers, prim, &types, info.ty, &operands),

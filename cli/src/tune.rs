@@ -1,0 +1,74 @@
+//! `foehn tune`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use foehn_driver::run::Compiler;
+use foehn_driver::run::tune::Tuner;
+use foehn_driver::{Result, outputs};
+use foehn_middle::source::Span;
+
+use crate::arguments::{Input, Selection, Tuning, Workload};
+use crate::console::Console;
+
+#[derive(Args)]
+pub struct Tune {
+    /// The schedule file to write [default: STEM.schedule]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The time to spend on all stencils together
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    budget: u32,
+    #[command(flatten)]
+    workload: Workload,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl Tune {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let program = &self.input.program(&self.tuning, console)?;
+        let stencils = program.select(self.selection.stencil.as_deref())?;
+        program.require_self_contained(stencils.iter().copied())?;
+        let given = self.selection.scalars(program, &stencils)?;
+        let (start, budget) = (Instant::now(), Duration::from_secs(self.budget.into()));
+        let progress = console.progress(budget.as_millis() as u64, "tuning");
+        // What the given schedule file says of other stencils is kept.
+        let mut schedules = program.source.schedules.clone();
+        let mut summary = String::new();
+        for (done, &stencil) in (1..).zip(&stencils) {
+            let signature = &program.checked.signatures[stencil];
+            let (trial, compiler) =
+                (&self.workload.trial(signature, &given)?, &Compiler::from_env());
+            let (options, tolerance) = (self.tuning.c_options(), self.tuning.tolerance());
+            let tuner = Tuner { program, stencil, trial, options, compiler, tolerance };
+            let outcome = tuner.search(start + budget * done / stencils.len() as u32, |tried| {
+                progress.set_message(format!("{}: {tried} schedules", signature.name));
+                progress.set_position(start.elapsed().as_millis() as u64);
+            })?;
+            let (name, tried) = (&signature.name, outcome.tried);
+            summary += &format!(
+                "{name}: tried {tried} schedules; the best is {:.2} times as fast as the first\n",
+                outcome.speed_up
+            );
+            schedules.0.insert(name.clone(), (outcome.schedule, Span::NONE));
+        }
+        drop(progress);
+        let path =
+            self.output.unwrap_or_else(|| format!("{}.schedule", program.source.stem).into());
+        let sources: Vec<_> = program
+            .source
+            .files
+            .iter()
+            .filter(|it| Some(*it) != self.tuning.schedule.as_ref())
+            .cloned()
+            .collect();
+        outputs::write_file(&path, schedules.to_string(), &sources)?;
+        console.print(format_args!("{summary}wrote {}\n", path.display()))
+    }
+}
