@@ -64,7 +64,7 @@ pub fn function(
                 &self::function(helpers, lanes, part, ty).expect("both have fast versions"),
             );
         }
-        text.replace("$M", &helpers.vector_type(Scalar::I1, lanes))
+        text.replace("$M", &helpers.bits_type(lanes))
     }))
 }
 
@@ -84,7 +84,7 @@ fn polynomial(coefficients: &[f64], ty: Scalar) -> String {
 }
 
 fn all_lanes(helpers: &mut Helpers, lanes: Lanes) -> String {
-    helpers.on_vectors("all", Scalar::I1, lanes, |_| {
+    helpers.on_vectors("all", lanes.integer(), lanes, |_| {
         "FOEHN_INLINE bool $NAME($V m) {\n#if FOEHN_X86 == 512\n  \
          return _mm512_test_epi32_mask((__m512i)m, (__m512i)m) == 0xffff;\n#elif FOEHN_X86 == 256\n  \
          return _mm256_movemask_ps((__m256)m) == 0xff;\n#else\n  bool r = true;\n  \

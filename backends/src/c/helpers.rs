@@ -21,9 +21,14 @@ impl Lanes {
         format!("{ty}{}", if self.0 == 8 { 'v' } else { 'w' })
     }
 
-    /// Whether a vector of this type fills a register. A truth value is a lane of ones or zeros.
+    /// The integer type that fills a lane.
+    pub fn integer(self) -> Scalar {
+        if self.0 == 8 { Scalar::I64 } else { Scalar::I32 }
+    }
+
+    /// Whether a vector of this type fills a register.
     pub fn is_full(self, ty: Scalar) -> bool {
-        ty == Scalar::I1 || ty.bytes() == self.0
+        ty.bytes() == self.0
     }
 
     /// The ending of its x86 intrinsics, if it has any.
@@ -33,24 +38,6 @@ impl Lanes {
             (Scalar::F32, 4) => Some("ps"),
             _ => None,
         }
-    }
-
-    /// A function body that sets each lane `l` of the result.
-    pub fn fill(self, ty: Scalar, lane: &str) -> String {
-        let lane = if ty == Scalar::I1 { format!("({lane}) ? -1 : 0") } else { lane.to_owned() };
-        let vector = self.suffix(ty);
-        format!(
-            "  foehn_{vector} r = {{0}};\n  for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return r;\n"
-        )
-    }
-}
-
-/// Lane `l` of a vector, as a scalar.
-pub fn lane(vector: &str, ty: Scalar) -> String {
-    if ty == Scalar::I1 {
-        format!("(FOEHN_LANE({vector}, l) != 0)")
-    } else {
-        format!("FOEHN_LANE({vector}, l)")
     }
 }
 
@@ -85,14 +72,49 @@ impl Helpers {
         name
     }
 
+    /// Integers that fill a register: the bits of a vector, or truth values as all ones or zeros.
+    pub fn bits_type(&mut self, lanes: Lanes) -> String {
+        self.vector_type(lanes.integer(), lanes)
+    }
+
+    /// A vector of truth values is a mask register where there are such. `TYPE_bits` spreads it
+    /// over lanes, and `TYPE_of` does the opposite.
     pub fn vector_type(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        self.require(format!("foehn_{}", lanes.suffix(ty)), |_, name| {
-            let (lane, bytes) = match ty {
-                Scalar::I1 => (format!("int{}_t", 8 * lanes.0), lanes.0),
-                _ => (scalar_type(ty).to_owned(), ty.bytes()),
-            };
-            format!("typedef {lane} {name} FOEHN_VECTOR({} * {bytes});\n", lanes.count())
+        self.require(format!("foehn_{}", lanes.suffix(ty)), |helpers, name| {
+            if ty != Scalar::I1 {
+                let (lane, count, bytes) = (scalar_type(ty), lanes.count(), ty.bytes());
+                return format!("typedef {lane} {name} FOEHN_VECTOR({count} * {bytes});\n");
+            }
+            let text = include_str!("text/mask.c")
+                .replace("$NAME", name)
+                .replace("$B", &helpers.bits_type(lanes));
+            text.replace("$COUNT", &(64 / lanes.0).to_string())
+                .replace("$WIDTH", &(8 * lanes.0).to_string())
         })
+    }
+
+    /// Lane `l` of a vector, as a scalar.
+    pub fn lane(&mut self, vector: &str, ty: Scalar, lanes: Lanes) -> String {
+        match ty {
+            Scalar::I1 => {
+                format!("(FOEHN_LANE({}_bits({vector}), l) != 0)", self.vector_type(ty, lanes))
+            }
+            _ => format!("FOEHN_LANE({vector}, l)"),
+        }
+    }
+
+    /// A function body that sets each lane `l` of the result.
+    pub fn fill(&mut self, ty: Scalar, lanes: Lanes, lane: &str) -> String {
+        let vector = self.vector_type(ty, lanes);
+        let (ty, lane, result) = match ty {
+            Scalar::I1 => {
+                (self.bits_type(lanes), format!("({lane}) ? -1 : 0"), format!("{vector}_of(r)"))
+            }
+            _ => (vector, lane.to_owned(), "r".to_owned()),
+        };
+        format!(
+            "  {ty} r = {{0}};\n  FOEHN_EACH_LANE for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return {result};\n"
+        )
     }
 
     /// A function on one vector type. In its text `$NAME`, `$V`, `$T` and `$E` stand for its name
@@ -118,7 +140,7 @@ impl Helpers {
         let body = match ty {
             // Subtracting zero keeps every value, the sign of a zero included.
             Scalar::F32 | Scalar::F64 => "  const $V zero = {0};\n  return x - zero;\n".to_owned(),
-            _ => lanes.fill(ty, "x"),
+            _ => self.fill(ty, lanes, "x"),
         };
         self.on_vectors("splat", ty, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME($T x) {{\n{body}}}\n")
@@ -126,7 +148,7 @@ impl Helpers {
     }
 
     pub fn iota(&mut self, lanes: Lanes) -> String {
-        let body = lanes.fill(Scalar::I32, "(int32_t)(first + l)");
+        let body = self.fill(Scalar::I32, lanes, "(int32_t)(first + l)");
         self.on_vectors("iota", Scalar::I32, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME(int64_t first) {{\n{body}}}\n")
         })
@@ -134,7 +156,7 @@ impl Helpers {
 
     pub fn lane_max(&mut self, lanes: Lanes) -> String {
         self.on_vectors("lane_max", Scalar::I32, lanes, |_| {
-            "FOEHN_INLINE $T $NAME($V x, foehn_lanes lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
+            "FOEHN_INLINE $T $NAME($V x, foehn_stretch lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
              r = FOEHN_LANE(x, l) > r ? FOEHN_LANE(x, l) : r;\n  return r;\n}\n"
                 .into()
         })
@@ -142,7 +164,7 @@ impl Helpers {
 
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = match ty {
-            Scalar::I1 => lanes.fill(ty, "p[l]"),
+            Scalar::I1 => self.fill(ty, lanes, "p[l]"),
             _ => "  $V r;\n  memcpy(&r, p, sizeof r);\n  return r;\n".into(),
         };
         self.on_vectors("load", ty, lanes, |_| {
@@ -167,7 +189,7 @@ impl Helpers {
 
     /// Loads lanes that lie a stride apart.
     pub fn collect(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = lanes.fill(ty, "p[l * stride]");
+        let body = self.fill(ty, lanes, "p[l * stride]");
         self.on_vectors("collect", ty, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME(const $E *p, int64_t stride) {{\n{body}}}\n")
         })
@@ -176,7 +198,7 @@ impl Helpers {
     /// Loads each lane from a level of its own.
     pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let levels = self.vector_type(Scalar::I32, lanes);
-        let body = lanes.fill(ty, "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
+        let body = self.fill(ty, lanes, "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
         let head =
             format!("$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t level_stride)");
         self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
@@ -186,28 +208,28 @@ impl Helpers {
     pub fn spread(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = format!(
             "for (int l = lanes.first; l < lanes.end; l++) p[l * stride] = {};",
-            lane("x", ty)
+            self.lane("x", ty, lanes)
         );
-        let head = "void $NAME($E *p, $V x, foehn_lanes lanes, int64_t stride)";
+        let head = "void $NAME($E *p, $V x, foehn_stretch lanes, int64_t stride)";
         self.on_vectors("spread", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n  {body}\n}}\n"))
     }
 
     pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let some = format!("  {}(p, x, lanes, 1);\n", self.spread(ty, lanes));
-        let some = match lanes.packed(ty) {
-            Some(packed) => {
-                let masked = format!(
-                    "_mm512_mask_storeu_{packed}(p, (1u << lanes.end) - (1u << lanes.first), x);"
-                );
-                either("FOEHN_X86 == 512", &masked, &some)
+        let some = format!("{}(p, x, lanes, 1);\n", self.spread(ty, lanes));
+        let general = match ty {
+            Scalar::I1 => format!("  {some}"),
+            _ => {
+                format!("  if (FOEHN_IS_WHOLE(lanes, $N)) memcpy(p, &x, sizeof x);\n  else {some}")
             }
-            None => some,
         };
-        let all =
-            "  if (FOEHN_IS_WHOLE(lanes, $N)) {\n    memcpy(p, &x, sizeof x);\n    return;\n  }\n";
-        let all = if ty == Scalar::I1 { "" } else { all };
+        let masked = |packed| {
+            format!("_mm512_mask_storeu_{packed}(p, (1u << lanes.end) - (1u << lanes.first), x);")
+        };
+        let body = lanes
+            .packed(ty)
+            .map_or(general.clone(), |it| either("FOEHN_X86 == 512", &masked(it), &general));
         self.on_vectors("store", ty, lanes, |_| {
-            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_lanes lanes) {{\n{all}{some}}}\n")
+            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes) {{\n{body}}}\n")
         })
     }
 
@@ -216,7 +238,7 @@ impl Helpers {
         let (packed, store) = (lanes.packed(ty)?, self.store(ty, lanes));
         Some(self.on_vectors("stream", ty, lanes, |_| {
             format!(
-                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_lanes lanes, bool large) {{\n#if FOEHN_X86\n  \
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes, bool large) {{\n#if FOEHN_X86\n  \
                  if (large && FOEHN_IS_WHOLE(lanes, $N) && (uintptr_t)p % sizeof x == 0) {{\n    \
                  FOEHN_MM(stream_{packed})(p, x);\n    return;\n  }}\n\
                  #endif\n  (void)large;\n  {store}(p, x, lanes);\n}}\n"

@@ -2,7 +2,7 @@
 
 use foehn_middle::scalar::{Prim, Scalar};
 
-use super::helpers::{Helpers, Lanes, either, lane};
+use super::helpers::{Helpers, Lanes};
 use super::scalars::scalar_type;
 use crate::code::commas;
 
@@ -179,7 +179,10 @@ pub fn vector(
 ) -> Expr {
     match (prim, operator(prim)) {
         (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", &operands[0]),
-        (Prim::Not, _) => Expr::prefix("~", &operands[0]),
+        // A mask register is promoted to `int`, and must be cut back.
+        (Prim::Not, _) => {
+            Expr::prefix(&format!("({})~", helpers.vector_type(ty, lanes)), &operands[0])
+        }
         (_, Some(operator))
             if broadcasts(prim, ty) || matches!(prim, Prim::And | Prim::Or | Prim::Xor) =>
         {
@@ -207,13 +210,22 @@ pub fn vector_function(
                 .zip(names)
                 .map(|(&it, name)| format!("{} {name}", helpers.vector_type(it, lanes))),
         );
-        let by_lane: Vec<_> =
-            types.iter().zip(names).map(|(&it, name)| Expr::atom(lane(name, it))).collect();
-        let general = lanes.fill(ty, &scalar(helpers, prim, types, ty, &by_lane).text);
-        let body = match whole_vector(helpers, lanes, prim, from, ty) {
-            Some((condition, fast)) => either(condition, &fast, &general),
-            None => general,
-        };
+        let by_lane: Vec<_> = types
+            .iter()
+            .zip(names)
+            .map(|(&it, name)| Expr::atom(helpers.lane(name, it, lanes)))
+            .collect();
+        let one_lane = scalar(helpers, prim, types, ty, &by_lane);
+        let general = helpers.fill(ty, lanes, &one_lane.text);
+        let mut body = String::new();
+        for (condition, code) in whole_vector(helpers, lanes, prim, from) {
+            body += &format!(
+                "#{} {condition}\n  return {code};\n",
+                if body.is_empty() { "if" } else { "elif" }
+            );
+        }
+        let body =
+            if body.is_empty() { general } else { format!("{body}#else\n{general}#endif\n") };
         // A loop of calls gains nothing from being inlined.
         let storage = if matches!(prim, Prim::Library(_) | Prim::Div | Prim::Rem | Prim::Round) {
             "STATIC"
@@ -224,51 +236,48 @@ pub fn vector_function(
     })
 }
 
-/// A way to do all lanes at once, and the preprocessor condition under which it works.
+/// Ways to do all lanes at once, best first, each with the preprocessor condition for it.
 fn whole_vector(
     helpers: &mut Helpers,
     lanes: Lanes,
     prim: Prim,
     from: Scalar,
-    ty: Scalar,
-) -> Option<(&'static str, String)> {
-    let mask = lanes.is_full(from).then(|| helpers.vector_type(Scalar::I1, lanes))?;
-    let generic = |code: String| Some(("FOEHN_VECTOR_BYTES", code));
-    let rounding = [Prim::Floor, Prim::Ceil, Prim::Trunc]
-        .iter()
-        .position(|&it| it == prim)
-        .map(|mode| 9 + mode);
-    match prim {
-        _ if prim.is_comparison() && lanes.0 == 8 => generic(format!(
-            "{mask} m = ({mask})(x {} y);\n\
-             #if FOEHN_X86 == 128 && !defined(__SSE4_2__) && !defined(__clang__)\n  \
-             __asm__(\"\" : \"+x\"(m)); /* gcc 12 may crash if it sees where this mask comes from */\n\
-             #endif\n  return m;",
-            operator(prim)?
-        )),
-        _ if prim.is_comparison() => generic(format!("return ({mask})(x {} y);", operator(prim)?)),
-        Prim::Select => generic(format!("return ($V)((({mask})x & m) | (({mask})y & ~m));")),
-        Prim::Abs if ty.is_float() => {
-            generic(format!("return ($V)(({mask})x & INT{}_MAX);", 8 * lanes.0))
-        }
-        Prim::Min | Prim::Max => Some((
-            "FOEHN_X86",
-            format!("return FOEHN_MM({}_{})(x, y);", prim.name(), lanes.packed(ty)?),
-        )),
-        Prim::Sqrt => {
-            Some(("FOEHN_X86", format!("return FOEHN_MM(sqrt_{})(x);", lanes.packed(ty)?)))
-        }
-        _ => {
-            let (mode, packed) = (rounding?, lanes.packed(ty)?);
-            let narrow =
-                format!("#elif FOEHN_X86 == 256\n  return _mm256_round_{packed}(x, {mode});");
-            Some((
-                "FOEHN_X86 == 512",
-                format!(
-                    "return _mm512_mask_roundscale_{packed}(x, {}, x, {mode});\n{narrow}",
-                    (1u32 << (64 / lanes.0)) - 1
-                ),
-            ))
+) -> Vec<(&'static str, String)> {
+    use Prim::*;
+    const AVX512: &str = "FOEHN_X86 == 512";
+    let (mut ways, all) = (Vec::new(), (1u32 << (64 / lanes.0)) - 1);
+    let predicate =
+        [(Eq, "EQ_OQ"), (Ne, "NEQ_UQ"), (Lt, "LT_OQ"), (Le, "LE_OQ"), (Gt, "GT_OQ"), (Ge, "GE_OQ")];
+    let rounding = [(Floor, 9), (Ceil, 10), (Trunc, 11)];
+    if let Some(packed) = lanes.packed(from) {
+        if let Some((_, predicate)) = predicate.into_iter().find(|it| it.0 == prim) {
+            ways.push((AVX512, format!("_mm512_cmp_{packed}_mask(x, y, _CMP_{predicate})")));
+        } else if let Some((_, mode)) = rounding.into_iter().find(|it| it.0 == prim) {
+            ways.push((AVX512, format!("_mm512_mask_roundscale_{packed}(x, {all}, x, {mode})")));
+            ways.push(("FOEHN_X86 == 256", format!("_mm256_round_{packed}(x, {mode})")));
+        } else if prim == Select {
+            ways.push((AVX512, format!("_mm512_mask_blend_{packed}(m, y, x)")));
+        } else if matches!(prim, Min | Max | Sqrt) {
+            let (name, operands) = (prim.name(), commas(&["x", "y"][..prim.arity()]));
+            // The unmasked forms draw a false warning from g++ 12.
+            ways.push((AVX512, format!("_mm512_mask_{name}_{packed}(x, {all}, {operands})")));
+            ways.push(("FOEHN_X86", format!("FOEHN_MM({name}_{packed})({operands})")));
         }
     }
+    if lanes.is_full(from)
+        && (prim.is_comparison() || prim == Select || prim == Abs && from.is_float())
+    {
+        let (bits, mask) = (helpers.bits_type(lanes), helpers.vector_type(Scalar::I1, lanes));
+        ways.push((
+            "FOEHN_VECTOR_BYTES",
+            match operator(prim) {
+                Some(operator) => format!("{mask}_of(({bits})(x {operator} y))"),
+                None if prim == Select => {
+                    format!("($V)((({bits})x & {mask}_bits(m)) | (({bits})y & ~{mask}_bits(m)))")
+                }
+                None => format!("($V)(({bits})x & INT{}_MAX)", 8 * lanes.0),
+            },
+        ));
+    }
+    ways
 }

@@ -15,6 +15,7 @@ mod print;
 mod recompute;
 mod specialise;
 pub(crate) mod tiling;
+mod upwind;
 mod webs;
 mod zero;
 
@@ -145,6 +146,9 @@ fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule)
     sweeps.retain(|sweep| !sweep.stages[0].scope.levels.is_empty());
     webs::rename_webs(values, &mut sweeps);
     zero::clear_unwritten(values, &mut sweeps, true);
+    for stage in sweeps.iter_mut().flat_map(|sweep| &mut sweep.stages) {
+        *stage = upwind::merge_arms(values, stage);
+    }
     recompute::recompute(values, &mut sweeps, schedule);
     depth.note(&sweeps);
     recompute::remove_dead(values, &mut sweeps);

@@ -176,6 +176,15 @@ impl Printer<'_> {
         }
     }
 
+    /// The address when the loop's variable has this value.
+    pub fn address_at(&mut self, access: &Access, value: &str) -> String {
+        let var = self.vector.as_ref().expect("lanes exist only in a vector loop").var;
+        let name = self.vars.insert(var, value.to_owned());
+        let address = self.address(access);
+        self.vars.extend(name.map(|name| (var, name)));
+        address
+    }
+
     pub fn prefetches(&mut self, prefetches: &[Stmt]) {
         if self.vector.as_ref().is_none_or(|vector| vector.is_strided) {
             return;

@@ -250,8 +250,8 @@ impl Printer<'_> {
         }
     }
 
-    /// Every vector is whole. The first and last may overlap their neighbours, and then store only
-    /// some of their lanes. Rows too short for that, or with other strides, go point by point.
+    /// Every vector is loaded whole, so one body serves the ends of a row too. Rows shorter than a
+    /// vector, or with other strides, go point by point.
     fn vector_loop(
         &mut self,
         var: Var,
@@ -273,13 +273,12 @@ impl Printer<'_> {
         self.scoped(|this| {
             let rows = this.declare_rows(var, axis, body);
             this.vector = Some(Vector { var, axis, is_strided, rows });
-            emit!(this.code, "int64_t {i} = {first};");
-            let (address, size) = (this.address(align), this.element(align.array).bytes());
-            let head = if is_strided { "NULL".to_owned() } else { address };
-            emit!(this.code, "foehn_lanes lanes = foehn_first_lanes({head}, {size}, {width});");
+            let (row, size) = (this.address_at(align, &first), this.element(align.array).bytes());
+            let head = if is_strided { "NULL".to_owned() } else { row };
+            emit!(this.code, "foehn_stretch lanes = foehn_first_stretch({first}, {end}, {head}, {size}, {width});");
             emit!(this.code, "do {{");
-            this.block(body);
-            emit!(this.code, "}} while (foehn_next_lanes(&lanes, &{i}, {end}, {width}));");
+            this.braced(format!("for (int64_t {i} = lanes.from; {i} < lanes.to; {i} += {width})"), body);
+            emit!(this.code, "}} while (foehn_next_stretch(&lanes, {end}, {width}));");
             this.vector = None;
         });
         emit!(self.code, "}} else {{");

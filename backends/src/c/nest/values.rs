@@ -5,7 +5,6 @@ use foehn_middle::loops::{Access, Op, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
 use super::super::fast_math;
-use super::super::helpers::lane;
 use super::super::prims::{self, Binding, Expr};
 use super::super::scalars::{literal, scalar_type};
 use super::{Printer, arrays};
@@ -122,7 +121,9 @@ impl Printer<'_> {
         let (info, is_vector) = (self.nest.info(value), self.is_vector(value));
         let mut operand = |it: &Value| match self.splats.get(it) {
             Some(scalar) => self.values[scalar].text.clone(),
-            None if is_vector => lane(&self.value(*it).text, self.nest.info(*it).ty),
+            None if is_vector => {
+                self.helpers.lane(&self.values[it].text, self.nest.info(*it).ty, self.lanes)
+            }
             None => self.value(*it).text,
         };
         let (guard, arguments) = (operand(&guard), commas(arguments.iter().map(operand)));
@@ -136,10 +137,17 @@ impl Printer<'_> {
             self.declare(value, name, "const ", &format!("{guard} ? {call} : 0"));
             return;
         }
-        let name = self.declare(value, name, "", "{0}");
-        let call = if info.ty == Scalar::I1 { format!("{call} ? -1 : 0") } else { call };
+        // Truth values are collected as integers.
+        let is_truth = info.ty == Scalar::I1;
+        let ty = self
+            .helpers
+            .vector_type(if is_truth { self.lanes.integer() } else { info.ty }, self.lanes);
+        let (name, sign) = (self.scope.fresh(&c_identifier(name)), if is_truth { "-" } else { "" });
+        emit!(self.code, "{ty} {name} = {{0}};");
         emit!(self.code, "for (int l = lanes.first; l < lanes.end; l++)");
-        emit!(self.code, "  if ({guard}) FOEHN_LANE({name}, l) = {call};");
+        emit!(self.code, "  if ({guard}) FOEHN_LANE({name}, l) = {sign}{call};");
+        let result = if is_truth { format!("{}_of({name})", self.type_of(value)) } else { name };
+        self.values.insert(value, Expr::atom(result));
     }
 
     /// All variables change at once, so a new value that may read one of them is saved first.

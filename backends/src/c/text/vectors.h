@@ -38,12 +38,14 @@
 #define FOEHN_W (FOEHN_VECTOR_BYTES / 4)
 #define FOEHN_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define FOEHN_LANE(x, lane) (x)[lane]
+#define FOEHN_EACH_LANE _Pragma("GCC unroll 16")
 #define FOEHN_PREFETCH(p, ahead) __builtin_prefetch((const void *)((uintptr_t)(p) + (uintptr_t)(ahead) * sizeof *(p)))
 #else
 #define FOEHN_V 1
 #define FOEHN_W 1
 #define FOEHN_VECTOR(bytes)
 #define FOEHN_LANE(x, lane) (x)
+#define FOEHN_EACH_LANE
 #define FOEHN_PREFETCH(p, ahead) (void)(ahead)
 #endif
 
@@ -53,23 +55,29 @@
 #define FOEHN_DRAIN() (void)0
 #endif
 
-/* The lanes of a vector that are stored. The others belong to the vector before or after it. */
-typedef struct foehn_lanes { int first, end; } foehn_lanes;
+/* A row runs in up to three stretches: one vector up to the first aligned point, the whole vectors,
+   and one vector that is moved back to end with the row. The first and last overlap the others,
+   and store only the lanes from `first` to `end`. */
+typedef struct foehn_stretch { int64_t from, to; int first, end; } foehn_stretch;
+
+FOEHN_INLINE foehn_stretch foehn_stretch_from(int64_t at, int64_t end, int width) {
+  const int64_t rest = (end - at) & (width - 1);
+  const foehn_stretch whole = {at, end - rest, 0, width}, last = {end - width, end, (int)(width - rest), width};
+  return whole.to > at ? whole : last;
+}
+
+/* p is the address of the row's first point in the array to align with. */
+FOEHN_INLINE foehn_stretch foehn_first_stretch(int64_t at, int64_t end, const void *p, size_t size, int width) {
+  const foehn_stretch head = {at, at + width, 0, width - (int)((uintptr_t)p / size % (size_t)width)};
+  return head.end < width ? head : foehn_stretch_from(at, end, width);
+}
+
+FOEHN_INLINE bool foehn_next_stretch(foehn_stretch *lanes, int64_t end, int width) {
+  const int64_t done = lanes->to - width + lanes->end;
+  if (done == end) return false;
+  *lanes = foehn_stretch_from(done, end, width);
+  return true;
+}
+
 #define FOEHN_IS_WHOLE(lanes, width) FOEHN_LIKELY((lanes).end - (lanes).first == (width))
-
-/* A row's first vector stops where p becomes aligned. */
-FOEHN_INLINE foehn_lanes foehn_first_lanes(const void *p, size_t size, int width) {
-  const foehn_lanes lanes = {0, width - (int)((uintptr_t)p / size % (size_t)width)};
-  return lanes;
-}
-
-/* Moves on to the next vector, if there is one. The last moves back until it fits in the row. */
-FOEHN_INLINE bool foehn_next_lanes(foehn_lanes *lanes, int64_t *at, int64_t end, int width) {
-  *at += lanes->end;
-  lanes->end = width;
-  if (FOEHN_LIKELY(*at + width <= end)) return true;
-  lanes->first = (int)(*at + width - end);
-  *at = end - width;
-  return lanes->first < width;
-}
 #endif
