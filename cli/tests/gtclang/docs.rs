@@ -47,7 +47,7 @@ fn from_gtclang() {
 /// Each example ends in `// On a column where x is ..., y becomes ....`
 #[test]
 fn language() {
-    let examples = blocks("language.md", "cpp");
+    let examples = [blocks("language.md", "cpp"), blocks("execution.md", "cpp")].concat();
     assert!(examples.len() > 3);
     for example in examples {
         let (_, claim) = example.split_once("// On a column where x is ").unwrap();

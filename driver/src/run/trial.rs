@@ -141,7 +141,7 @@ impl Trial {
         tolerance: f64,
     ) -> Option<String> {
         let differ = |found: Constant, wanted: Constant| {
-            let scale = if found.ty() == Scalar::F64 { tolerance } else { tolerance * 1e8 };
+            let scale = if found.ty() == Scalar::F64 { tolerance } else { tolerance * 1e5 };
             let is_close =
                 (found.as_f64() - wanted.as_f64()).abs() < scale * wanted.as_f64().abs().max(1.0);
             (found != wanted && !is_close)

@@ -1,0 +1,134 @@
+"""The other commands, and the examples in the manual."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hosting import ROOT, blocks, call
+
+
+@pytest.fixture
+def shell(foehn, tmp_path):
+    """Runs commands in a folder that has the examples."""
+    (tmp_path / "examples").mkdir()
+    shutil.copy(ROOT / "examples/hdiff.cpp", tmp_path / "examples")
+    path = f"{Path(foehn.binary).parent}{os.pathsep}{os.environ['PATH']}"
+    return lambda script: call("bash", "-e", "-c", script, cwd=tmp_path, PATH=path)
+
+
+def test_readme(shell, tmp_path):
+    first, _, build = blocks("../README.md", "sh")
+    said = shell(first.replace("cargo run --release --", "foehn"))
+    assert "matches the interpreter bit for bit" in said
+    assert re.search(r"[\d.]+ ms for 256x256x80 points .* GB/s, \d+% of the memory roofline", said)
+    (tmp_path / "smooth.cpp").write_text(blocks("../README.md", "cpp")[0])
+    shell(build)
+    call(sys.executable, "-c", blocks("../README.md", "python")[0], cwd=tmp_path)
+
+
+def test_manual_of_the_command_line(shell, tmp_path):
+    assert "hdiff: matches the interpreter bit for bit in" in shell(blocks("cli.md", "sh")[0])
+    assert {it.name for it in (tmp_path / "generated").iterdir()} == {
+        "hdiff.c",
+        "hdiff.h",
+        "hdiff.hpp",
+    }
+
+
+def test_manual_of_the_c(shell, tmp_path):
+    (tmp_path / "main.c").write_text(blocks("c.md", "c")[0])
+    shell(blocks("c.md", "sh")[0])
+
+
+def test_manual_of_the_ir(shell, tmp_path):
+    (tmp_path / "slope.ir").write_text(blocks("ir.md", "ir")[0])
+    h = np.arange(36.0).reshape(6, 2, 3) ** 2
+    np.savez(tmp_path / "in.npz", h=h, s=np.zeros_like(h))
+    shell("foehn run slope.ir --input in.npz -o out.npz --halo 1,0,0 --global k_flat=1")
+    want = np.zeros_like(h)
+    want[1:-1, :, 1:] = 0.5 * (h[2:] - h[1:-1])[..., 1:]
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["s"], want)
+
+
+def test_manual_of_schedules(shell, tmp_path):
+    (tmp_path / "given").write_text(blocks("schedules.md", "schedule")[0])
+    plans = shell("foehn opt examples/hdiff.cpp --passes fold,split,schedule --schedule given")
+    assert "tile 512, 16" in plans and "stores private %lap" in plans and "rows" not in plans
+    assert re.search(r"tried \d+ schedules", shell(blocks("schedules.md", "sh")[0]))
+    assert (
+        (tmp_path / "hdiff.schedule").read_text().startswith("foehn_schedule 1\n\nstencil @hdiff {")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "words"),
+    [
+        ("foehn_schedule 2", 1, "given:1:16"),
+        ("foehn_schedule 1\nstencil @hdiff { rows 99 }", 1, "given:2:23"),
+        ("\ufefffoehn_schedule 1\r\nstencil @hdiff { store %gone }", 0, "has no field `gone`"),
+        ("foehn_schedule 1 stencil @other { }", 0, "has no stencil `other`"),
+    ],
+)
+def test_faults_in_a_schedule(foehn, tmp_path, text, status, words):
+    (tmp_path / "given").write_text(text)
+    arguments = ["-o", tmp_path / "out", "--schedule", tmp_path / "given"]
+    assert words in foehn("compile", "examples/hdiff.cpp", *arguments, status=status).stderr
+    assert (tmp_path / "out").exists() == (status == 0)
+
+
+def test_a_failure_leaves_nothing_behind(foehn, tmp_path):
+    out = tmp_path / "out"
+    said = foehn("compile", "tests/conformance/rejected/undeclared_name.cpp", "-o", out, status=1)
+    assert "undeclared_name.cpp:" in said.stderr
+    said = foehn("build", "examples/hdiff.cpp", "-o", out, status=1, CC="no-such-compiler")
+    assert "cannot run the C compiler `no-such-compiler`" in said.stderr
+    assert (
+        "--bad-flag"
+        in foehn("build", "examples/hdiff.cpp", "-o", out, status=1, CFLAGS="--bad-flag").stderr
+    )
+    assert not out.exists()
+    source = shutil.copy(ROOT / "examples/hdiff.cpp", tmp_path / "hdiff.hpp")
+    assert "one of the inputs" in foehn("compile", source, "-o", tmp_path, status=1).stderr
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_output_is_deterministic_and_an_unchanged_file_is_left_alone(foehn, tmp_path):
+    foehn("compile", "bench/kernels/vadv.cpp", "-o", tmp_path)
+    os.utime(tmp_path / "vadv.c", (0, 0))
+    foehn("compile", ROOT / "bench/kernels/vadv.cpp", "-o", tmp_path)
+    assert (tmp_path / "vadv.c").stat().st_mtime == 0
+
+
+def test_verify_notices_wrong_code(foehn):
+    said = foehn("verify", "examples/hdiff.cpp", status=1, CFLAGS="-ffast-math -O1")
+    assert "error[mismatch]" in said.stderr and "`out[" in said.stderr
+
+
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+def test_fast_math_keeps_its_stated_accuracy(foehn, tmp_path, precision):
+    (tmp_path / "fast.cpp").write_text(
+        '#include "gtclang_dsl_defs/math.hpp"\n'
+        "stencil fast { storage a, x, y, e, l, p; Do { vertical_region(k_start, k_end) {"
+        " e = math::exp(a); l = math::log(x); p = math::pow(x, y); } } };"
+    )
+    dtype = np.dtype(precision.replace("f", "float"))
+    rng, shape, most = np.random.default_rng(0), (64, 64, 8), np.log(np.finfo(dtype).max)
+    a = rng.uniform(-1, 1, shape) * np.array([1e-3, 1, 3, 10, 50, most - 2, most + 9, 3 * most])
+    x, y = np.exp(a.clip(-most - 9, most)), rng.uniform(-3, 3, shape)
+    odd = [0.0, -0.0, -2.0, 1.0, 2.0, np.inf, -np.inf, np.nan]
+    a[::8, :8, 0], x[::8, :8, 0], y[::8, :8, 0] = odd, odd, np.array(odd)[:, None]
+    x[::3, 9] = 0.0
+    module = foehn.module(tmp_path / "fast.cpp", tmp_path, "--fast-math", "--precision", precision)
+    with np.errstate(all="ignore"):
+        a, x, y, e, log, p = (np.array(it, dtype, order="F") for it in (a, x, y, a, a, a))
+        module.fast(shape, (0, 0, 0)).run(a, x, y, e, log, p)
+        a, x, y = (it.astype(np.longdouble) for it in (a, x, y))
+        slack = np.nan_to_num(3 * abs(y * np.log(x)), posinf=0)
+        for found, exact, units in [(e, np.exp(a), 2), (log, np.log(x), 2), (p, x**y, 2 + slack)]:
+            rounded = exact.astype(dtype)
+            is_close = abs(found - exact) <= units * np.spacing(abs(rounded))
+            assert (is_close | (found == rounded) | np.isnan(found) & np.isnan(rounded)).all()
