@@ -15,7 +15,7 @@ use foehn::axes::J;
 use foehn::{Domain, Field};
 
 const SIZES: [[usize; 3]; 2] = [[256, 256, 80], [64, 64, 40]];
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 21;
 const TURN: Duration = Duration::from_millis(40);
 
 /// More fields than any kernel takes.
@@ -120,15 +120,16 @@ fn agree([rust, c]: &mut [Runner; 2], fields: &mut Fields) -> bool {
     from_rust == fields.outputs && from_rust != before
 }
 
-/// Seconds a call. The first half of the turn is left to the other contestant's threads to go idle.
+/// The median seconds of a call. The first half of the turn lets the other side's threads go idle.
 fn turn(runner: &mut Runner, fields: &mut Fields) -> f64 {
     let mut half = || {
-        let (start, mut calls) = (Instant::now(), 0);
-        while start.elapsed() < TURN / 2 {
+        let (start, mut calls) = (Instant::now(), Vec::new());
+        while calls.is_empty() || start.elapsed() < TURN / 2 {
+            let call = Instant::now();
             runner(fields);
-            calls += 1;
+            calls.push(call.elapsed().as_secs_f64());
         }
-        start.elapsed().as_secs_f64() / f64::from(calls)
+        median(calls.into_iter())
     };
     half();
     half()

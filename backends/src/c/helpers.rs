@@ -215,21 +215,21 @@ impl Helpers {
     }
 
     pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let some = format!("{}(p, x, lanes, 1);\n", self.spread(ty, lanes));
-        let general = match ty {
-            Scalar::I1 => format!("  {some}"),
-            _ => {
-                format!("  if (FOEHN_IS_WHOLE(lanes, $N)) memcpy(p, &x, sizeof x);\n  else {some}")
-            }
-        };
+        let some = format!("  {}(p, x, lanes, 1);\n", self.spread(ty, lanes));
         let masked = |packed| {
             format!("_mm512_mask_storeu_{packed}(p, (1u << lanes.end) - (1u << lanes.first), x);")
         };
-        let body = lanes
+        let some = lanes
             .packed(ty)
-            .map_or(general.clone(), |it| either("FOEHN_X86 == 512", &masked(it), &general));
+            .map_or(some.clone(), |it| either("FOEHN_X86 == 512", &masked(it), &some));
+        // A load that follows a masked store must wait for it, so whole vectors take a plain one.
+        let all = if ty == Scalar::I1 {
+            ""
+        } else {
+            "  if (FOEHN_IS_WHOLE(lanes, $N)) memcpy(p, &x, sizeof x);\n  else\n"
+        };
         self.on_vectors("store", ty, lanes, |_| {
-            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes) {{\n{body}}}\n")
+            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes) {{\n{all}{some}}}\n")
         })
     }
 

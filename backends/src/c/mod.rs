@@ -118,16 +118,7 @@ impl Unit<'_> {
         }
         let contract = if self.options.fma || self.options.fast_math { "fast" } else { "off" };
         let mut code = Code::default();
-        emit!(
-            code,
-            "/* Whether a product and a sum may fuse is fixed here, whatever the flags. */"
-        );
-        emit!(code, "#if defined(__clang__)\n#pragma clang fp contract({contract})");
-        emit!(
-            code,
-            "#elif defined(__GNUC__)\n#pragma GCC push_options\n#pragma GCC optimize(\"fp-contract={contract}\")"
-        );
-        emit!(code, "#else\n#pragma STDC FP_CONTRACT OFF\n#endif\n");
+        code.verbatim(&include_str!("text/options.c").replace("$CONTRACT", contract));
         code.verbatim(include_str!("text/runtime.c"));
         if self.options.python {
             code.verbatim(concat!("\n", include_str!("text/python.c")));

@@ -135,10 +135,9 @@ impl Printer<'_> {
                     (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
                 }
             }
-            Stmt::Prefetch { .. } if self.vector.is_none() => return,
-            Stmt::Prefetch { access, ahead } => {
-                let index = Axis::ALL.map(|axis| access.index[axis].clone() + ahead.0[axis]);
-                let cell = self.cell(&Access { index, ..*access });
+            Stmt::Prefetch(_) if self.vector.is_none() => return,
+            Stmt::Prefetch(access) => {
+                let cell = self.cell(access);
                 format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
             }
             Stmt::Drain => "run.drain();".into(),
@@ -185,7 +184,7 @@ impl Printer<'_> {
             }
             LoopKind::Vector { axis, align } => {
                 let is_tuned = |stmt: &Stmt| {
-                    matches!(stmt, Stmt::Prefetch { .. } | Stmt::Store { is_streaming: true, .. })
+                    matches!(stmt, Stmt::Prefetch(_) | Stmt::Store { is_streaming: true, .. })
                 };
                 let is_large = if body.iter().any(is_tuned) { "run.is_large" } else { "false" };
                 let (array, cell) = (self.array(align.array).0, self.cell(align));

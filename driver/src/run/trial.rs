@@ -50,7 +50,8 @@ impl Trial {
         Trial::filled(signature, domain, scalars, true, &mut rng)
     }
 
-    fn filled(
+    /// Random fields on any domain, whether or not it suits the stencil.
+    pub fn filled(
         signature: &Signature,
         domain: Domain,
         scalars: Scalars,

@@ -113,7 +113,7 @@ fn execute(
 ) -> Option<Trial> {
     let (arrangements, threads, level, is_large) = setting;
     let (mut memories, mut found, parameters) =
-        (trial.lay_out(arrangements), trial.clone(), subject.scalars());
+        (trial.lay_out(arrangements).unwrap(), trial.clone(), subject.scalars());
     let fields: Vec<_> = (memories.iter_mut().zip(&subject.kernel.signature.fields))
         .map(|(it, field)| abi::Field {
             data: it.data(),
@@ -183,7 +183,9 @@ fn check(entry: Entry, index: usize, subject @ Subject { seed, program, kernel }
         if *halo > 0 && points.iter().product::<i64>() < 1_000 {
             *halo -= 1;
             domain.size[axis] -= 1;
-            let cramped = trial.on_domain(&kernel.signature, domain, *seed).unwrap();
+            let mut rng = fastrand::Rng::with_seed(*seed);
+            let cramped =
+                Trial::filled(&kernel.signature, domain, trial.scalars, false, &mut rng).unwrap();
             let is_accepted =
                 execute(entry, index, subject, &cramped, (&Arrangement::ALL, 1, 0, false))
                     .is_some();

@@ -86,7 +86,7 @@ impl Machine<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) -> Run {
         match stmt {
-            Stmt::Source(_) | Stmt::Prefetch { .. } | Stmt::Drain => {}
+            Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain => {}
             Stmt::Let(var, index) => self.vars[var.0 as usize] = self.index(index),
             Stmt::For { var, from, to, kind, body } => {
                 self.run_loop(*var, self.index(from)..self.index(to), kind, body)?

@@ -8,18 +8,16 @@
 //!
 //! Where k is contiguous, planes run as `parallel tile { for i { for j { for k { ... } } } }`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::emit::Emitter;
 use super::storage::Storage;
 use super::tiles::{self, Tile};
+use super::traffic::{Row, Traffic};
 use super::*;
-use crate::geometry::{Anchor, Bound, Direction, Extent, Interval};
-use crate::schedule::flow::{FieldId, Stage};
-use crate::schedule::{self, Body, Schedule, Scheduled, Segment, Shape, Streaming};
-
-/// How far ahead of the leading row to prefetch.
-const PREFETCH_BYTES: i64 = 2048;
+use crate::geometry::{Anchor, Bound, Direction, Extent, Interval, Offset};
+use crate::schedule::flow::Stage;
+use crate::schedule::{self, Body, Scheduled, Segment, Shape};
 
 pub fn lower(scheduled: Scheduled) -> Kernel {
     let Scheduled { signature, schedule, mut values, plans, assigned } = scheduled;
@@ -27,16 +25,10 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
         let storage = Storage::of(&values, plan);
         let mut nests = Vec::new();
         for (nest, private) in plan.nests.iter().zip(&storage.private) {
+            let traffic = Traffic::new(&values, plan, nest, &schedule);
             let emitter = Emitter::new(&mut values, &storage);
-            let is_tuned = plan.min_levels.is_some();
-            let lowerer = Lowerer {
-                emitter,
-                signature: &signature,
-                schedule: &schedule,
-                nest,
-                layout: plan.layout,
-                is_tuned,
-            };
+            let lowerer =
+                Lowerer { emitter, signature: &signature, traffic, nest, layout: plan.layout };
             nests.push(Nest { private: private.clone(), ..lowerer.nest() });
         }
         if !assigned.is_empty() {
@@ -73,10 +65,9 @@ type Range = (Index, Index);
 struct Lowerer<'a> {
     emitter: Emitter<'a>,
     signature: &'a Signature,
-    schedule: &'a Schedule,
+    traffic: Traffic<'a>,
     nest: &'a schedule::Nest,
     layout: Layout,
-    is_tuned: bool,
 }
 
 impl Lowerer<'_> {
@@ -104,7 +95,7 @@ impl Lowerer<'_> {
                 block.extend(
                     nest.stages()
                         .flat_map(Stage::stores)
-                        .any(|it| self.streams(it.field))
+                        .any(|it| self.traffic.streams(it.field))
                         .then_some(Stmt::Drain),
                 );
                 tile.into_loop(block)
@@ -220,14 +211,17 @@ impl Lowerer<'_> {
         inner: (Axis, Range),
         outer: Var,
     ) -> Block {
+        let band = (from.clone(), to.clone());
         let mut row = |rows: i64, (from, to): Range| {
             let (j, (axis, range)) = (self.emitter.nest.add_var("j"), inner.clone());
             let var = self.emitter.nest.add_var(axis.name());
             let point = if axis == Axis::I { [var, j, outer] } else { [outer, j, var] };
             self.emitter.enter_point(point.map(Index::from), Some(axis));
-            let prefetches = self.prefetches(&body.stage, direction, axis, rows);
+            let row = Row { j, rows, axis, direction, band: band.clone() };
+            let (ahead, prefetches) = self.traffic.prefetches(&mut self.emitter, &body.stage, &row);
             let stores = self.stores(&body.stage, rows);
-            let (mut block, values) = self.emitter.leave_point();
+            let (invariants, values) = self.emitter.leave_point();
+            let mut block = [ahead, invariants].concat();
             let body = [prefetches, values, stores].concat();
             block.push(Stmt::For {
                 var,
@@ -261,68 +255,14 @@ impl Lowerer<'_> {
                     self.emitter.value(node),
                     self.emitter.access(store.field, store.offset + row),
                 );
-                stores.push(Stmt::Store { access, value, is_streaming: self.streams(store.field) });
+                stores.push(Stmt::Store {
+                    access,
+                    value,
+                    is_streaming: self.traffic.streams(store.field),
+                });
             }
         }
         stores
-    }
-
-    fn is_in_main_memory(&self, field: FieldId) -> bool {
-        self.is_tuned
-            && self.nest.halos.of_field(field).is_none()
-            && self.emitter.values.field(field).axes == Axes::IJK
-    }
-
-    /// A field that the nest loads is in the cache anyway, and one stored twice should stay there.
-    fn streams(&self, field: FieldId) -> bool {
-        let mut uses =
-            self.nest.stages().flat_map(|stage| stage.uses().iter().map(|it| (stage.scope, it)));
-        let mut written: Vec<schedule::flow::Scope> = Vec::new();
-        self.schedule.streaming == Streaming::BeyondCache
-            && self.nest.shape != Shape::Lockstep
-            && self.is_in_main_memory(field)
-            && uses.all(|(scope, access)| {
-                if access.field != field {
-                    return true;
-                }
-                let is_again = written
-                    .iter()
-                    .any(|it| it.guard == scope.guard && it.levels.overlaps(scope.levels));
-                written.push(scope);
-                access.is_write && !is_again
-            })
-    }
-
-    /// Prefetches each input where the loop first meets it: in its leading rows.
-    fn prefetches(&self, stage: &Stage, direction: Direction, inner: Axis, rows: i64) -> Block {
-        let bytes = self.schedule.prefetch.unwrap_or(PREFETCH_BYTES);
-        let is_sweep = self.nest.shape == Shape::Columns;
-        let onward = if is_sweep && direction == Direction::Backward { -1 } else { 1 };
-        if bytes == 0 || is_sweep && self.layout == Layout::KContiguous {
-            return Block::new();
-        }
-        let lead = |offset: &Offset| match inner {
-            Axis::K => (offset.0[Axis::I], offset.0[Axis::J]),
-            _ => (onward * offset.k(), offset.0[Axis::J]),
-        };
-        let mut leading = BTreeMap::<FieldId, Offset>::new();
-        for load in
-            stage.loads().iter().filter(|it| !it.spans_levels && self.is_in_main_memory(it.field))
-        {
-            let best = leading.entry(load.field).or_insert(load.offset);
-            *best = std::cmp::max_by_key(*best, load.offset, lead);
-        }
-        let mut block = Block::new();
-        for (field, offset) in leading {
-            let elements = (bytes / self.emitter.values.field(field).element.bytes() as i64) as i32;
-            let ahead = match is_sweep {
-                true => Offset::along(Axis::K, onward * (bytes as u64).div_ceil(1024) as i32),
-                false => Offset::along(inner, elements * rows as i32),
-            };
-            let row = |row| self.emitter.access(field, offset + Offset::along(Axis::J, row as i32));
-            block.extend((0..rows).map(|it| Stmt::Prefetch { access: row(it), ahead }));
-        }
-        block
     }
 
     fn levels(&self, levels: Interval) -> Range {

@@ -11,6 +11,7 @@ mod parse;
 mod print;
 mod storage;
 mod tiles;
+mod traffic;
 mod vectorise;
 mod verify;
 
@@ -22,7 +23,7 @@ pub use verify::verify;
 
 pub use crate::schedule::Layout;
 
-use crate::geometry::{Axes, Axis, Offset};
+use crate::geometry::{Axes, Axis};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::source::Span;
@@ -121,11 +122,8 @@ pub enum Stmt {
         value: Value,
         is_streaming: bool,
     },
-    /// In a large run, fetches the cell `ahead` of an access into the cache. It may lie anywhere.
-    Prefetch {
-        access: Access,
-        ahead: Offset,
-    },
+    /// Fetches a cell into the cache, in a large run. It may lie outside its array.
+    Prefetch(Access),
     /// Waits until this thread's streaming stores are visible to the others.
     Drain,
     /// Assigns one of the signature's scalars.
@@ -261,7 +259,7 @@ impl Stmt {
         match self {
             Stmt::Define(_, Op::Load(access) | Op::Gather(access, _))
             | Stmt::Store { access, .. }
-            | Stmt::Prefetch { access, .. } => Some(access),
+            | Stmt::Prefetch(access) => Some(access),
             _ => None,
         }
     }

@@ -196,10 +196,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                     }
                     Stmt::Assign(pairs)
                 }
-                "prefetch" => Stmt::Prefetch {
-                    access: self.access()?,
-                    ahead: self.after("ahead", |it| shared::offset(it.cursor))?,
-                },
+                "prefetch" => Stmt::Prefetch(self.access()?),
                 "drain" => Stmt::Drain,
                 "set" => Stmt::SetScalar(
                     self.scalars.find(self.cursor, '@')? as usize,

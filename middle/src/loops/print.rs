@@ -186,9 +186,7 @@ impl Printer {
                 let verb = if *is_streaming { "stream" } else { "store" };
                 format!("{verb} {}, {}", self.access(access), label(value))
             }
-            Stmt::Prefetch { access, ahead } => {
-                format!("prefetch {} ahead {ahead}", self.access(access))
-            }
+            Stmt::Prefetch(access) => format!("prefetch {}", self.access(access)),
             Stmt::Drain => "drain".into(),
             Stmt::SetScalar(index, value) => {
                 format!("set {}, {}", self.scalars[*index], label(value))

@@ -18,6 +18,11 @@ pub fn margins(nest: &schedule::Nest) -> Extent {
         .fold(Extent::ZERO, Extent::hull)
 }
 
+/// Whether a level needs much of what the level before it has loaded.
+pub fn looks_vertically(nest: &schedule::Nest) -> bool {
+    nest.stages().flat_map(|it| it.loads()).any(|it| it.offset.k() != 0)
+}
+
 /// One tile, inside the loop over all of them.
 pub struct Tile {
     /// The half-open range along i and j.
@@ -61,8 +66,7 @@ impl Tile {
         let bands = name(out, "bands", (slots / others.clone()).min(nj.clone()));
 
         // The next tile should be the one that finds most of its input in the cache.
-        let looks_vertically = nest.stages().flat_map(|it| it.loads()).any(|it| it.offset.k() != 0);
-        let order = match (layout, by_level && looks_vertically) {
+        let order = match (layout, by_level && looks_vertically(nest)) {
             (Layout::KContiguous, _) if nest.shape == Shape::Planes => [Axis::I, Axis::J, Axis::K],
             (_, true) => [Axis::K, Axis::J, Axis::I],
             (_, false) => [Axis::J, Axis::K, Axis::I],

@@ -127,7 +127,7 @@ impl Verifier<'_> {
             Stmt::Store { access, value, .. } => {
                 self.expect(*value, self.access(access, true)?, is_vector)
             }
-            Stmt::Prefetch { access, .. } => self.access(access, true).map(drop),
+            Stmt::Prefetch(access) => self.access(access, true).map(drop),
             Stmt::SetScalar(index, value) => self.expect(*value, self.scalar(*index)?, false),
         }
     }

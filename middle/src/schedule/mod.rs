@@ -177,7 +177,11 @@ fn nest(
     for segment in passes.iter_mut().flat_map(|pass| &mut pass.segments) {
         let bodies = std::mem::take(&mut segment.bodies).into_iter();
         segment.bodies.extend(bodies.flat_map(|body| specialise::specialise(values, body)));
-        for body in segment.bodies.iter_mut().filter(|_| shape != Shape::Lockstep && tile[1] > 1) {
+        for body in segment
+            .bodies
+            .iter_mut()
+            .filter(|_| shape != Shape::Lockstep && tile[1] > 1 && layout == Layout::IContiguous)
+        {
             body.rows =
                 schedule.rows.unwrap_or_else(|| specialise::rows_at_once(values, &body.stage));
         }

@@ -57,7 +57,7 @@ fn assuming(values: &mut Values, stage: &Stage, flag: Node, value: bool) -> Stag
 
 /// How many rows a loop should compute at once: two, if they share enough and still fit registers.
 pub fn rows_at_once(values: &mut Values, stage: &Stage) -> i64 {
-    const MOST_LOADS: usize = 28;
+    const MOST_LOADS: usize = 24;
     if stage.loads().len() > MOST_LOADS {
         return 1;
     }
@@ -65,6 +65,10 @@ pub fn rows_at_once(values: &mut Values, stage: &Stage) -> i64 {
     let row = stage.stores().iter().map(|store| store.value);
     let next: Vec<_> =
         row.clone().map(|value| graph.shift(value, Offset::along(Axis::J, 1))).collect();
-    let both: f64 = graph.reachable(row.chain(next)).into_iter().map(|node| graph.cost(node)).sum();
-    if both < 1.75 * stage.cost() { 2 } else { 1 }
+    let nodes = graph.reachable(row.chain(next));
+    let is_vector_load = |&&node: &&Node| {
+        matches!(graph.def(node).expr, Expr::Load(..)) && graph.variance(node).axes.has(Axis::I)
+    };
+    let is_shared = nodes.iter().map(|&node| graph.cost(node)).sum::<f64>() < 1.9 * stage.cost();
+    if is_shared && nodes.iter().filter(is_vector_load).count() <= MOST_LOADS { 2 } else { 1 }
 }

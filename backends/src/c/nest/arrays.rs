@@ -19,7 +19,8 @@ pub struct Rows(Vec<(Access, String)>);
 fn moving(var: Var, axis: Axis, body: &[Stmt]) -> Vec<&Access> {
     let mut accesses = Vec::new();
     loops::walk(body, &mut |stmt| {
-        accesses.extend(stmt.access().filter(|it| it.index[axis].mentions(var)))
+        let is_prefetch = matches!(stmt, Stmt::Prefetch(_));
+        accesses.extend(stmt.access().filter(|it| !is_prefetch && it.index[axis].mentions(var)))
     });
     accesses
 }
@@ -185,24 +186,53 @@ impl Printer<'_> {
         address
     }
 
-    pub fn prefetches(&mut self, prefetches: &[Stmt]) {
-        if self.vector.as_ref().is_none_or(|vector| vector.is_strided) {
+    /// Finds the rows to prefetch. They are kept in memory, which leaves the registers to the loop.
+    pub fn declare_prefetches(&mut self, axis: Axis, body: &[Stmt]) {
+        let rows: Vec<_> = prefetches(body).collect();
+        if rows.is_empty() {
             return;
         }
-        self.needs_large = true;
-        emit!(self.code, "if (large) {{");
-        for stmt in prefetches {
-            let Stmt::Prefetch { access, ahead } = stmt else { continue };
-            let term = |axis: Axis| match self.vector.as_ref().is_some_and(|it| it.axis == axis) {
-                true => ahead.0[axis].to_string(),
-                false => format!("{} * {}", ahead.0[axis], self.stride(access.array, axis)),
-            };
-            let terms: Vec<_> =
-                Axis::ALL.into_iter().filter(|&axis| ahead.0[axis] != 0).map(term).collect();
-            emit!(self.code, "FOEHN_PREFETCH({}, {});", self.address(access), terms.join(" + "));
+        emit!(self.code, "volatile uintptr_t ahead[{}];", rows.len());
+        self.open_prefetches();
+        for (number, access) in rows.into_iter().enumerate() {
+            let mut start = access.clone();
+            start.index[axis] = access.index[axis].clone().split().1.into();
+            let index = commas(start.index.each_ref().map(|index| self.index(index)));
+            emit!(
+                self.code,
+                "ahead[{number}] = FOEHN_ADDRESS({}, {index});",
+                self.arrays[&access.array]
+            );
         }
         emit!(self.code, "}}");
     }
+
+    pub fn prefetch(&mut self, var: Var, body: &[Stmt]) {
+        if prefetches(body).next().is_some() {
+            self.open_prefetches();
+            for (number, access) in prefetches(body).enumerate() {
+                let size = self.element(access.array).bytes();
+                emit!(
+                    self.code,
+                    "FOEHN_PREFETCH(ahead[{number}] + (uintptr_t){} * {size});",
+                    self.vars[&var]
+                );
+            }
+            emit!(self.code, "}}");
+        }
+    }
+
+    fn open_prefetches(&mut self) {
+        self.needs_large = true;
+        self.code.line("if (large) {");
+    }
+}
+
+fn prefetches(body: &[Stmt]) -> impl Iterator<Item = &Access> {
+    body.iter().filter_map(|stmt| match stmt {
+        Stmt::Prefetch(access) => Some(access),
+        _ => None,
+    })
 }
 
 /// `_ip1_jm2` for an access at i + 1, j - 2, and nothing for one at the point itself.

@@ -3,17 +3,17 @@
 mod arrays;
 mod inlining;
 mod values;
+mod vectors;
 
 use std::collections::{BTreeSet, HashMap};
 
-use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{
-    Access, Array, Condition, Index, Kernel, Layout, LoopKind, Nest, Param, Plan, Stmt, Value, Var,
+    Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Value, Var,
 };
 use foehn_middle::source::Span;
 
-use self::arrays::Rows;
 use self::inlining::Uses;
+use self::vectors::Vector;
 use super::helpers::{Helpers, Lanes};
 use super::prims::Expr;
 use super::{Interface, Unit};
@@ -29,7 +29,7 @@ pub struct Place {
 
 /// The names that the printer itself declares.
 const OWN_NAMES: &str =
-    "self core views large lanes threads l ni nj nk i_before j_before i_after j_after";
+    "self core views large ahead lanes threads l ni nj nk i_before j_before i_after j_after";
 
 /// A parameter, in a function that has `self` and `core`.
 pub fn param_value(param: Param, interface: &Interface) -> String {
@@ -73,6 +73,7 @@ pub fn define(
         uses: Uses::of(nest),
         params: BTreeSet::new(),
         needs_large: false,
+        version: None,
         vector: None,
     };
     printer.name_arrays();
@@ -92,13 +93,11 @@ pub fn define(
     emit!(code, "}}");
 }
 
-/// The vector loop being printed.
-struct Vector {
-    var: Var,
-    axis: Axis,
-    /// Its lanes are loaded and stored one by one.
-    is_strided: bool,
-    rows: Rows,
+/// The two ways to print a vector loop.
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    Vector,
+    Scalar,
 }
 
 struct Printer<'a> {
@@ -121,6 +120,8 @@ struct Printer<'a> {
     uses: Uses,
     params: BTreeSet<Param>,
     needs_large: bool,
+    /// Absent until the code has chosen one.
+    version: Option<Version>,
     vector: Option<Vector>,
 }
 
@@ -159,19 +160,7 @@ impl Printer<'_> {
     }
 
     fn block(&mut self, block: &[Stmt]) {
-        let mut rest = block;
-        while let [stmt, after @ ..] = rest {
-            // Prefetches share one test.
-            let prefetches =
-                rest.iter().take_while(|it| matches!(it, Stmt::Prefetch { .. })).count();
-            if prefetches > 0 {
-                self.prefetches(&rest[..prefetches]);
-                rest = &rest[prefetches..];
-            } else {
-                self.stmt(stmt);
-                rest = after;
-            }
-        }
+        block.iter().for_each(|stmt| self.stmt(stmt));
     }
 
     fn braced(&mut self, head: String, body: &[Stmt]) {
@@ -187,6 +176,7 @@ impl Printer<'_> {
                 let (value, name) = (self.index(index), self.declare_var(*var));
                 emit!(self.code, "const int64_t {name} = {value};");
             }
+            Stmt::For { .. } if self.version.is_none() && self.both_versions(stmt) => {}
             Stmt::For { var, from, to, kind, body } => {
                 self.scoped(|this| this.for_loop(*var, from, to, kind, body))
             }
@@ -206,9 +196,9 @@ impl Printer<'_> {
             Stmt::Store { access, value, is_streaming } => {
                 self.store(access, *value, *is_streaming)
             }
-            Stmt::Prefetch { .. } => self.prefetches(std::slice::from_ref(stmt)),
             Stmt::Drain if self.needs_large => emit!(self.code, "if (large) FOEHN_DRAIN();"),
-            Stmt::Drain => {}
+            // A vector loop prints its prefetches together, and no other loop has use for them.
+            Stmt::Drain | Stmt::Prefetch(_) => {}
             Stmt::SetScalar(index, value) => {
                 emit!(
                     self.code,
@@ -229,7 +219,10 @@ impl Printer<'_> {
             LoopKind::Rising { step: step @ 2.. } => {
                 self.braced(rising(format!("{name} += {step}")), body)
             }
-            LoopKind::Rising { .. } | LoopKind::Independent(_) => {
+            LoopKind::Vector { axis, align } if self.version == Some(Version::Vector) => {
+                self.vector_loop(var, (&first, &end), *axis, align, body)
+            }
+            LoopKind::Rising { .. } | LoopKind::Independent(_) | LoopKind::Vector { .. } => {
                 self.braced(rising(format!("{name}++")), body)
             }
             LoopKind::Falling => self.braced(
@@ -244,46 +237,7 @@ impl Printer<'_> {
                 self.block(body);
                 emit!(self.code, "}}");
             }
-            LoopKind::Vector { axis, align } => {
-                self.vector_loop(var, (from, to), *axis, align, body)
-            }
         }
-    }
-
-    /// Every vector is loaded whole, so one body serves the ends of a row too. Rows shorter than a
-    /// vector, or with other strides, go point by point.
-    fn vector_loop(
-        &mut self,
-        var: Var,
-        (from, to): (&Index, &Index),
-        axis: Axis,
-        align: &Access,
-        body: &[Stmt],
-    ) {
-        let (i, width) = (self.vars[&var].clone(), self.lanes.count());
-        let (first, end, length) =
-            (self.index(from), self.index(to), self.index(&(to.clone() - from.clone())));
-        let strides = self.strides_to_check(var, axis, body);
-        // Such a plan is chosen because its fields are contiguous along another axis.
-        let is_strided =
-            self.plan.layout == Layout::KContiguous && axis != Axis::K && !strides.is_empty();
-        let dense: String =
-            strides.iter().filter(|_| !is_strided).map(|it| format!(" && {it} == 1")).collect();
-        emit!(self.code, "if ({length} >= {width}{dense}) {{");
-        self.scoped(|this| {
-            let rows = this.declare_rows(var, axis, body);
-            this.vector = Some(Vector { var, axis, is_strided, rows });
-            let (row, size) = (this.address_at(align, &first), this.element(align.array).bytes());
-            let head = if is_strided { "NULL".to_owned() } else { row };
-            emit!(this.code, "foehn_stretch lanes = foehn_first_stretch({first}, {end}, {head}, {size}, {width});");
-            emit!(this.code, "do {{");
-            this.braced(format!("for (int64_t {i} = lanes.from; {i} < lanes.to; {i} += {width})"), body);
-            emit!(this.code, "}} while (foehn_next_stretch(&lanes, {end}, {width}));");
-            this.vector = None;
-        });
-        emit!(self.code, "}} else {{");
-        self.braced(format!("for (int64_t {i} = {first}; {i} < {end}; {i}++)"), body);
-        emit!(self.code, "}}");
     }
 
     fn source(&mut self, spans: &[Span]) {

@@ -39,15 +39,18 @@
 #define FOEHN_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define FOEHN_LANE(x, lane) (x)[lane]
 #define FOEHN_EACH_LANE _Pragma("GCC unroll 16")
-#define FOEHN_PREFETCH(p, ahead) __builtin_prefetch((const void *)((uintptr_t)(p) + (uintptr_t)(ahead) * sizeof *(p)))
+#define FOEHN_PREFETCH(address) __builtin_prefetch((const void *)(address))
 #else
 #define FOEHN_V 1
 #define FOEHN_W 1
 #define FOEHN_VECTOR(bytes)
 #define FOEHN_LANE(x, lane) (x)
 #define FOEHN_EACH_LANE
-#define FOEHN_PREFETCH(p, ahead) (void)(ahead)
+#define FOEHN_PREFETCH(address) (void)(address)
 #endif
+
+/* Where an element of f would be, even outside the array. */
+#define FOEHN_ADDRESS(f, i, j, k) ((uintptr_t)f + (uintptr_t)((i) * f##_si + (j) * f##_sj + (k) * f##_sk) * sizeof *f)
 
 #if FOEHN_X86
 #define FOEHN_DRAIN() _mm_sfence()
