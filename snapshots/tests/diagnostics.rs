@@ -80,13 +80,42 @@ fn messages() {
     }
 }
 
+/// All Rust in the `src` folders below this one.
+fn source_code(folder: &Path, is_source: bool) -> String {
+    let read = |entry: std::io::Result<fs::DirEntry>| {
+        let path = entry.unwrap().path();
+        let name = path.file_name().unwrap().to_string_lossy();
+        if path.is_dir() && (is_source || name == "src" || path.join("Cargo.toml").exists()) {
+            source_code(&path, is_source || name == "src")
+        } else if is_source && name.ends_with(".rs") {
+            fs::read_to_string(&path).unwrap()
+        } else {
+            String::new()
+        }
+    };
+    fs::read_dir(folder).unwrap().map(read).collect()
+}
+
+/// The words in quotes that come first in a call that makes a diagnostic.
+fn codes_in(source: &str) -> BTreeSet<&str> {
+    let starts = ["error(", "warning(", "refuse(", "Error::new(", "CODE: &str ="];
+    let literals = starts.iter().flat_map(|start| source.split(start).skip(1));
+    literals
+        .filter_map(|rest| Some(rest.trim_start().strip_prefix('"')?.split_once('"')?.0))
+        .filter(|code| code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
+        .collect()
+}
+
 #[test]
-fn every_code_is_documented() {
+fn the_documented_codes_are_those_of_the_source() {
     let page = fs::read_to_string(path("docs/diagnostics.md")).unwrap();
-    let corpora = AREAS.map(corpus);
-    let codes: BTreeSet<_> =
-        corpora.iter().flat_map(|corpus| cases(corpus)).map(|case| case.0).collect();
-    let missing: Vec<_> =
-        codes.iter().filter(|code| !page.contains(&format!("| `{code}` |"))).collect();
-    assert_eq!(missing, Vec::<&&str>::new());
+    let (_, tables) = page.split_once("## Warnings").unwrap();
+    let documented: BTreeSet<_> = tables
+        .lines()
+        .filter_map(|row| Some(row.strip_prefix("| `")?.split_once('`')?.0))
+        .collect();
+    let source = source_code(&path(""), false);
+    let (used, none) = (codes_in(&source), Vec::<&&str>::new());
+    assert_eq!(Vec::from_iter(used.difference(&documented)), none, "not documented");
+    assert_eq!(Vec::from_iter(documented.difference(&used)), none, "not in the source");
 }

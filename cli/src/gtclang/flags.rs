@@ -6,27 +6,38 @@ use std::path::{Path, PathBuf};
 
 use foehn_driver::gtclang::Flavour;
 use foehn_driver::{Error, Result, SourceOptions};
+use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::scalar::Scalar;
+use foehn_middle::source::Span;
 
 use crate::console::MessageFormat;
 
-/// They tune or inspect dawn's optimiser and leave the results alone. Those that start with
-/// `report-` or `dump-` are not listed.
+/// They tune or inspect dawn's optimiser, or serve only its CUDA back ends, and leave the results
+/// alone. Those that start with `report-` or `dump-` are not listed.
 const WITHOUT_EFFECT: &str = "atlas-compatible block-size block-size-i block-size-j block-size-k \
     clang-format data-locality-metric default-opt disable-kcaches domain-size-i domain-size-j \
     domain-size-k iir-format inlining interval-partitioning keep-varnames levels-per-thread \
     max-blocks-sm max-cut-mss max-fields merge-do-methods merge-stages multistage-merger no-opt nsms \
-    opt-loop-order print-stencil-graph reorder run-with-sync set-block-size set-caches \
+    opt-loop-order output-c-header output-f90-interface print-stencil-graph reorder run-with-sync set-block-size set-caches \
     set-non-temp-caches set-stage-name smem-max-fields split-stencils ssa stage-reordering \
     temporary-merger tex-cache-max-fields tmp-to-stencil-function use-parallel-ep";
 
-/// They ask for input or output that foehn does not have.
-const UNSUPPORTED: &str =
-    "imacros include loaded-serialized output-c-header output-f90-interface write-iir write-si";
+/// They change what is read, in a way that foehn cannot follow.
+const UNSUPPORTED: &str = "imacros include include-pch loaded-serialized";
 
-/// Clang's, with the next argument as their value. System headers are never read.
-const CLANG_WITH_VALUE: &str = "-Xclang -arch -idirafter -isysroot -isystem -target -x --sysroot";
-const CLANG_PREFIXES: &str = "-O -W -f -g -isys -m -nostd -pedantic -pthread -std -x --gcc-toolchain --std --sysroot --target";
+/// An unknown option that is a slip of the finger away from one of these is not passed over.
+const DECISIVE: &str =
+    "backend codegen config max-halo max-halo-size precision sir-format write-sir";
+
+/// Clang's that have no effect: with the next argument as their value, and by their start.
+const CLANG_WITH_VALUE: &str = "-B -F -L -MF -MQ -MT -Xassembler -Xlinker -arch -gcc-toolchain \
+    -isysroot -mllvm -resource-dir -target -x --param --sysroot";
+const CLANG_PREFIXES: &str = "-B -F -L -O -Q -W -f -g -isysroot -l -m -no -pedantic -pipe -pthread \
+    -resource-dir -std -x --gcc-toolchain --param --std --sysroot --target";
+
+/// Clang's that take effect. Their value is attached or follows.
+const CLANG_OBEYED: &str = "-o -I -iquote -isystem -cxx-isystem -idirafter -D -U -Xclang \
+    -Xpreprocessor --include-directory --define-macro --undefine-macro";
 
 fn lists(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
@@ -40,6 +51,9 @@ pub enum SirFormat {
 
 pub struct Flags {
     inputs: Vec<PathBuf>,
+    /// Searched after those of `-I`.
+    system_dirs: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
     pub output: Option<PathBuf>,
     pub source: SourceOptions,
     pub flavour: Flavour,
@@ -115,6 +129,8 @@ impl Flags {
     pub fn new(message_format: MessageFormat) -> Flags {
         Flags {
             inputs: Vec::new(),
+            system_dirs: Vec::new(),
+            warnings: Vec::new(),
             output: None,
             source: SourceOptions::default(),
             flavour: Flavour::GridTools,
@@ -158,6 +174,7 @@ impl Flags {
                 self.clang_option(&argument, &mut arguments)?;
             }
         }
+        self.source.include_dirs.append(&mut self.system_dirs);
         Ok(())
     }
 
@@ -165,8 +182,9 @@ impl Flags {
     fn own_option(&mut self, flag: &Flag) -> Result<bool> {
         use Flavour::*;
         match flag.name {
-            "backend" if flag.value()? == "cuda" => {
-                let error = Error::new("unsupported-backend", "foehn has no `cuda` back end");
+            "backend" if flag.value()?.to_ascii_lowercase().as_bytes().starts_with(b"cuda") => {
+                let message = format!("foehn has no `{}` back end", flag.value()?.display());
+                let error = Error::new("unsupported-backend", message);
                 return Err(
                     error.help("`-backend=gt` gives vectorised and threaded code for the CPU")
                 );
@@ -178,6 +196,7 @@ impl Flags {
                     ("gridtools", GridTools),
                     ("c++-opt", Optimised),
                     ("cxxopt", Optimised),
+                    ("opt", Optimised),
                 ];
                 self.flavour = flag.choice(&[&tuned[..], &naive].concat())?;
             }
@@ -201,6 +220,10 @@ impl Flags {
                 self.message_format =
                     flag.choice(&[("human", MessageFormat::Human), ("json", MessageFormat::Json)])?;
             }
+            "write-iir" | "write-si" if flag.is_on()? => {
+                self.warn(format!("`-{}` writes no file, since foehn has no IIR", flag.name));
+            }
+            "write-iir" | "write-si" => {}
             "help" | "h" => self.help = true,
             "version" => self.version = true,
             name => {
@@ -215,41 +238,75 @@ impl Flags {
     fn clang_option(
         &mut self,
         argument: &OsStr,
-        rest: &mut impl Iterator<Item = OsString>,
+        rest: &mut dyn Iterator<Item = OsString>,
     ) -> Result<()> {
         let text = argument.to_string_lossy();
         let mut value_after = |prefix: &str| match &argument.as_bytes()[prefix.len()..] {
             [] => rest.next().map_or_else(|| usage(format!("`{prefix}` needs a value")), Ok),
             [b'=', value @ ..] | value => Ok(OsStr::from_bytes(value).to_owned()),
         };
-        match ["-o", "-I", "-iquote", "-D", "-U"]
-            .into_iter()
-            .find(|prefix| text.starts_with(prefix))
-        {
+        match CLANG_OBEYED.split(' ').find(|prefix| text.starts_with(prefix)) {
             _ if lists(UNSUPPORTED, Flag::new(argument).name) => {
                 return usage(format!("`{text}` is not supported"));
             }
             Some("-o") => {
                 self.output = Some(value_after("-o")?).filter(|path| path != "-").map(PathBuf::from)
             }
-            Some("-D") => self.define(value_after("-D")?.to_string_lossy().into()),
-            Some("-U") => {
-                let name = value_after("-U")?;
+            Some(prefix @ ("-D" | "--define-macro")) => {
+                self.define(value_after(prefix)?.to_string_lossy().into())
+            }
+            Some(prefix @ ("-U" | "--undefine-macro")) => {
+                let name = value_after(prefix)?;
                 self.source
                     .defines
                     .retain(|define| define.split(['=', '(']).next() != name.to_str());
             }
+            Some(prefix @ ("-isystem" | "-cxx-isystem" | "-idirafter")) => {
+                self.system_dirs.push(value_after(prefix)?.into())
+            }
+            Some(prefix @ ("-Xclang" | "-Xpreprocessor")) => {
+                let inner = value_after(prefix)?;
+                if [&b"-D"[..], b"-U", b"-I", b"-i"]
+                    .iter()
+                    .any(|it| inner.as_bytes().starts_with(it))
+                {
+                    self.clang_option(&inner, &mut rest.filter(|next| next != prefix))?;
+                }
+            }
             Some(prefix) => self.source.include_dirs.push(value_after(prefix)?.into()),
+            None if text.starts_with("-Wp,") => {
+                let parts = argument.as_bytes().split(|&byte| byte == b',').skip(1);
+                let mut parts = parts.map(|part| OsStr::from_bytes(part).to_owned());
+                while let Some(part) = parts.next() {
+                    self.clang_option(&part, &mut parts)?;
+                }
+            }
             None if lists(CLANG_WITH_VALUE, &text) => drop(value_after(&text)?),
-            None if lists("-c -v -w", &text)
-                || CLANG_PREFIXES.split(' ').any(|prefix| text.starts_with(prefix)) => {}
-            None => return usage(format!("unknown option `{text}`")),
+            None => self.pass_over(&text, Flag::new(argument).name)?,
         }
         Ok(())
     }
 
+    fn pass_over(&mut self, option: &str, name: &str) -> Result<()> {
+        let is_meant = |known: &&str| strsim::osa_distance(name, known) == 1;
+        if let Some(known) = DECISIVE.split(' ').find(is_meant) {
+            return usage(format!("unknown option `{option}`; did you mean `-{known}`?"));
+        }
+        let is_clangs = CLANG_PREFIXES.split(' ').any(|prefix| option.starts_with(prefix));
+        if !is_clangs && !lists("-c -v -w", option) {
+            self.warn(format!("the option `{option}` is ignored"));
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, message: String) {
+        self.warnings.push(Diagnostic::warning("ignored-option", Span::NONE, message));
+    }
+
     fn define(&mut self, define: String) {
-        if let "DAWN_PRECISION=0" | "DAWN_PRECISION=DAWN_SINGLE_PRECISION" = define.as_str() {
+        const SINGLE: &str =
+            "DAWN_PRECISION=0 DAWN_PRECISION=DAWN_SINGLE_PRECISION GT_FLOAT_PRECISION=4";
+        if lists(SINGLE, &define) {
             self.source.precision = Scalar::F32;
         }
         self.source.defines.push(define);

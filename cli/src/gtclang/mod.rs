@@ -33,6 +33,7 @@ pub fn main(arguments: Vec<OsString>, message_format: MessageFormat) -> ExitCode
     let mut flags = Flags::new(message_format);
     let parsed = flags.parse(arguments);
     let console = Console::new(flags.message_format);
+    console.report(&flags.warnings, &Default::default());
     console.finish(parsed.and_then(|()| run(&flags, &console)))
 }
 

@@ -129,6 +129,48 @@ fn a_binary_named_gtclang_takes_a_build_scripts_flags() {
 }
 
 #[test]
+fn an_option_that_cannot_change_the_result_is_passed_over() {
+    let folder = Folder::with("s.cpp", SHIFT);
+    let plain = succeeds(folder.gtclang(&["s.cpp"]));
+    for (flags, warns) in [
+        ("-MF s.d -MT s.o -mllvm -x86 -resource-dir /r -Qunused-arguments -pipe -L lib -lm", false),
+        ("--output-c-header=s.h -Xclang -load -Xclang plugin.so -fno-write-iir -nostdinc++", false),
+        ("-write-iir", true),
+        ("--analyze", true),
+    ] {
+        let output = folder.gtclang(&words(&format!("s.cpp {flags}")));
+        assert_eq!(output.stderr.starts_with(b"warning[ignored-option]"), warns, "{flags}");
+        assert_eq!(succeeds(output), plain, "{flags}");
+    }
+    assert_eq!(folder.names(), ["s.cpp"]);
+}
+
+#[test]
+fn every_way_to_give_clang_a_macro_or_a_folder_counts() {
+    let folder = Folder::with("s.cpp", "#include <n.h>\nN");
+    for (name, value) in [("one", 1), ("two", 2)] {
+        fs::create_dir(folder.0.path().join(name)).unwrap();
+        fs::write(folder.0.path().join(name).join("n.h"), format!("#define N {value}")).unwrap();
+    }
+    for flags in [
+        "-isystem two",
+        "-isystem one -I two",
+        "-idirafter two",
+        "--include-directory=two",
+        "--define-macro N=2",
+        "-Wp,-DN=1,-UN,-D,N=2",
+        "-Xpreprocessor -DN=2",
+        "-Xclang -D -Xclang N=2",
+    ] {
+        assert_eq!(
+            succeeds(folder.gtclang(&words(&format!("s.cpp -dump-pp {flags}")))),
+            "2\n",
+            "{flags}"
+        );
+    }
+}
+
+#[test]
 fn a_refusal_leaves_no_file() {
     let folder = Folder::with("s.cpp", SHIFT);
     for (flags, status, message) in [
@@ -141,7 +183,10 @@ fn a_refusal_leaves_no_file() {
         ("-backend=fpga", 2, "not `fpga`"),
         ("-backnd=gt", 2, "unknown option"),
         ("-max-halo 4", 2, "-max-halo=VALUE"),
-        ("-write-iir", 2, "not supported"),
+        ("-max-hallo=2", 2, "did you mean `-max-halo`"),
+        ("-backend=CUDA", 1, "no `CUDA` back end"),
+        ("-include first.h", 2, "not supported"),
+        ("-Xclang -include -Xclang first.h", 2, "not supported"),
         ("other.cpp", 2, "one input file"),
         ("-I", 2, "needs a value"),
     ] {

@@ -23,11 +23,13 @@ enum Typing {
     RealOrInt,
     /// Computes in the common type of the arguments.
     Common,
+    /// Like `labs`: converts its argument to an integer.
+    Integer,
     Int,
     Bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MathFunction {
     pub name: String,
     pub operation: Operation,
@@ -53,6 +55,7 @@ impl MathFunction {
             Typing::Single => (Scalar::F32, real),
             Typing::RealOrInt => (real, common),
             Typing::Common => (common, common),
+            Typing::Integer => (Scalar::I32, Scalar::I32),
             Typing::Int => (real, Scalar::I32),
             Typing::Bool => (real, Scalar::I1),
         }
@@ -98,6 +101,10 @@ pub fn c_functions() -> Vec<MathFunction> {
     });
     let others = [
         ("abs", Operation::Prim(Prim::Abs), Typing::Common),
+        ("labs", Operation::Prim(Prim::Abs), Typing::Integer),
+        ("llabs", Operation::Prim(Prim::Abs), Typing::Integer),
+        ("llround", Operation::Prim(Prim::Round), Typing::Int),
+        ("llrint", Operation::Prim(Prim::Library(Library::Rint)), Typing::Int),
         ("lround", Operation::Prim(Prim::Round), Typing::Int),
         ("lrint", Operation::Prim(Prim::Library(Library::Rint)), Typing::Int),
         ("isnan", Operation::IsNan, Typing::Bool),

@@ -1,5 +1,7 @@
 //! The names outside DSL blocks, looked up through namespaces as in C++.
 
+use std::mem::discriminant;
+
 use foehn_middle::geometry::{Axes, Axis, Bound};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
@@ -25,8 +27,63 @@ pub enum Symbol {
     Math(MathFunction, &'static str),
     /// With the qualified name.
     Functions(String, Vec<Overload>),
+    /// What a `using` takes from a header that was not read.
+    Unread(Path),
+    /// Two or more that the name fits equally well. Only the arguments of a call can tell them apart.
+    Several(Vec<Symbol>),
     /// Its declaration was refused, so its uses are not diagnosed.
     Broken,
+}
+
+impl Symbol {
+    pub fn is_function(&self) -> bool {
+        match self {
+            Symbol::Math(..) | Symbol::Functions(..) => true,
+            Symbol::Several(all) => all.iter().all(Symbol::is_function),
+            _ => false,
+        }
+    }
+
+    pub fn rivals(&self) -> &[Symbol] {
+        if let Symbol::Several(all) = self { all } else { std::slice::from_ref(self) }
+    }
+
+    fn is_of_kind(&self, other: &Symbol) -> bool {
+        let [this, other] = [self, other].map(|symbol| &symbol.rivals()[0]);
+        (this.is_function() && other.is_function()) || discriminant(this) == discriminant(other)
+    }
+
+    /// Takes in `other` if it makes no difference which of the two a name means.
+    fn absorb(&mut self, other: &Symbol) -> bool {
+        use Symbol::*;
+        match (self, other) {
+            (Scope(this), Scope(other)) => this == other,
+            (Type(this), Type(other)) => this == other,
+            (Level(this), Level(other)) => (this.axis, this.bound) == (other.axis, other.bound),
+            (Variable(this, _), Variable(other, _)) => this == other,
+            (Routine(this), Routine(other)) => this == other,
+            (Math(this, _), Math(other, _)) => this == other,
+            (Functions(this, overloads), Functions(other, more)) if this == other => {
+                overloads.extend(more.iter().cloned());
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// What a name means that could be any of these.
+    fn any_of<'a>(symbols: impl IntoIterator<Item = &'a Symbol>) -> Option<Symbol> {
+        let mut distinct: Vec<Symbol> = Vec::new();
+        for symbol in symbols.into_iter().flat_map(Symbol::rivals) {
+            if let Symbol::Broken | Symbol::Unread(_) = symbol {
+                return Some(symbol.clone());
+            }
+            if !distinct.iter_mut().any(|known| known.absorb(symbol)) {
+                distinct.push(symbol.clone());
+            }
+        }
+        if distinct.len() > 1 { Some(Symbol::Several(distinct)) } else { distinct.pop() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +128,8 @@ pub struct Symbols {
     scopes: Vec<Scope>,
     /// From the file scope inward.
     open: Vec<ScopeId>,
+    /// The scopes below this index, but for the file's, exist before the file is read.
+    built_in: usize,
 }
 
 const FILE: ScopeId = ScopeId(0);
@@ -80,7 +139,7 @@ const LIBRARY: ScopeId = ScopeId(1);
 impl Symbols {
     pub fn new(real: Scalar) -> Symbols {
         let scopes = vec![Scope::default(), Scope::default()];
-        let mut symbols = Symbols { scopes, open: vec![LIBRARY] };
+        let mut symbols = Symbols { scopes, open: vec![LIBRARY], built_in: 0 };
         symbols.declare_c_library("", real);
         symbols.open = vec![FILE];
         symbols.within("std", |symbols| {
@@ -97,6 +156,7 @@ impl Symbols {
         });
         let float_type = Symbol::Type(TypeKind::Scalar(real));
         symbols.within("dawn", |symbols| symbols.declare("float_type", float_type));
+        symbols.built_in = symbols.scopes.len();
         symbols
     }
 
@@ -163,8 +223,8 @@ impl Symbols {
     }
 
     pub fn enter(&mut self, name: &str, is_transparent: bool) {
-        let scope = match self.declared_here(name) {
-            Some(&mut Symbol::Scope(scope)) => scope,
+        let scope = match self.current_mut().symbols.get(name) {
+            Some(&Symbol::Scope(scope)) => scope,
             _ => {
                 let scope = ScopeId(self.scopes.len());
                 self.scopes.push(Scope { prefix: self.qualify(name) + "::", ..Scope::default() });
@@ -193,74 +253,125 @@ impl Symbols {
         self.current_mut().symbols.insert(name.to_owned(), symbol);
     }
 
-    pub fn declared_here(&mut self, name: &str) -> Option<&mut Symbol> {
-        self.current_mut().symbols.get_mut(name)
+    /// Like `declare`, but an earlier function, constant, level or routine of that name stays.
+    pub fn declare_also(&mut self, name: &str, symbol: Symbol) {
+        let earlier = self.current_mut().symbols.remove(name).filter(|earlier| {
+            earlier.is_of_kind(&symbol) && !matches!(earlier, Symbol::Variable(None, _))
+        });
+        if let Some(symbol) = Symbol::any_of(earlier.iter().chain([&symbol])) {
+            self.declare(name, symbol);
+        }
     }
 
     pub fn qualify(&self, name: &str) -> String {
         format!("{}{name}", self.scopes[self.current().0].prefix)
     }
 
-    /// The scopes in which the last part of `path` is looked for, nearest first.
-    fn searched(&self, path: &Path) -> Vec<ScopeId> {
-        let open = if path.is_absolute { &self.open[..1] } else { &self.open };
-        let mut scopes = self.with_used(open.iter().rev().copied());
-        // What `using namespace` brings in counts as declared in the nearest namespace around both.
-        scopes.sort_by_cached_key(|scope| {
-            let prefix = &self.scopes[scope.0].prefix;
-            let around =
-                open.iter().rposition(|outer| prefix.starts_with(&self.scopes[outer.0].prefix));
-            (std::cmp::Reverse(around), !open.contains(scope))
-        });
-        scopes.push(LIBRARY);
-        for part in &path.parts[..path.parts.len() - 1] {
-            let inner =
-                scopes.iter().find_map(|scope| match self.scopes[scope.0].symbols.get(part) {
-                    Some(&Symbol::Scope(inner)) => Some(inner),
-                    _ => None,
-                });
-            scopes = self.with_used(inner);
+    /// The scopes in which a plain name is looked for, in groups that are equally near. What
+    /// `using namespace` brings in counts as declared in the nearest namespace around both.
+    fn visible(&self) -> Vec<Vec<ScopeId>> {
+        let mut groups = vec![Vec::new(); self.open.len()];
+        let mut seen = FxHashSet::default();
+        for (depth, &open) in self.open.iter().enumerate().rev() {
+            for scope in self.reachable(open, &mut seen, |_| false) {
+                let prefix = &self.scopes[scope.0].prefix;
+                let is_around = |outer: &ScopeId| prefix.starts_with(&self.scopes[outer.0].prefix);
+                groups[self.open[..=depth].iter().rposition(is_around).unwrap_or(0)].push(scope);
+            }
         }
-        scopes
+        groups.reverse();
+        groups.push(vec![LIBRARY]);
+        groups
     }
 
-    fn with_used(&self, scopes: impl IntoIterator<Item = ScopeId>) -> Vec<ScopeId> {
-        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
-        for scope in scopes {
-            let mut waiting = vec![scope];
-            while let Some(scope) = waiting.pop() {
-                if seen.insert(scope) {
-                    all.push(scope);
-                    waiting.extend(&self.scopes[scope.0].used);
-                }
+    /// A scope and those that it uses, directly or not, but not beyond one that `is_last`.
+    fn reachable(
+        &self,
+        scope: ScopeId,
+        seen: &mut FxHashSet<ScopeId>,
+        is_last: impl Fn(ScopeId) -> bool,
+    ) -> Vec<ScopeId> {
+        let (mut all, mut waiting) = (Vec::new(), vec![scope]);
+        while let Some(scope) = waiting.pop() {
+            if seen.insert(scope) {
+                all.push(scope);
+                waiting.extend(self.scopes[scope.0].used.iter().filter(|_| !is_last(scope)));
             }
         }
         all
     }
 
-    /// Everything of that name, nearest first.
-    pub fn find_all<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Symbol> {
-        self.searched(path)
-            .into_iter()
-            .filter_map(|scope| self.scopes[scope.0].symbols.get(path.last()))
+    /// Looks for a name inside `owners`, or without them from here outward.
+    fn find_in(
+        &self,
+        owners: Option<&[ScopeId]>,
+        name: &str,
+        is_wanted: fn(&Symbol) -> bool,
+    ) -> Option<Symbol> {
+        let member =
+            |scope: ScopeId| self.scopes[scope.0].symbols.get(name).filter(|it| is_wanted(it));
+        let groups = owners.map_or_else(
+            || self.visible(),
+            |owners| {
+                let mut seen = FxHashSet::default();
+                let within = |&owner| self.reachable(owner, &mut seen, |it| member(it).is_some());
+                let library = owners.contains(&FILE).then_some(LIBRARY);
+                vec![owners.iter().flat_map(within).collect(), Vec::from_iter(library)]
+            },
+        );
+        groups.into_iter().find_map(|group| {
+            let (mut built_in, own): (Vec<_>, Vec<_>) = group
+                .into_iter()
+                .filter_map(|scope| Some((scope, member(scope)?)))
+                .partition(|&(scope, _)| scope != FILE && scope.0 < self.built_in);
+            // The user's `max` or `offset` may not clash at all, since it is not known which
+            // standard headers are included.
+            built_in.retain(|(_, symbol)| own.iter().all(|(_, own)| own.is_of_kind(symbol)));
+            Symbol::any_of(own.into_iter().chain(built_in).map(|(_, symbol)| symbol))
+        })
+    }
+
+    fn scopes_in(&self, owners: Option<&[ScopeId]>, name: &str) -> Vec<ScopeId> {
+        let found = self.find_in(owners, name, |it| matches!(it.rivals()[0], Symbol::Scope(_)));
+        let scope = |symbol: &Symbol| if let Symbol::Scope(id) = symbol { Some(*id) } else { None };
+        found.iter().flat_map(Symbol::rivals).filter_map(scope).collect()
+    }
+
+    /// What the qualifiers of a path name. A `math` of the user's adds to the DSL's.
+    fn owners(&self, path: &Path) -> Option<Vec<ScopeId>> {
+        let qualifiers = path.parts[..path.parts.len() - 1].iter();
+        let start = path.is_absolute.then(|| vec![FILE]);
+        qualifiers.fold(start, |owners, name| Some(self.scopes_in(owners.as_deref(), name)))
+    }
+
+    pub fn find_scopes(&self, path: &Path) -> Vec<ScopeId> {
+        self.scopes_in(self.owners(path).as_deref(), path.last())
     }
 
     pub fn find(&self, path: &Path) -> Option<Symbol> {
-        self.find_all(path).next().cloned()
+        self.find_in(self.owners(path).as_deref(), path.last(), |_| true)
     }
 
     pub fn find_type(&self, path: &Path) -> Option<TypeKind> {
-        self.find_all(path).find_map(|symbol| match symbol {
-            Symbol::Type(kind) => Some(*kind),
-            Symbol::Scope(_) | Symbol::Routine(_) => Some(TypeKind::Other),
-            _ => None,
-        })
+        let is_type = |symbol: &Symbol| {
+            matches!(symbol.rivals()[0], Symbol::Type(_) | Symbol::Scope(_) | Symbol::Routine(_))
+        };
+        match self.find_in(self.owners(path).as_deref(), path.last(), is_type)? {
+            Symbol::Type(kind) => Some(kind),
+            Symbol::Several(_) => None,
+            _ => Some(TypeKind::Other),
+        }
     }
 
     /// What the last part of `path` could have been.
     pub fn alternatives(&self, path: &Path) -> impl Iterator<Item = (&str, &Symbol)> {
-        let symbols =
-            self.searched(path).into_iter().flat_map(|scope| &self.scopes[scope.0].symbols);
+        let mut seen = FxHashSet::default();
+        let within = |owner| self.reachable(owner, &mut seen, |_| false);
+        let scopes = match self.owners(path) {
+            Some(owners) => owners.into_iter().flat_map(within).collect(),
+            None => self.visible().concat(),
+        };
+        let symbols = scopes.into_iter().flat_map(|scope| &self.scopes[scope.0].symbols);
         symbols.map(|(name, symbol)| (name.as_str(), symbol))
     }
 }

@@ -77,6 +77,8 @@ pub struct Block {
     /// Declarations and boundary conditions.
     pub members: Vec<Statement>,
     pub bodies: Vec<Body>,
+    /// The other member functions. They play no part, but hide functions of the same name.
+    pub functions: Vec<Name>,
 }
 
 /// A `Do`.

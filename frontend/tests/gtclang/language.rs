@@ -227,3 +227,32 @@ fn surrounding_cpp_of_any_kind_is_passed_over() {
         const int size = sizeof(table) / sizeof(*table); double (*pointer)(double) = nullptr; @ `"#;
     value(before, "x", Point::x);
 }
+
+#[test]
+fn a_template_argument_converts_the_arguments() {
+    value(
+        "",
+        "math::sqrt<double>(9) / 2 + math::max<int>(2.5, 1) + std::min<double>(1, 3) / 2",
+        |_| 4.0,
+    );
+    value("", "std::labs(-7.9) / 2 + std::llround(2.5)", |_| 6.0);
+}
+
+#[test]
+fn a_static_local_is_a_constant() {
+    region("", "static constexpr double h = 0.5, w[] = {1, 2 * h + 1}; a = h * w[1];")
+        .run()
+        .gives("a", |_| 1.0);
+    assert_eq!(region("", "static const double first = x; a = first;").errors(), ["not-constant"]);
+    assert_eq!(region("", "static double sum = 0; a = sum;").errors(), ["invalid-type"]);
+}
+
+#[test]
+fn rarer_spellings_of_members_and_levels() {
+    let source = "auto lid = k_end - 1; interval low = k_start + 1, high = lid - 1;
+        struct twice : stencil_function { storage q; auto Do() const noexcept -> double { return 2 * this->q[i + 1]; } };
+        struct s : stencil { s() = default; storage x, a; void Do() { for(auto k : {low, high}) this->a = twice(x); } };";
+    file(source)
+        .run()
+        .gives("a", |p| pick((1..=TOP - 2).contains(&p.k), 2.0 * p.at(1, 0, 0).x(), p.old("a")));
+}

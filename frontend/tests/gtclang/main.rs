@@ -7,5 +7,6 @@ mod fuzz;
 mod harness;
 mod language;
 mod limits;
+mod names;
 mod preprocessor;
 mod sir;

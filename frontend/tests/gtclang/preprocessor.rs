@@ -101,3 +101,21 @@ fn a_macro_may_yield_whole_blocks_and_pragmas() {
     program.run().gives("a", |p| 6.0 * p.old("a"));
     assert_eq!(program.module().entries().count(), 1);
 }
+
+#[test]
+fn the_commas_of_an_index_do_not_part_the_arguments_of_a_macro() {
+    let macros = "#define SUB(p, q) ((p) - (q))\n#define NEG(p) SUB(0, p)";
+    value(macros, "SUB(x[i + 1, j - 1], y[j + 1, k]) + NEG(x[i, j, k + 1])", |p| {
+        p.at(1, -1, 0).x() - p.at(0, 1, 0).y() - p.at(0, 0, 1).x()
+    });
+}
+
+#[test]
+fn system_headers_stay_unread_even_in_a_named_folder() {
+    let mut program = region("#include <math.h>\n#include <boost/config.hpp>", "a = M_PI;")
+        .with("libc/stdio.h", "")
+        .with("libc/math.h", "#error unknown compiler")
+        .with("opt/boost/config.hpp", "#error unknown compiler");
+    program.options.include_dirs = vec![program.path("libc"), program.path("opt")];
+    program.run().gives("a", |_| std::f64::consts::PI);
+}

@@ -21,15 +21,13 @@ impl Checker<'_> {
             self.globals_block(block);
         } else {
             let name = self.symbols.qualify(&block.name.text);
-            if let Some(earlier) = self.defined.insert(name.clone(), block.name.span) {
-                self.duplicate::<()>(&block.name, earlier);
-            }
-            let symbol =
-                self.routine_block(block, name, is_hidden).map_or(Symbol::Broken, |routine| {
-                    self.program.routines.push(routine);
-                    Symbol::Routine(RoutineId(self.program.routines.len() - 1))
-                });
-            self.symbols.declare(&block.name.text, symbol);
+            let is_first = self.claim(&block.name);
+            let routine = is_first.and(self.routine_block(block, name, is_hidden));
+            let symbol = routine.map_or(Symbol::Broken, |routine| {
+                self.program.routines.push(routine);
+                Symbol::Routine(RoutineId(self.program.routines.len() - 1))
+            });
+            self.symbols.declare_also(&block.name.text, symbol);
         }
         self.draft = Draft::default();
     }
@@ -130,6 +128,8 @@ impl Checker<'_> {
         let is_stencil = block.kind == BlockKind::Stencil;
         self.draft.layer = if is_stencil { Layer::Control } else { Layer::Function };
         self.draft.scopes.push(FxHashMap::default());
+        self.draft.member_functions =
+            block.functions.iter().map(|name| (name.text.clone(), name.span)).collect();
         let parameters = self.members(block);
         let mut boundaries = Vec::new();
         for member in &block.members {

@@ -213,14 +213,34 @@ impl Checker<'_> {
         Some(StatementKind::BoundaryCondition(id, fields))
     }
 
-    pub(super) fn math_call(
+    /// Calls whichever of the functions of one name C++ would.
+    pub(super) fn cpp_call(
         &mut self,
-        function: &MathFunction,
-        prefix: &str,
+        path: &Path,
+        rivals: &[Symbol],
         arguments: &[syntax::Expr],
         span: Span,
     ) -> Option<Expr> {
         let arguments = self.each(arguments, Self::expr)?;
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
+        match best_function(rivals, &types, self.program.real) {
+            Some(Symbol::Math(function, prefix)) => {
+                self.math_call(function, prefix, arguments, span)
+            }
+            Some(Symbol::Functions(name, overloads)) => {
+                self.extern_call(name.clone(), overloads, arguments, span)
+            }
+            _ => self.ambiguous(path, rivals),
+        }
+    }
+
+    fn math_call(
+        &mut self,
+        function: &MathFunction,
+        prefix: &str,
+        arguments: Vec<Expr>,
+        span: Span,
+    ) -> Option<Expr> {
         if arguments.len() != function.arity() {
             let expected = count(function.arity(), "argument");
             return self.findings.refuse(wrong_count(
@@ -237,18 +257,15 @@ impl Checker<'_> {
     }
 
     /// The C++ compiler picks the overload in the end. All that matters here is the result's type.
-    pub(super) fn extern_call(
+    fn extern_call(
         &mut self,
         name: String,
         overloads: &[Overload],
-        arguments: &[syntax::Expr],
+        arguments: Vec<Expr>,
         span: Span,
     ) -> Option<Expr> {
-        let arguments = self.each(arguments, Self::expr)?;
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
-        let fitting = overloads
-            .iter()
-            .filter(|one| (one.required..=one.parameters.len()).contains(&types.len()));
+        let fitting = overloads.iter().filter(|one| one.takes(types.len()));
         if fitting.clone().next().is_none() {
             let expected = count(overloads[0].parameters.len(), "argument");
             let error = wrong_count(&name, expected, types.len(), span);
@@ -271,7 +288,41 @@ impl Checker<'_> {
     }
 }
 
+/// Gives nothing for a tie, and the first if none fits, so that the call says what is wrong.
+fn best_function<'a>(rivals: &'a [Symbol], types: &[Scalar], real: Scalar) -> Option<&'a Symbol> {
+    let (mut own, mut library) = (Vec::new(), Vec::new());
+    for rival in rivals {
+        match rival {
+            Symbol::Functions(_, overloads) => {
+                let fitting = overloads.iter().filter(|one| one.takes(types.len()));
+                own.extend(
+                    fitting.filter_map(|one| one.cost(types)).min().map(|cost| (cost, rival)),
+                );
+            }
+            Symbol::Math(function, _) if function.arity() == types.len() => {
+                let shared = types.iter().copied().fold(Scalar::I32, common);
+                library.push(((function.operation, function.types(shared, real)), rival));
+            }
+            _ => {}
+        }
+    }
+    own.sort_by_key(|&(cost, _)| cost);
+    match (&own[..], &library[..]) {
+        ([], []) => rivals.first(),
+        ([], [(meaning, first), rest @ ..]) => {
+            rest.iter().all(|it| it.0 == *meaning).then_some(*first)
+        }
+        ([(first, _), (second, _), ..], _) if first == second => None,
+        // Only an exact match is sure to beat the library's templates.
+        ([(cost, best), ..], _) => (*cost == 0 || library.is_empty()).then_some(*best),
+    }
+}
+
 impl Overload {
+    fn takes(&self, arguments: usize) -> bool {
+        (self.required..=self.parameters.len()).contains(&arguments)
+    }
+
     /// Orders overloads as C++ does: exact matches, then promotions, then conversions.
     fn cost(&self, arguments: &[Scalar]) -> Option<usize> {
         let costs = self.parameters.iter().zip(arguments).map(|pair| match pair {

@@ -215,11 +215,8 @@ impl Checker<'_> {
                 let call = self.function_call(id, arguments, span)?;
                 Some(Expr { kind: ExprKind::Call(call), ty: self.program.real, span })
             }
-            (Meaning::Symbol(Symbol::Math(function, prefix)), false, _) => {
-                self.math_call(&function, prefix, arguments, span)
-            }
-            (Meaning::Symbol(Symbol::Functions(name, overloads)), false, _) => {
-                self.extern_call(name, &overloads, arguments, span)
+            (Meaning::Symbol(function), false, _) if function.is_function() => {
+                self.cpp_call(callee, function.rivals(), arguments, span)
             }
             (other, ..) => {
                 let done = if is_subscript { "indexed like this" } else { "called" };

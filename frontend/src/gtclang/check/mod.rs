@@ -40,6 +40,7 @@ struct Draft {
     variables: Vec<Variable>,
     /// Members first, then the blocks of `Do`. A variable whose declaration was refused has no id.
     scopes: Vec<FxHashMap<String, Option<VariableId>>>,
+    member_functions: FxHashMap<String, Span>,
     layer: Layer,
     /// The expression must be constant, and may use constants from file scope.
     wants_constant: bool,
@@ -60,6 +61,7 @@ enum Layer {
 /// What a name stands for inside a routine.
 enum Meaning {
     Variable(VariableId, VariableKind),
+    MemberFunction(Span),
     Axis(Axis),
     Global(GlobalId),
     Symbol(Symbol),
@@ -99,6 +101,9 @@ impl<'a> Checker<'a> {
                 let variable = |id| Meaning::Variable(id, self.variable(id).kind);
                 return Some(found.map_or(broken, variable));
             }
+            if let Some(&span) = self.draft.member_functions.get(name) {
+                return Some(Meaning::MemberFunction(span));
+            }
             if let Some(axis) = Axis::from_name(name).filter(|_| !self.draft.scopes.is_empty()) {
                 return Some(Meaning::Axis(axis));
             }
@@ -117,12 +122,44 @@ impl<'a> Checker<'a> {
     fn resolve(&mut self, path: &Path) -> Option<Meaning> {
         match self.lookup(path) {
             Some(Meaning::Symbol(Symbol::Broken)) => None,
+            Some(Meaning::MemberFunction(declared)) => {
+                let message = format!("`{path}` is a member function, which `Do` cannot call");
+                let error = Diagnostic::error("unsupported-function", path.span, message)
+                    .related(declared, "declared here")
+                    .help("make it a `stencil_function`, or move it to file scope");
+                self.findings.refuse(error)
+            }
+            Some(Meaning::Symbol(Symbol::Unread(origin))) => {
+                let message = format!("`{path}` is `{origin}`, whose declaration was not read");
+                let error = Diagnostic::error("unsupported-function", path.span, message)
+                    .related(origin.span, "brought in here")
+                    .help("name the folder of its header with `-I`");
+                self.findings.refuse(error)
+            }
+            Some(Meaning::Symbol(several @ Symbol::Several(_))) if !several.is_function() => {
+                self.ambiguous(path, several.rivals())
+            }
             None if path.simple() == Some(&self.draft.name) => {
                 self.findings.error("recursion", path.span, format!("`{path}` calls itself"))
             }
             None => self.undeclared(path),
             meaning => meaning,
         }
+    }
+
+    fn ambiguous<T>(&mut self, path: &Path, rivals: &[Symbol]) -> Option<T> {
+        let message = format!("`{path}` has more than one meaning here");
+        let mut error = Diagnostic::error("ambiguous-name", path.span, message);
+        for rival in rivals {
+            let span = match rival {
+                Symbol::Variable(_, span) => *span,
+                Symbol::Routine(id) => self.routine(*id).span,
+                Symbol::Functions(_, overloads) => overloads[0].span,
+                _ => continue,
+            };
+            error = error.related(span, "it could be this");
+        }
+        self.findings.refuse(error.help("write its namespace before it"))
     }
 
     fn undeclared<T>(&mut self, path: &Path) -> Option<T> {
@@ -167,6 +204,9 @@ impl<'a> Checker<'a> {
         let (None, BaseType::Named(path)) = (self.type_kind(ty), &ty.base) else {
             return self.type_kind(ty);
         };
+        if let Some(Symbol::Several(rivals)) = self.symbols.find(path) {
+            return self.ambiguous(path, &rivals);
+        }
         let types =
             self.symbols.alternatives(path).filter(|(_, symbol)| matches!(symbol, Symbol::Type(_)));
         let types = types.map(|(name, _)| name).chain(["double", "float", "int", "bool", "auto"]);
@@ -194,6 +234,14 @@ impl<'a> Checker<'a> {
         });
         self.draft.scopes.last_mut()?.insert(name.text.clone(), id);
         id
+    }
+
+    /// Fails if this namespace already has a stencil, function or level of that name.
+    fn claim(&mut self, name: &Name) -> Option<()> {
+        match self.defined.insert(self.symbols.qualify(&name.text), name.span) {
+            Some(earlier) => self.duplicate(name, earlier),
+            None => Some(()),
+        }
     }
 
     fn duplicate<T>(&mut self, name: &Name, earlier: Span) -> Option<T> {
@@ -229,7 +277,10 @@ impl Meaning {
             Meaning::Symbol(Symbol::Level(_)) => "a level",
             Meaning::Symbol(Symbol::Variable(..) | Symbol::Broken) => "a variable at file scope",
             Meaning::Symbol(Symbol::Routine(_)) => "a stencil or stencil function",
-            Meaning::Symbol(Symbol::Math(..) | Symbol::Functions(..)) => "a C++ function",
+            Meaning::MemberFunction(_)
+            | Meaning::Symbol(
+                Symbol::Math(..) | Symbol::Functions(..) | Symbol::Unread(_) | Symbol::Several(_),
+            ) => "a C++ function",
         }
     }
 }

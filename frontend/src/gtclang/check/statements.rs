@@ -178,14 +178,14 @@ impl Checker<'_> {
         let name = &declarator.name;
         let fault = match (self.resolve_type(ty), &declarator.shape) {
             (None, _) => None,
-            _ if ty.is_static => Some("`static`"),
+            _ if ty.is_static && !ty.is_const => Some("`static`"),
             (_, Shape::Unsupported(what)) => Some(*what),
             (Some(TypeKind::Field { is_temporary: true, .. }), _)
                 if self.draft.layer == Layer::Function =>
             {
                 return self.local(Some(self.program.real), ty, declarator);
             }
-            (Some(TypeKind::Field { is_temporary: true, .. }), Shape::Plain) => {
+            (Some(TypeKind::Field { is_temporary: true, .. }), Shape::Plain) if !ty.is_static => {
                 return self.temporary(declarator);
             }
             (Some(TypeKind::Scalar(scalar)), _) => return self.local(Some(scalar), ty, declarator),
@@ -260,6 +260,15 @@ impl Checker<'_> {
         let deduced = || Some(VariableKind::Local(local(values.as_ref()?[0].ty)));
         let id = early.unwrap_or_else(|| self.declare(name, deduced()))?;
         let values = values?;
+        // C++ would keep the first value for all points and runs.
+        let varying = |value: &Expr| value.evaluate(&self.draft.variables).err();
+        if let Some(span) = values.iter().filter(|_| ty.is_static).find_map(varying) {
+            return self.findings.error(
+                "not-constant",
+                span,
+                "a `static` local must be a constant",
+            );
+        }
         if let (true, None, [value]) = (ty.is_const, length, &values[..]) {
             let constant = value.evaluate(&self.draft.variables).ok();
             if let VariableKind::Local(local) = &mut self.draft.variables[id.0].kind {

@@ -13,11 +13,12 @@ use crate::gtclang::outline::{Item, RawBlock, Signature};
 use crate::gtclang::parse::{Context, Parser};
 use crate::gtclang::symbols::{Overload, Passed, Symbol, TypeKind};
 use crate::gtclang::syntax::{BaseType, BlockKind, Name, Path, Type};
+use crate::gtclang::tokens;
 
 impl Checker<'_> {
     /// Returns the stretches of tokens that are DSL rather than C++.
     pub fn items(&mut self, items: Vec<Item>) -> Vec<Part> {
-        let (mut parser, mut parts) = (Parser::new(), Vec::new());
+        let (mut parser, mut parts) = (Parser::new(), Vec::<Part>::new());
         for item in items {
             match item {
                 _ if self.findings.is_full() => break,
@@ -26,25 +27,22 @@ impl Checker<'_> {
                 }
                 Item::Leave => self.symbols.leave(),
                 Item::UsingNamespace(path) => {
-                    if let Some(Symbol::Scope(scope)) = self.symbols.find(&path) {
+                    for scope in self.symbols.find_scopes(&path) {
                         self.symbols.use_namespace(scope);
                     }
                 }
-                Item::Import(name, path, range) => {
-                    if let Some(symbol) = self.symbols.find(&path) {
-                        parts.extend(self.alias(&name, symbol, range));
-                    }
-                }
+                Item::Import(name, path, range) => parts.extend(self.import(&name, path, range)),
                 Item::TypeAlias(name, ty, range) => {
                     let kind = ty.and_then(|ty| self.type_kind(&ty)).unwrap_or(TypeKind::Other);
                     parts.extend(self.alias(&name, Symbol::Type(kind), range));
                 }
-
                 Item::Enumerators(enumerators) => self.enumerators(enumerators, &mut parser),
                 Item::Variable { name, ty, value, range } => {
                     let kind = ty.as_ref().and_then(|ty| self.type_kind(ty));
-                    if kind == Some(TypeKind::Interval) {
+                    if self.is_level(kind, value) {
                         self.custom_level(&name, value, &mut parser);
+                        // Several levels may share a declaration.
+                        parts.pop_if(|last| last.tokens == range);
                         parts.push(Part::dropped(range));
                     } else {
                         let value = value.filter(|_| ty.is_some_and(|ty| ty.is_const));
@@ -72,6 +70,24 @@ impl Checker<'_> {
         parts
     }
 
+    fn is_level(&self, kind: Option<TypeKind>, value: Option<&[Token]>) -> bool {
+        let first = || self.symbols.find(&tokens::path(value?)?.0);
+        kind == Some(TypeKind::Interval)
+            || (kind == Some(TypeKind::Auto) && matches!(first(), Some(Symbol::Level(_))))
+    }
+
+    fn import(&mut self, name: &Name, path: Path, tokens: Range<usize>) -> Option<Part> {
+        if let Some(symbol) = self.symbols.find(&path) {
+            return self.alias(name, symbol, tokens);
+        }
+        // After `using fast::exp;`, a call must not fall to the `exp` of the C library.
+        let plain = Path { is_absolute: false, parts: vec![name.text.clone()], span: name.span };
+        if self.symbols.find(&plain)?.is_function() {
+            self.symbols.declare(&name.text, Symbol::Unread(path));
+        }
+        None
+    }
+
     /// An alias of something that only the DSL knows is DSL itself.
     fn alias(&mut self, name: &Name, symbol: Symbol, tokens: Range<usize>) -> Option<Part> {
         let is_dsl = match symbol {
@@ -81,17 +97,16 @@ impl Checker<'_> {
             Symbol::Level(_) | Symbol::Routine(_) => true,
             _ => false,
         };
-        self.symbols.declare(&name.text, symbol);
+        self.symbols.declare_also(&name.text, symbol);
         is_dsl.then(|| Part::dropped(tokens))
     }
 
     fn parsing<T>(&mut self, parse: impl FnOnce(&mut Context) -> T) -> T {
         let (symbols, globals) = (&self.symbols, &self.globals);
         let is_scalar_type = &|path: &Path| {
-            matches!(symbols.find_all(path).next(), Some(Symbol::Type(TypeKind::Scalar(_))))
+            matches!(symbols.find(path), Some(Symbol::Type(TypeKind::Scalar(_))))
                 && !path.simple().is_some_and(|name| globals.contains_key(name))
         };
-
         parse(&mut Context {
             is_scalar_type,
             declared: Default::default(),
@@ -122,19 +137,15 @@ impl Checker<'_> {
                     .refuse(Diagnostic::error("invalid-level", name.span, message).help(help))
             }
         };
-        if let Some(earlier) = self.defined.insert(self.symbols.qualify(&name.text), name.span) {
-            self.duplicate::<()>(name, earlier);
-        }
-        self.symbols.declare(&name.text, level.map_or(Symbol::Broken, Symbol::Level));
+        let level = self.claim(name).and(level);
+        self.symbols.declare_also(&name.text, level.map_or(Symbol::Broken, Symbol::Level));
     }
 
     /// C++ that is beyond this front end is no fault; it just is no constant.
     fn quiet_constant(&mut self, tokens: &[Token], parser: &mut Parser) -> Option<Constant> {
         let findings = std::mem::replace(self.findings, Findings::quiet());
-
         let expr = self.parsing(|context| parser.expression(tokens, context));
         let constant = expr.and_then(|expr| self.constant(&expr, "this"));
-
         *self.findings = findings;
         constant
     }
@@ -153,7 +164,7 @@ impl Checker<'_> {
             }
             _ => None,
         };
-        self.symbols.declare(&name.text, Symbol::Variable(constant, name.span));
+        self.symbols.declare_also(&name.text, Symbol::Variable(constant, name.span));
     }
 
     fn enumerators(&mut self, enumerators: Vec<(Name, Option<&[Token]>)>, parser: &mut Parser) {
@@ -163,7 +174,7 @@ impl Checker<'_> {
                 next = self.quiet_constant(tokens, parser).map(Constant::as_i64);
             }
             let constant = next.map(|value| Constant::int(Scalar::I32, value));
-            self.symbols.declare(&name.text, Symbol::Variable(constant, name.span));
+            self.symbols.declare_also(&name.text, Symbol::Variable(constant, name.span));
             next = next.map(|value| value.wrapping_add(1));
         }
     }
@@ -187,9 +198,6 @@ impl Checker<'_> {
             required: signature.required,
         };
         let qualified = self.symbols.qualify(&name.text);
-        match self.symbols.declared_here(&name.text) {
-            Some(Symbol::Functions(_, overloads)) => overloads.push(overload),
-            _ => self.symbols.declare(&name.text, Symbol::Functions(qualified, vec![overload])),
-        }
+        self.symbols.declare_also(&name.text, Symbol::Functions(qualified, vec![overload]));
     }
 }

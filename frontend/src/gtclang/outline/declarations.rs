@@ -19,7 +19,11 @@ impl<'a> Outliner<'a, '_> {
                 Item::TypeAlias(name_at(tokens, 1)?, value_type(&tokens[3..]), range)
             }
             ["using", ..] => {
-                Item::Import(name_at(tokens, tokens.len() - 1)?, whole_path(1)?, range)
+                for part in split_at_commas(&tokens[1..]) {
+                    let name = name_at(part, part.len().checked_sub(1)?)?;
+                    self.items.push(Item::Import(name, path(part)?.0, range.clone()));
+                }
+                return Some(());
             }
             ["enum", ..] | ["typedef", "enum", _] => return self.enumeration(tokens),
             ["typedef", ..] => {
@@ -66,12 +70,19 @@ impl<'a> Outliner<'a, '_> {
             type_parameters.extend(named.filter_map(|at| Some(name_at(tokens, at)?.text)));
             tokens = without_attributes(&tokens[length..]);
         }
-        let mut end = 0;
-        while !matches!(text_at(tokens, end), "" | "(" | "=" | "{" | "[" | ",") {
-            end += angle_length(&tokens[end..]).unwrap_or(1);
+        let (mut end, mut head) = (0, Vec::new());
+        loop {
+            end = tokens.len() - without_attributes(&tokens[end..]).len();
+            let length = match text_at(tokens, end) {
+                "" | "(" | "=" | "{" | "[" | "," => break,
+                "decltype" => closing(&tokens[end..], 1)? + 1,
+                _ => angle_length(&tokens[end..]).unwrap_or(1),
+            };
+            head.extend_from_slice(&tokens[end..end + length]);
+            end += length;
         }
-        let name = name_at(tokens, end.checked_sub(1)?)?;
-        let specifiers = &tokens[..end - 1];
+        let name = name_at(&head, head.len().checked_sub(1)?)?;
+        let specifiers = &head[..head.len() - 1];
         let is_static = specifiers.iter().any(|token| token.is("static"));
         if specifiers.last()?.is("::") || (self.in_class() && !is_static) {
             return None;
@@ -84,7 +95,9 @@ impl<'a> Outliner<'a, '_> {
             self.items.push(Item::Function(name, signature));
             return Some(());
         }
-        for declarator in split_at_commas(&tokens[end - 1..]) {
+        let first = tokens[..end].iter().rposition(|token| token.is(&name.text))?;
+        for declarator in split_at_commas(&tokens[first..]) {
+            let Some(name) = name_at(declarator, 0) else { continue };
             let value = match text_at(declarator, 1) {
                 "=" if text_at(declarator, 2) == "{" => declarator.get(3..declarator.len() - 1),
                 "=" => declarator.get(2..),
@@ -92,8 +105,7 @@ impl<'a> Outliner<'a, '_> {
                 _ => None,
             };
             let ty = ty.clone().filter(|_| text_at(declarator, 1) != "[");
-            let (name, range) = (name_at(declarator, 0)?, range.clone());
-            self.items.push(Item::Variable { name, ty, value, range });
+            self.items.push(Item::Variable { name, ty, value, range: range.clone() });
         }
         Some(())
     }

@@ -339,7 +339,6 @@ impl<'a> Outliner<'a, '_> {
                     return self.unclosed(self.at);
                 };
                 self.refuse_dsl_within(start, self.at..close);
-
                 self.at = close;
             }
             self.at += 1;

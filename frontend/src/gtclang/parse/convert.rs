@@ -5,7 +5,7 @@ use foehn_middle::scalar::Prim;
 use foehn_middle::source::Span;
 use tree_sitter::{Node, Tree};
 
-use super::rewrite::Rewritten;
+use super::rewrite::{Rewritten, type_argument};
 use crate::gtclang::findings::Findings;
 use crate::gtclang::lex::{Kind, Token};
 use crate::gtclang::syntax::*;
@@ -242,7 +242,7 @@ impl<'a> Converter<'a> {
                 literal::character(text).map(Literal::Int).ok_or("is not one ASCII character")
             }
             Kind::String => Ok(Literal::String(text.into())),
-            _ => match path(tokens) {
+            _ => match path(if text == "this" { &tokens[2..] } else { tokens }) {
                 Some((path, _)) => return Some(ExprKind::Name(path)),
                 None => Ok(Literal::Bool(text == "true")),
             },
@@ -282,6 +282,7 @@ impl<'a> Converter<'a> {
         if callee.kind() == "primitive_type" {
             return Some(ExprKind::Cast(self.ty(callee)?, Box::new(self.inner_expr(arguments)?)));
         }
+        let template = type_argument(self.tokens(callee));
         let ExprKind::Name(callee) = self.nested(callee, Self::expr)?.kind else {
             let message = "only a name can be indexed or called";
             let error = Diagnostic::error("invalid-index", self.span(arguments), message);
@@ -290,10 +291,13 @@ impl<'a> Converter<'a> {
                 .refuse(error.help("indices share one pair of brackets: `f[i + 1, j]`"));
         };
         let is_subscript = node.kind() == "subscript_expression";
-        Some(ExprKind::Apply {
-            callee,
-            is_subscript,
-            arguments: self.each(children(arguments), Self::expr)?,
-        })
+        let convert = |argument: Expr| match &template {
+            Some((ty, _)) => {
+                Expr { span: argument.span, kind: ExprKind::Cast(ty.clone(), Box::new(argument)) }
+            }
+            None => argument,
+        };
+        let arguments = self.each(children(arguments), Self::expr)?.into_iter().map(convert);
+        Some(ExprKind::Apply { callee, is_subscript, arguments: arguments.collect() })
     }
 }

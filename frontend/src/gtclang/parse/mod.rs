@@ -37,8 +37,9 @@ impl Parser {
     }
 
     pub fn block(&mut self, raw: &RawBlock, context: &mut Context) -> Option<Block> {
-        let (members, bodies) = (Vec::new(), Vec::new());
-        let mut block = Block { kind: raw.kind, name: raw.name.clone(), members, bodies };
+        let (members, bodies, functions) = Default::default();
+        let mut block =
+            Block { kind: raw.kind, name: raw.name.clone(), members, bodies, functions };
         let (mut rest, mut is_sound) = (raw.members, true);
         while !rest.is_empty() && !context.findings.is_full() {
             let member;
@@ -63,10 +64,16 @@ impl Parser {
         if inherits || matches!(text_at(tokens, 0), ";" | "public" | "private" | "protected") {
             return Some(());
         }
+        let template = tokens[0].is("template").then(|| angle_length(&tokens[1..])).flatten();
+        let tokens = &tokens[template.map_or(0, |length| length + 1)..];
         let head = find_outside_brackets(tokens, &["(", "{", "="]).unwrap_or(0);
         if head > 0 && tokens[head - 1].is("Do") {
             block.bodies.push(self.body(tokens, head - 1, context)?);
-        } else if !is_member_function(tokens, head) {
+        } else if is_member_function(tokens, head) {
+            block
+                .functions
+                .extend(called_names(tokens).filter(|name| name.text != block.name.text));
+        } else {
             block.members.extend(self.statements(tokens, context)?);
         }
         Some(())
@@ -74,7 +81,7 @@ impl Parser {
 
     fn body(&mut self, tokens: &[Token], keyword: usize, context: &mut Context) -> Option<Body> {
         let (result, span) = (&tokens[..keyword], tokens[keyword].span);
-        let is_void = match specified_type(result).filter(|(_, length)| *length == keyword) {
+        let mut is_void = match specified_type(result).filter(|(_, length)| *length == keyword) {
             _ if result.is_empty() => false,
             Some((Type { base: BaseType::Void, .. }, _)) => true,
             Some((Type { base: BaseType::Real | BaseType::Auto, .. }, _)) => false,
@@ -93,7 +100,15 @@ impl Parser {
             if !matches!(spell(&tokens[open + 1..close]).as_str(), "" | "void") {
                 levels = self.overload_levels(&tokens[keyword..=close], context).map(Some);
             }
-            open = close + 1 + usize::from(text_at(tokens, close + 1) == "const");
+            open = close + 1;
+            while let "const" | "noexcept" = text_at(tokens, open) {
+                open += 1;
+            }
+            if let ("->", result @ ("double" | "float" | "void")) =
+                (text_at(tokens, open), text_at(tokens, open + 1))
+            {
+                (is_void, open) = (result == "void", open + 2);
+            }
         }
         if text_at(tokens, open) != "{" {
             return context.findings.error("syntax", span, "expected a body in braces after `Do`");
@@ -189,5 +204,16 @@ fn is_member_function(tokens: &[Token], head: usize) -> bool {
         }
         None => text_at(tokens, head + 1) == ")",
     };
-    text_at(tokens, head) == "(" && !holds_do() && (has_body() || (head > 1 && takes_parameters()))
+    let is_special = matches!(tokens, [.., word, _] if word.is("default") || word.is("delete"));
+    text_at(tokens, head) == "("
+        && !holds_do()
+        && (has_body() || is_special || (head > 1 && takes_parameters()))
+}
+
+/// The names before a `(` outside all brackets. That of a member function is among them, whatever
+/// attributes come first.
+fn called_names(tokens: &[Token]) -> impl Iterator<Item = Name> {
+    let next = move |from: usize| Some(from + find_outside_brackets(&tokens[from..], &["("])?);
+    std::iter::successors(next(0), move |&open| next(closing(tokens, open)? + 1))
+        .filter_map(|open| name_at(tokens, open.checked_sub(1)?))
 }

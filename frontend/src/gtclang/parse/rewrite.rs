@@ -19,7 +19,7 @@ use foehn_middle::source::Span;
 use super::Context;
 use crate::gtclang::files::SUBSTITUTE;
 use crate::gtclang::lex::{Kind, Token};
-use crate::gtclang::syntax::BaseType;
+use crate::gtclang::syntax::{BaseType, Type};
 use crate::gtclang::tokens::*;
 
 pub const VALUE: &str = "0_n";
@@ -137,7 +137,10 @@ impl<'a> Rewriter<'a, '_, '_> {
             return self.emit(REGION, 1);
         }
         if let Some((_, length)) = path(rest) {
-            return self.emit(VALUE, length);
+            return self.emit(VALUE, type_argument(rest).map_or(length, |(_, length)| length));
+        }
+        if let ("this", "->", Some(_)) = (text_at(rest, 0), text_at(rest, 1), name_at(rest, 2)) {
+            return self.emit(VALUE, 3);
         }
         match (rest[0].kind, &*rest[0].text) {
             (Kind::Number | Kind::Character | Kind::String, _) | (_, "true" | "false") => {
@@ -248,6 +251,17 @@ impl<'a> Rewriter<'a, '_, '_> {
         self.is_sound = false;
         self.emit(VALUE, 1);
     }
+}
+
+/// The type in the `math::sqrt<double>` or `std::max<double>` that starts `tokens`, and the length
+/// of the whole. Every parameter of these templates has that type.
+pub fn type_argument(tokens: &[Token]) -> Option<(Type, usize)> {
+    let (path, open) = path(tokens).filter(|(_, length)| text_at(tokens, *length) == "<")?;
+    let [.., namespace, name] = &path.parts[..] else { return None };
+    let is_uniform =
+        namespace == "math" || (namespace == "std" && (name == "min" || name == "max"));
+    let (ty, length) = specified_type(&tokens[open + 1..]).filter(|_| is_uniform)?;
+    (text_at(tokens, open + 1 + length) == ">").then_some((ty, open + length + 2))
 }
 
 /// The length of the `for(auto k : {` that starts `tokens`.

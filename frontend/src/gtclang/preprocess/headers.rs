@@ -60,6 +60,15 @@ fn declares_dsl(name: &str) -> bool {
         || name.starts_with("gridtools/clang/")
 }
 
+/// Whether a header in `<...>` belongs to the compiler, the C library, Boost or GridTools. Those
+/// cannot be read without a compiler's own macros.
+fn is_system_header(folder: &Path, name: &str) -> bool {
+    let is_toolchain =
+        || ["stdio.h", "stddef.h", "cstddef"].iter().any(|it| folder.join(it).is_file());
+    !name.starts_with("boost/preprocessor")
+        && (name.starts_with("boost/") || name.starts_with("gridtools/") || is_toolchain())
+}
+
 /// The same for every path to one file.
 pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
@@ -96,6 +105,8 @@ impl Preprocessor<'_, '_> {
     fn find(&self, header: &Header) -> Option<PathBuf> {
         let beside = self.open.last().and_then(|file| file.path.parent());
         let folders = self.include_dirs.iter().map(PathBuf::as_path);
+        let folders =
+            folders.filter(|folder| header.is_quoted || !is_system_header(folder, &header.name));
         let folders = beside.filter(|_| header.is_quoted).into_iter().chain(folders);
         let absolute = Some(PathBuf::from(&header.name)).filter(|path| path.is_absolute());
         folders.map(|folder| folder.join(&header.name)).chain(absolute).find(|path| path.is_file())

@@ -179,6 +179,8 @@ impl Preprocessor<'_, '_> {
             arguments.clear();
         } else if definition.is_variadic && arguments.len() + 1 == arity {
             arguments.push(Vec::new());
+        } else if arguments.len() > arity {
+            arguments = with_whole_indices(arguments, &name.respelled(Kind::Punctuation, ","));
         }
         if arguments.len() != arity {
             let (expected, given) = (count(arity, "argument"), arguments.len());
@@ -258,6 +260,21 @@ impl Preprocessor<'_, '_> {
             }
         }
     }
+}
+
+/// Joins the arguments that the commas of an `f[i + 1, j]` have split.
+fn with_whole_indices(arguments: Vec<Vec<Token>>, comma: &Token) -> Vec<Vec<Token>> {
+    let (mut joined, mut depth) = (Vec::<Vec<Token>>::new(), 0);
+    for argument in arguments {
+        let was_open = depth > 0;
+        depth +=
+            argument.iter().map(|it| i32::from(it.is("[")) - i32::from(it.is("]"))).sum::<i32>();
+        match joined.last_mut().filter(|_| was_open) {
+            Some(last) => last.extend(std::iter::once(comma.clone()).chain(argument)),
+            None => joined.push(argument),
+        }
+    }
+    joined
 }
 
 /// Fills in the parameters from the `(a, b, ...)` that starts `tokens`, and returns its length.

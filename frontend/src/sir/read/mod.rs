@@ -106,7 +106,7 @@ fn globals(map: Json, fixed: &mut FxHashSet<String>) -> Read<Block> {
         }
     }
     let name = Name { text: "globals".into(), span: map.span() };
-    Ok(Block { kind: BlockKind::Globals, name, members, bodies: Vec::new() })
+    Ok(Block { kind: BlockKind::Globals, name, members, bodies: Vec::new(), functions: Vec::new() })
 }
 
 fn axes(field: Json) -> Read<Axes> {
@@ -132,7 +132,10 @@ fn stencil(stencil: Json) -> Read<(Block, Vec<String>)> {
     let mut reader = Reader::default();
     let bodies = vec![reader.body(stencil.required("ast")?, None)?];
     let name = stencil.required("name")?.name()?;
-    Ok((Block { kind: BlockKind::Stencil, name, members, bodies }, reader.callees))
+    Ok((
+        Block { kind: BlockKind::Stencil, name, members, bodies, functions: Vec::new() },
+        reader.callees,
+    ))
 }
 
 fn stencil_function(function: Json) -> Read<(Block, Vec<String>)> {
@@ -157,5 +160,8 @@ fn stencil_function(function: Json) -> Read<(Block, Vec<String>)> {
         asts.iter().enumerate().map(|(at, &ast)| reader.body(ast, intervals.get(at).copied()));
     let bodies = bodies.collect::<Read<_>>()?;
     let name = function.required("name")?.name()?;
-    Ok((Block { kind: BlockKind::Function, name, members, bodies }, reader.callees))
+    Ok((
+        Block { kind: BlockKind::Function, name, members, bodies, functions: Vec::new() },
+        reader.callees,
+    ))
 }
