@@ -116,3 +116,21 @@ fn every_wrapper() {
         snapshot("wrappers", &format!("lateral_relaxation{suffix}"), &text[own]);
     }
 }
+
+#[test]
+fn the_manual_lists_every_kernel_with_its_halo() {
+    let page = std::fs::read_to_string(path("docs/cosmo-kernels.md")).unwrap();
+    for kernel in kernels() {
+        let halo = program(&kernel, Schedule::default()).checked.signatures[0].halo(None);
+        let widths = [0, 1, 2].map(|axis| match (-halo.low.0[axis], halo.high.0[axis]) {
+            (low, high) if low == high => low.to_string(),
+            (low, high) => format!("{low}/{high}"),
+        });
+        let row = page.lines().find(|line| line.starts_with(&format!("| `{kernel}` |")));
+        assert_eq!(
+            row.and_then(|it| it.split(" | ").nth(2)),
+            Some(&*widths.join(", ")),
+            "{kernel}"
+        );
+    }
+}
