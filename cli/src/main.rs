@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod compile;
 mod console;
+mod explain;
 mod gtclang;
 mod integrate;
 mod opt;
@@ -42,6 +43,8 @@ enum Command {
     Verify(verify::Verify),
     /// Check the compiled code, then time it
     Bench(bench::Bench),
+    /// Show the halos, what was fused and why, and the work for each point
+    Explain(explain::Explain),
     /// Search for the fastest schedule, and write it to a file
     Tune(tune::Tune),
     /// Print the IR after some passes
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(&console),
         Command::Verify(command) => command.run(&console),
         Command::Bench(command) => command.run(&console),
+        Command::Explain(command) => command.run(&console),
         Command::Tune(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
         Command::Cmake(command) => command.run(),

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cargo")]
 pub mod cargo;
+#[cfg(feature = "run")]
+pub mod explain;
 pub mod gtclang;
 pub mod report;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foehn_frontend::{gtclang, rust, sir};
 use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::explain::Explanation;
 use foehn_middle::interface::Interface;
 use foehn_middle::limits;
 use foehn_middle::loops::Kernel;
@@ -182,6 +183,10 @@ impl Program {
 
     pub fn kernel(&self, index: usize) -> Kernel {
         self.checked.kernel(index, self.source.schedule_of(&self.checked.signatures[index].name))
+    }
+
+    pub fn explain(&self, index: usize) -> Explanation {
+        self.checked.explain(index, self.source.schedule_of(&self.checked.signatures[index].name))
     }
 
     pub fn kernels(&self) -> Vec<Kernel> {

@@ -3,6 +3,7 @@
 pub mod diagnostic;
 pub mod domain;
 pub mod exchange;
+pub mod explain;
 pub mod geometry;
 pub mod interface;
 pub mod interp;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::diagnostic::Diagnostic;
+use crate::explain::{self, Explanation};
 use crate::loops::{self, Kernel};
 use crate::passes;
 use crate::schedule::{self, Schedule, Scheduled};
@@ -44,12 +45,20 @@ impl Checked {
     }
 
     pub fn scheduled(&self, index: usize, schedule: &Schedule) -> Scheduled {
+        schedule::schedule(&self.prepared(index, schedule), &self.signatures[index], schedule)
+    }
+
+    pub fn explain(&self, index: usize, schedule: &Schedule) -> Explanation {
+        explain::explain(&self.prepared(index, schedule), &self.signatures[index], schedule)
+    }
+
+    fn prepared(&self, index: usize, schedule: &Schedule) -> Function {
         let mut entry = self.module.functions[index].clone();
         if !schedule.plain {
             passes::fold(&mut entry);
             passes::split(&mut entry);
         }
-        schedule::schedule(&entry, &self.signatures[index], schedule)
+        entry
     }
 
     /// Takes every entry down to the loop IR, with the same choices.

@@ -98,7 +98,8 @@ fn source_code(folder: &Path, is_source: bool) -> String {
 
 /// The words in quotes that come first in a call that makes a diagnostic.
 fn codes_in(source: &str) -> BTreeSet<&str> {
-    let starts = ["error(", "warning(", "refuse(", "Error::new(", "CODE: &str ="];
+    let starts =
+        ["error(", "warning(", "refuse(", "refuse_with_help(", "Error::new(", "CODE: &str ="];
     let literals = starts.iter().flat_map(|start| source.split(start).skip(1));
     literals
         .filter_map(|rest| Some(rest.trim_start().strip_prefix('"')?.split_once('"')?.0))

@@ -29,10 +29,23 @@ impl<'a> Files<'a> {
     }
 
     pub fn read(&mut self, path: &Path, from: Span, findings: &mut Findings) -> Option<FileId> {
+        self.read_through(path, from, findings, Ok)
+    }
+
+    /// The text of the file is what `convert` makes of its bytes.
+    pub fn read_through(
+        &mut self,
+        path: &Path,
+        from: Span,
+        findings: &mut Findings,
+        convert: fn(Vec<u8>) -> io::Result<Vec<u8>>,
+    ) -> Option<FileId> {
         // Opening a file costs as much as reading a few pages of it.
         const OPENING: usize = 4096;
         let name = path.display().to_string();
-        let bytes = match read_bounded(path) {
+        let convert =
+            |bytes: Vec<u8>| if bytes.len() > FILE_BYTES { Ok(bytes) } else { convert(bytes) };
+        let bytes = match read_bounded(path).and_then(convert) {
             Ok(bytes) => bytes,
             Err(why) => {
                 let message = format!("cannot read `{name}`: {why}");

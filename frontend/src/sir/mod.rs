@@ -1,5 +1,5 @@
-//! SIR, dawn's interchange format, as protobuf JSON. It holds the gtclang language, so it goes
-//! through the same checks and the same lowering as C++ source.
+//! SIR, dawn's interchange format, as protobuf JSON or binary. It holds the gtclang language, so it
+//! goes through the same checks and the same lowering as C++ source.
 
 mod binary;
 mod message;
@@ -46,7 +46,13 @@ fn check(
     files: &mut Files,
     findings: &mut Findings,
 ) -> Option<Program> {
-    let file = files.read(path, Span::NONE, findings)?;
+    let as_json = |bytes: Vec<u8>| match binary::is_binary(&bytes) {
+        true => binary::decode(&bytes)
+            .map(String::into_bytes)
+            .ok_or_else(|| std::io::Error::other("it is binary SIR that is damaged or cut short")),
+        false => Ok(bytes),
+    };
+    let file = files.read_through(path, Span::NONE, findings, as_json)?;
     let document = match Document::parse(file, files.text(file)) {
         Ok(document) => document,
         Err((span, expected)) => {

@@ -32,6 +32,28 @@ fn skeleton(module: &Module) -> Vec<String> {
     lines
 }
 
+fn saved_as_binary(path: &std::path::Path) -> Vec<u8> {
+    let (translation, sources) = translate(path, &Options::default());
+    sir::write_binary(&translation, "stencil.cpp", &sources).unwrap()
+}
+
+#[test]
+fn binary_sir_that_is_cut_short_or_damaged_does_no_harm() {
+    let program = region(
+        "stencil_function f { offset o; storage q; Do { return q[o]; } };",
+        "a = f(i - 1, x);",
+    );
+    let bytes = saved_as_binary(&program.main);
+    named("main.sir", &bytes).run().gives("a", |p| p.at(-1, 0, 0).x());
+    assert_eq!(named("main.sir", &bytes[..bytes.len() - 1]).errors(), ["unreadable-file"]);
+    for at in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        let file = named("main.sir", damaged);
+        translate(&file.main, &file.options);
+    }
+}
+
 #[test]
 fn every_case_survives_being_saved_as_sir() {
     for case in conformance("cases") {
@@ -39,5 +61,7 @@ fn every_case_survives_being_saved_as_sir() {
         serde_json::from_str::<serde_json::Value>(&text).unwrap();
         let reread = named("main.sir", text).module();
         assert_eq!(skeleton(&reread), skeleton(&module), "{case:?}");
+        let binary = named("main.sir", saved_as_binary(&case.join("stencil.cpp"))).module();
+        assert_eq!(binary.to_string(), reread.to_string(), "{case:?}");
     }
 }

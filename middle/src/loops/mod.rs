@@ -9,7 +9,7 @@ mod index;
 mod lower;
 mod parse;
 mod print;
-mod storage;
+pub(crate) mod storage;
 mod tiles;
 mod traffic;
 mod vectorise;

@@ -18,7 +18,7 @@ pub struct Group {
 pub fn fuse(values: &Values, sweeps: &[Sweep], schedule: &Schedule, layout: Layout) -> Vec<Group> {
     let lifetimes = Lifetimes::new(values, sweeps);
     let tiled = |range: Range<usize>| {
-        let halos = Halos::of(values, sweeps, range.clone(), &lifetimes)?;
+        let halos = Halos::of(values, sweeps, range.clone(), &lifetimes).ok()?;
         let members = &sweeps[range.clone()];
         let shape =
             if flow::has_independent_levels(members) { Shape::Planes } else { Shape::Columns };

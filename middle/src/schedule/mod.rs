@@ -12,6 +12,7 @@ mod fuse;
 pub(crate) mod graph;
 mod history;
 mod print;
+pub(crate) mod reasons;
 mod recompute;
 mod specialise;
 pub(crate) mod tiling;
@@ -21,8 +22,11 @@ mod zero;
 
 pub use choices::{Schedule, Schedules, Streaming};
 
-use self::flow::{Depth, Stage, Sweep, Values};
+use rustc_hash::FxHashSet;
+
+use self::flow::{Depth, FieldId, Stage, Sweep, Values};
 use self::graph::Node;
+use self::reasons::Reasons;
 use self::tiling::Halos;
 use crate::geometry::{Axes, Direction, Extent, Interval};
 use crate::signature::Signature;
@@ -44,6 +48,8 @@ pub(crate) struct Plan {
     pub min_levels: Option<i64>,
     pub layout: Layout,
     pub nests: Vec<Nest>,
+    /// The fields that were worth recomputing, whether or not that was legal.
+    pub worth_recomputing: FxHashSet<FieldId>,
 }
 
 /// The layout of the API fields that a plan is made for. It gives right results for any other too.
@@ -61,6 +67,7 @@ pub(crate) struct Nest {
     pub tile: [i64; 2],
     pub halos: Halos,
     pub passes: Vec<Pass>,
+    pub reasons: Reasons,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,12 +138,14 @@ fn plain_plan(values: &mut Values, mut sweeps: Vec<Sweep>) -> Plan {
         let bodies =
             stages.into_iter().map(|stage| Body { stage, halo: Extent::ZERO, rows: 1 }).collect();
         let passes = vec![Pass { direction, segments: vec![Segment { levels, bodies }] }];
-        Nest { shape: Shape::Lockstep, tile: [0; 2], halos: Halos::default(), passes }
+        let (halos, reasons) = Default::default();
+        Nest { shape: Shape::Lockstep, tile: [0; 2], halos, passes, reasons }
     };
     Plan {
         min_levels: None,
         layout: Layout::IContiguous,
         nests: sweeps.into_iter().map(nest).collect(),
+        worth_recomputing: FxHashSet::default(),
     }
 }
 
@@ -149,16 +158,25 @@ fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule)
     for stage in sweeps.iter_mut().flat_map(|sweep| &mut sweep.stages) {
         *stage = upwind::merge_arms(values, stage);
     }
-    recompute::recompute(values, &mut sweeps, schedule);
+    let chosen = recompute::recompute(values, &mut sweeps, schedule);
     depth.note(&sweeps);
     recompute::remove_dead(values, &mut sweeps);
 
     let has_volume = values.fields.iter().any(|field| field.is_api && field.axes == Axes::IJK);
     let plan = |layout| {
         let groups = fuse::fuse(values, &sweeps, schedule, layout);
-        let nests = groups.into_iter().map(|group| nest(values, &sweeps, group, schedule, layout));
+        let reasons = reasons::of_groups(values, &sweeps, &groups, schedule);
+        let nests = groups.into_iter().zip(reasons).map(|(group, reasons)| Nest {
+            reasons,
+            ..nest(values, &sweeps, group, schedule, layout)
+        });
         let nests = nests.filter(|nest| !nest.passes.is_empty()).collect();
-        Plan { min_levels: Some(depth.min_levels()), layout, nests }
+        Plan {
+            min_levels: Some(depth.min_levels()),
+            layout,
+            nests,
+            worth_recomputing: chosen.clone(),
+        }
     };
     let layouts = [Layout::KContiguous, Layout::IContiguous].into_iter();
     layouts.filter(|&layout| layout == Layout::IContiguous || has_volume).map(plan).collect()
@@ -186,5 +204,5 @@ fn nest(
                 schedule.rows.unwrap_or_else(|| specialise::rows_at_once(values, &body.stage));
         }
     }
-    Nest { shape, tile, halos, passes }
+    Nest { shape, tile, halos, passes, reasons: Reasons::default() }
 }

@@ -21,7 +21,12 @@ const LARGEST_EXPRESSION: f64 = 600.0;
 /// A stage is not cut into more pieces than this.
 const MOST_PIECES: usize = 12;
 
-pub fn recompute(values: &mut Values, sweeps: &mut [Sweep], schedule: &Schedule) {
+/// Returns the fields that it set out to recompute.
+pub fn recompute(
+    values: &mut Values,
+    sweeps: &mut [Sweep],
+    schedule: &Schedule,
+) -> FxHashSet<FieldId> {
     let chosen = choose(values, sweeps, schedule);
     let history = History::new(sweeps);
     for sweep in 0..sweeps.len() {
@@ -30,6 +35,7 @@ pub fn recompute(values: &mut Values, sweeps: &mut [Sweep], schedule: &Schedule)
             readers.flat_map(|reader| substitute(values, sweeps, &history, &chosen, reader));
         sweeps[sweep].stages = pieces.collect();
     }
+    chosen
 }
 
 /// Drops every store that can no longer reach an API field.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::flow::{self, FieldId, Stage, Sweep, Values};
+use super::reasons::Obstacle;
 use crate::geometry::{Extent, Offset};
 
 /// The first and last sweep that use each temporary which could be private.
@@ -40,21 +41,21 @@ impl Lifetimes {
 pub struct Halos(FxHashMap<FieldId, Extent>);
 
 impl Halos {
-    /// Returns `None` if the tiles of this group would depend on each other.
+    /// Fails if the tiles of this group would depend on each other.
     pub fn of(
         values: &Values,
         sweeps: &[Sweep],
         group: Range<usize>,
         lifetimes: &Lifetimes,
-    ) -> Option<Halos> {
+    ) -> Result<Halos, Obstacle> {
         let stages = flow::stages(&sweeps[group.clone()]);
         let mut halos = Halos::default();
         let mut shared = FxHashMap::default();
         for stage in stages.clone() {
-            if stage.is_serial(values) {
-                return None;
-            }
             for store in stage.stores() {
+                if !values.field(store.field).axes.spans_plane() {
+                    return Err(Obstacle::SharedCell(store.field));
+                }
                 if lifetimes.is_within(store.field, &group) {
                     halos.0.insert(store.field, Extent::ZERO);
                 } else {
@@ -63,18 +64,19 @@ impl Halos {
             }
         }
         // Halos flow backward. Those that keep growing belong to a recurrence that drifts sideways.
-        (0..4).find(|_| {
-            !stages.clone().rev().fold(false, |grew, stage| halos.grow_for(stage) | grew)
-        })?;
-        let stays_in_tile = |stage: &Stage| {
+        (0..4)
+            .find(|_| !stages.clone().rev().fold(false, |grew, stage| halos.grow_for(stage) | grew))
+            .ok_or(Obstacle::Drift)?;
+        let leaves_tile = |stage: &Stage| {
             let is_on_tile = halos.of_stage(stage) == Extent::ZERO;
-            stage.uses().iter().all(|access| {
+            stage.uses().iter().copied().find(|access| {
                 shared
                     .get(&access.field)
-                    .is_none_or(|&written| is_on_tile && access.offset.horizontal() == written)
+                    .is_some_and(|&written| !is_on_tile || access.offset.horizontal() != written)
             })
         };
-        stages.clone().all(stays_in_tile).then_some(halos)
+        let outside = stages.clone().find_map(leaves_tile);
+        outside.map_or(Ok(halos), |access| Err(Obstacle::Neighbour(access.field)))
     }
 
     fn grow_for(&mut self, stage: &Stage) -> bool {

@@ -1,0 +1,8 @@
+//! Prints an [`Explanation`](foehn_middle::explain::Explanation) as text, and draws it.
+
+mod layout;
+mod svg;
+mod text;
+
+pub use svg::svg;
+pub use text::text;

@@ -1,0 +1,126 @@
+//! What the scheduler made of a stencil, and why, in the user's terms.
+//!
+//! It compares two plans over the same fields: the plain one, which is the program as written, and
+//! the one that runs where i is contiguous.
+
+mod fates;
+mod flow;
+mod work;
+
+pub use fates::{Fate, Temporary};
+pub use flow::{Life, Role};
+pub use work::{LEVELS, Work};
+
+use crate::geometry::{Axis, Interval};
+use crate::schedule::flow::{FieldId, Stage, Values};
+use crate::schedule::reasons::{Boundary, Obstacle};
+use crate::schedule::{self, Layout, Plan, Schedule, Shape};
+use crate::signature::Signature;
+use crate::source::Span;
+use crate::stencil::{Function, print};
+
+pub struct Explanation {
+    pub signature: Signature,
+    /// Why the loops are those of the source, if they are.
+    pub plain: Option<&'static str>,
+    /// A domain with fewer levels takes plain loops.
+    pub min_levels: i64,
+    pub nests: Vec<Nest>,
+    pub temporaries: Vec<Temporary>,
+    /// Its bytes are those of the API fields alone, which no schedule can avoid.
+    pub as_written: Work,
+    pub as_scheduled: Work,
+    pub flow: Vec<Life>,
+}
+
+pub struct Nest {
+    pub shape: String,
+    /// Why it is not fused with the nest before it.
+    pub boundary: Option<String>,
+    /// Why it has no tiles.
+    pub lockstep: Option<String>,
+    pub loops: Vec<Loop>,
+}
+
+/// One loop over the plane.
+pub struct Loop {
+    pub range: String,
+    pub writes: Vec<String>,
+    /// The statements that it was made from, but for those that are recomputed.
+    pub spans: Vec<Span>,
+}
+
+/// Takes an entry that is ready for the scheduler.
+pub fn explain(entry: &Function, signature: &Signature, choices: &Schedule) -> Explanation {
+    let mut written = schedule::schedule(entry, signature, &Schedule::plain());
+    let mut tuned = schedule::schedule(entry, signature, choices);
+    let plan = tuned.plans.iter().find(|plan| plan.layout == Layout::IContiguous);
+    let (plain, plan) = (&written.plans[0], plan.expect("the last plan suits every layout"));
+    let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
+    Explanation {
+        signature: signature.clone(),
+        plain: match plan.min_levels {
+            Some(_) => None,
+            None if choices.plain => Some("plain loops were asked for"),
+            None => Some("a level is given at run time"),
+        },
+        min_levels: plan.min_levels.unwrap_or(1),
+        nests: plan.nests.iter().map(|it| nest(&tuned.values, signature, it)).collect(),
+        temporaries: fates.all(),
+        flow: flow::lives(&written.values, plain, |field| fates.heaviest(field)),
+        as_written: work::as_written(&mut written.values, signature, plain),
+        as_scheduled: work::as_scheduled(&mut tuned.values, signature, plan),
+    }
+}
+
+fn stages(plan: &Plan) -> impl Iterator<Item = &Stage> + Clone {
+    plan.nests.iter().flat_map(schedule::Nest::stages)
+}
+
+fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
+    let name = |field: FieldId| &values.field(field).name;
+    let obstacle = |obstacle| match obstacle {
+        Obstacle::SharedCell(field) => {
+            format!("several points write one cell of `{}`", name(field))
+        }
+        Obstacle::Drift => "a recurrence along k also moves sideways".to_owned(),
+        Obstacle::Neighbour(field) => {
+            format!("a tile would touch cells of `{}` that its neighbour writes", name(field))
+        }
+    };
+    let boundary = |boundary| match boundary {
+        Boundary::Cut(field) => format!("the schedule cuts at `{}`", name(field)),
+        Boundary::Illegal(cause) => obstacle(cause),
+        Boundary::Cheaper => "that is legal, but not expected to pay".to_owned(),
+    };
+    let contexts = signature.context_labels();
+    let mut loops = Vec::new();
+    for pass in &nest.passes {
+        let order = if nest.shape == Shape::Planes { "parallel" } else { pass.direction.name() };
+        for body in pass.bodies() {
+            let (stage, scope) = (&body.stage, body.stage.scope);
+            let Interval { first, last } = scope.levels;
+            let levels = match first == last {
+                true => format!("at {}", print::bound(Axis::K, first, &contexts)),
+                false => format!("{order} {}", print::interval(Axis::K, scope.levels, &contexts)),
+            };
+            let guard = if values.graph.is_always(scope.guard) { "" } else { ", conditional" };
+            loops.push(Loop {
+                range: format!("{levels}{}{guard}", print::window(scope.window)),
+                writes: stage.stores().iter().map(|store| name(store.field).clone()).collect(),
+                spans: stage.spans.clone(),
+            });
+        }
+    }
+    let [i, j] = nest.tile;
+    Nest {
+        shape: match nest.shape {
+            Shape::Planes => format!("planes, in tiles of up to {i} x {j}"),
+            Shape::Columns => format!("columns, in tiles of up to {i} x {j}"),
+            Shape::Lockstep => "lockstep".to_owned(),
+        },
+        boundary: nest.reasons.boundary.map(boundary),
+        lockstep: nest.reasons.lockstep.map(obstacle),
+        loops,
+    }
+}
