@@ -49,7 +49,8 @@ impl Checked {
     }
 
     pub fn explain(&self, index: usize, schedule: &Schedule) -> Explanation {
-        explain::explain(&self.prepared(index, schedule), &self.signatures[index], schedule)
+        let (entry, prepared) = (&self.module.functions[index], self.prepared(index, schedule));
+        explain::explain(entry, &prepared, &self.signatures[index], schedule)
     }
 
     fn prepared(&self, index: usize, schedule: &Schedule) -> Function {

@@ -12,12 +12,10 @@ stencil neighbours {
 
 stencil drift {
   storage q, source;
-  var carried;
   Do {
-    vertical_region(k_start, k_start) carried = source;
     vertical_region(k_start + 1, k_end) {
-      carried = q[i + 1, k - 1] + source;
-      q = carried;
+      q = source[i + 1, k - 1];
+      source = q[k - 1];
     }
   }
 };

@@ -93,7 +93,8 @@ fn wrapped(indent: &str, words: &[&str]) -> String {
 
 fn nest(number: usize, nest: &Nest, sources: &Sources) -> String {
     let mut text = format!("Nest {number}: {}\n", nest.shape);
-    text.extend(nest.boundary.iter().map(|why| format!("  Not fused with the last: {why}.\n")));
+    let last = number - 1;
+    text.extend(nest.boundary.iter().map(|why| format!("  Not fused with nest {last}: {why}.\n")));
     text.extend(nest.lockstep.iter().map(|why| format!("  No tiles: {why}.\n")));
     let row = |Loop { range, writes, spans }: &Loop| {
         [range.clone(), lines(spans, sources), format!("writes {}", writes.join(", "))]

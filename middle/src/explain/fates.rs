@@ -9,6 +9,7 @@ use crate::loops::storage::Storage;
 use crate::loops::{Array, Buffer, Index};
 use crate::schedule::flow::{FieldId, Stage, Values};
 use crate::schedule::{Plan, Schedule};
+use crate::stencil::{self, Function, OpKind};
 
 /// From the least memory to the most. `levels` is absent where all are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,8 +103,17 @@ impl Fates {
         Fates { all, of_later_lives }
     }
 
-    pub fn all(&self) -> Vec<Temporary> {
-        self.all.values().cloned().collect()
+    /// With those of `entry` that were folded away before scheduling.
+    pub fn all(&self, entry: &Function) -> Vec<Temporary> {
+        let mut names: BTreeSet<_> = self.all.values().map(|it| it.name.clone()).collect();
+        let mut all: Vec<_> = self.all.values().cloned().collect();
+        stencil::walk(&entry.body, &mut |op| {
+            let field = op.result.filter(|_| matches!(op.kind, OpKind::Temp));
+            let name = field.and_then(|it| entry.info(it).name.clone());
+            let removed = |name| Temporary { name, fate: Fate::Removed, reason: None };
+            all.extend(name.filter(|name| names.insert(name.clone())).map(removed));
+        });
+        all
     }
 
     /// Of all the lives of a temporary as written.

@@ -50,10 +50,15 @@ pub struct Loop {
     pub spans: Vec<Span>,
 }
 
-/// Takes an entry that is ready for the scheduler.
-pub fn explain(entry: &Function, signature: &Signature, choices: &Schedule) -> Explanation {
-    let mut written = schedule::schedule(entry, signature, &Schedule::plain());
-    let mut tuned = schedule::schedule(entry, signature, choices);
+/// Takes a versioned entry, and the same when it is ready for the scheduler.
+pub fn explain(
+    entry: &Function,
+    prepared: &Function,
+    signature: &Signature,
+    choices: &Schedule,
+) -> Explanation {
+    let mut written = schedule::schedule(prepared, signature, &Schedule::plain());
+    let mut tuned = schedule::schedule(prepared, signature, choices);
     let plan = tuned.plans.iter().find(|plan| plan.layout == Layout::IContiguous);
     let (plain, plan) = (&written.plans[0], plan.expect("the last plan suits every layout"));
     let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
@@ -66,7 +71,7 @@ pub fn explain(entry: &Function, signature: &Signature, choices: &Schedule) -> E
         },
         min_levels: plan.min_levels.unwrap_or(1),
         nests: plan.nests.iter().map(|it| nest(&tuned.values, signature, it)).collect(),
-        temporaries: fates.all(),
+        temporaries: fates.all(entry),
         flow: flow::lives(&written.values, plain, |field| fates.heaviest(field)),
         as_written: work::as_written(&mut written.values, signature, plain),
         as_scheduled: work::as_scheduled(&mut tuned.values, signature, plan),
