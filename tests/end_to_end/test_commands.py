@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -37,6 +38,20 @@ def test_manual_of_the_command_line(shell, tmp_path):
         "hdiff.h",
         "hdiff.hpp",
     }
+
+
+def test_manual_of_explain(shell, tmp_path):
+    assert shell(blocks("explain.md", "sh")[0]).startswith("hdiff needs a halo of 2, 2, 0.")
+    drawing = (tmp_path / "hdiff.svg").read_text()
+    assert shell("foehn explain examples/hdiff.cpp --svg") == drawing
+    cards = ElementTree.fromstring(drawing).findall("{*}text[@class='name']")
+    assert {"phi", "lap", "out"} <= {card.text for card in cards}
+
+
+def test_a_drawing_holds_any_name_as_text(shell, tmp_path):
+    (tmp_path / "odd.ir").write_text(blocks("ir.md", "ir")[0].replace("%h", '%"<h&>"'))
+    drawing = ElementTree.fromstring(shell("foehn explain odd.ir --svg"))
+    assert "<h&>" in [text.text for text in drawing.findall("{*}text")]
 
 
 def test_manual_of_the_c(shell, tmp_path):

@@ -7,7 +7,7 @@ use super::stages;
 use crate::geometry::{Axis, Offset};
 use crate::loops::storage::Storage;
 use crate::loops::{Array, Buffer, Index};
-use crate::schedule::flow::{FieldId, Stage, Values};
+use crate::schedule::flow::{FieldId, Stage, Store, Values};
 use crate::schedule::{Plan, Schedule};
 use crate::stencil::{self, Function, OpKind};
 
@@ -66,7 +66,7 @@ impl Fates {
         for (index, nest) in plan.nests.iter().enumerate() {
             homes.extend(nest.stages().flat_map(Stage::uses).map(|it| (it.field, index)));
         }
-        let recurrences = recurrences(plan);
+        let recurrences = recurrences(values, plan);
 
         let temporary = |id: FieldId| {
             let name = &values.field(id).name;
@@ -84,7 +84,7 @@ impl Fates {
             };
             let reason = match () {
                 _ if fate <= Fate::Recomputed || plan.min_levels.is_none() => None,
-                _ if recurrences.contains(&id) => Some("it is carried from level to level"),
+                _ if recurrences.contains(&id) => Some("it is a recurrence along k"),
                 _ if choices.store.contains(name) => Some("the schedule stores it"),
                 _ if is_cheap => Some("its inputs change, or no one expression gives all of it"),
                 _ => Some("recomputing it would cost more"),
@@ -147,11 +147,12 @@ fn live_fields(values: &Values, plan: &Plan) -> BTreeSet<FieldId> {
     live
 }
 
-/// The fields that a loop both writes and reads from an earlier level.
-fn recurrences(plan: &Plan) -> BTreeSet<FieldId> {
-    let carried = |stage: &Stage| {
-        let loads = stage.loads().iter().filter(|load| !load.stays_on_level());
-        Vec::from_iter(loads.map(|load| load.field).filter(|&it| stage.store_to(it).is_some()))
+/// The fields that a loop computes from their own values on another level.
+fn recurrences(values: &Values, plan: &Plan) -> BTreeSet<FieldId> {
+    let is_recurrence = |(stage, store): &(&Stage, &Store)| {
+        let alone = stage.with_stores(values, vec![**store]);
+        alone.loads().iter().any(|load| load.field == store.field && !load.stays_on_level())
     };
-    stages(plan).flat_map(carried).collect()
+    let stores = stages(plan).flat_map(|stage| stage.stores().iter().map(move |it| (stage, it)));
+    stores.filter(is_recurrence).map(|(_, store)| store.field).collect()
 }
