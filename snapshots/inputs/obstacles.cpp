@@ -10,7 +10,7 @@ stencil neighbours {
   }
 };
 
-stencil drift {
+stencil private_copy {
   storage q, source;
   Do {
     vertical_region(k_start + 1, k_end) {

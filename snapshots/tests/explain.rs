@@ -17,9 +17,11 @@ fn explained(file: &str, stencil: &str, schedule: Schedule) -> Explanation {
 
 #[test]
 fn reports() {
-    for (name, file) in
-        [("vadv", "bench/kernels/vadv.cpp"), ("obstacles", "snapshots/inputs/obstacles.cpp")]
-    {
+    for (name, file) in [
+        ("vadv", "bench/kernels/vadv.cpp"),
+        ("obstacles", "snapshots/inputs/obstacles.cpp"),
+        ("drift", "snapshots/inputs/drift.ir"),
+    ] {
         let program = program(file);
         let report = |index| text(&program.explain(index), &program.source.sources);
         let reports: Vec<_> = program.select(None).unwrap().into_iter().map(report).collect();

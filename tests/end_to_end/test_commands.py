@@ -49,7 +49,7 @@ def test_manual_of_explain(shell, tmp_path):
 
 
 def test_a_drawing_holds_any_name_as_text(shell, tmp_path):
-    (tmp_path / "odd.ir").write_text(blocks("ir.md", "ir")[0].replace("%h", '%"<h&>"'))
+    (tmp_path / "odd.ir").write_text(re.sub(r"%h\b", '%"<h&>"', blocks("ir.md", "ir")[0]))
     drawing = ElementTree.fromstring(shell("foehn explain odd.ir --svg"))
     assert "<h&>" in [text.text for text in drawing.findall("{*}text")]
 
