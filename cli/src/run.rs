@@ -23,7 +23,7 @@ enum Engine {
 
 #[derive(Args)]
 pub struct Run {
-    /// An array named after each field: NumPy's .npz, indexed [i, j, k], or NetCDF (.nc)
+    /// An array named after each field: NumPy's .npz, indexed [i, j, k], or NetCDF
     #[arg(long = "input", value_name = "IN")]
     arrays: PathBuf,
     /// Where to write every field afterwards: NetCDF if the name ends in .nc, or else .npz
@@ -75,7 +75,7 @@ impl Run {
     }
 
     fn read(&self, fields: &[FieldParam]) -> Result<(Vec<Array>, Form)> {
-        if netcdf::is_netcdf(&self.arrays) {
+        if netcdf::holds_netcdf(&self.arrays) {
             let (arrays, description) = netcdf::read(&self.arrays, fields, &self.dimensions)?;
             let own_shape = |(field, array): (&FieldParam, &Array)| {
                 field.axes.iter().map(|axis| array.shape()[axis]).collect()
@@ -84,10 +84,7 @@ impl Run {
             return Ok((arrays, Form { shapes, description }));
         }
         if !self.dimensions.is_empty() {
-            return Err(Error::new(
-                "usage",
-                "--dim applies to a NetCDF input, whose name ends in .nc",
-            ));
+            return Err(Error::new("usage", "--dim applies only to a NetCDF input"));
         }
         let (arrays, shapes): (Vec<_>, _) = npz::read(&self.arrays, fields)?.into_iter().unzip();
         let description = netcdf::Description::plain(fields, &arrays);

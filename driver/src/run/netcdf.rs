@@ -1,6 +1,7 @@
 //! NetCDF files. Dimensions are matched to axes by name, since conventions differ on their order.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::Path;
 
 use foehn_middle::geometry::Axis;
@@ -22,6 +23,16 @@ const USUAL_NAMES: [&str; 3] = [
 /// Attributes that tell how numbers are stored, which no longer holds once they are decoded.
 const ENCODING: [&str; 5] =
     ["scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned"];
+
+/// Goes by how a file starts, since models often write theirs with no extension, or else by its name.
+pub fn holds_netcdf(path: &Path) -> bool {
+    let mut start = [0; 4];
+    if path.is_file() {
+        // The reader of either format reports a file that cannot be read.
+        let _ = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    }
+    matches!(&start, [b'C', b'D', b'F', _] | b"\x89HDF") || is_netcdf(path)
+}
 
 pub fn is_netcdf(path: &Path) -> bool {
     path.extension()
