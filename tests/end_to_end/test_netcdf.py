@@ -41,6 +41,13 @@ def test_dimensions_coordinates_and_attributes_carry_over(foehn, tmp_path, kind)
     xr.testing.assert_identical(xr.load_dataset(tmp_path / "out.nc"), want)
 
 
+@pytest.mark.parametrize("kind", ["NETCDF3_64BIT", "NETCDF4"])
+def test_an_input_needs_no_extension(foehn, tmp_path, kind):
+    dataset().to_netcdf(tmp_path / "wrfout_d01", format=kind, engine="netcdf4")
+    run(foehn, tmp_path, given="wrfout_d01", made="out.npz")
+    assert np.array_equal(np.load(tmp_path / "out.npz")["out"], diffused(PHI, COEFF, OUT))
+
+
 def test_unusual_dimensions_need_a_mark_or_a_name(foehn, tmp_path):
     data = dataset("west_east", "south_north", "eta")
     data["west_east"].attrs["axis"] = "X"
