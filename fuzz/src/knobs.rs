@@ -30,6 +30,23 @@ pub struct Knobs {
 
 impl Knobs {
     pub fn random(rng: &mut Rng) -> Knobs {
+        let any = Knobs::any(rng);
+        if rng.u8(..5) > 0 {
+            return any;
+        }
+        // Column physics, which chance alone would seldom make.
+        Knobs {
+            horizontal_offset: 0,
+            vertical_offset: 50,
+            window: 0,
+            shifted_write: 0,
+            temporaries: any.temporaries.max(2),
+            statements: any.statements.max(3),
+            ..any
+        }
+    }
+
+    fn any(rng: &mut Rng) -> Knobs {
         let mut sometimes =
             |programs: u8, chance: u8| if rng.u8(..100) < programs { chance } else { 0 };
         Knobs {

@@ -56,6 +56,7 @@ pub fn schedule(program: &Program, seed: u64) -> Schedule {
     }
     schedule.tile = (rng.u8(..4) > 0).then(|| [[1, 3, 16, 32][rng.usize(..4)], rng.i64(1..6)]);
     schedule.rows = rng.bool().then(|| rng.i64(1..4));
+    schedule.slabs = rng.u8(..4) == 0;
     schedule.streaming = if rng.u8(..4) == 0 { Streaming::Never } else { Streaming::BeyondCache };
     schedule.prefetch = rng.bool().then(|| rng.i64(0..3) * 512);
     schedule

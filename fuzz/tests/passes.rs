@@ -80,6 +80,28 @@ fn reparsed_kernel(kernel: &Kernel) -> Kernel {
     parsed
 }
 
+/// A technique that no random stencil meets is not tested.
+#[test]
+fn random_stencils_meet_every_technique() {
+    let kernel =
+        |seed| foehn_fuzz::program(seed).checked.kernel(0, &Schedule::default()).to_string();
+    let kernels: Vec<_> = (0..200).map(kernel).collect();
+    for sign in [
+        "= slide ",
+        "[lane, ",
+        " start {",
+        " rows 2 {",
+        "vector k",
+        " stream ",
+        " prefetch ",
+        " & 1]",
+    ] {
+        let count = kernels.iter().filter(|text| text.contains(sign)).count();
+
+        assert!(count >= 5, "only {count} kernels have `{sign}`");
+    }
+}
+
 /// Runs every plan that a domain allows, whatever layout it is meant for.
 #[test]
 fn schedules_keep_the_meaning_and_have_no_races() {

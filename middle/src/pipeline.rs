@@ -39,6 +39,8 @@ impl Checked {
         let mut kernel = loops::lower(self.scheduled(index, schedule));
         if !schedule.plain {
             loops::vectorise(&mut kernel);
+            loops::carry(&mut kernel);
+            loops::interleave(&mut kernel);
         }
         debug_assert_eq!(loops::verify(&kernel), Ok(()));
         kernel
@@ -95,22 +97,34 @@ pub enum Pass {
     Schedule,
     Lower,
     Vectorise,
+    Carry,
+    Interleave,
 }
 
 impl Pass {
-    pub const ALL: [Pass; 8] = {
+    pub const ALL: [Pass; 10] = {
         use Pass::*;
-        [Inline, Extents, Version, Fold, Split, Schedule, Lower, Vectorise]
+        [Inline, Extents, Version, Fold, Split, Schedule, Lower, Vectorise, Carry, Interleave]
     };
 
     pub fn name(self) -> &'static str {
-        ["inline", "extents", "version", "fold", "split", "schedule", "lower", "vectorise"]
-            [self as usize]
+        [
+            "inline",
+            "extents",
+            "version",
+            "fold",
+            "split",
+            "schedule",
+            "lower",
+            "vectorise",
+            "carry",
+            "interleave",
+        ][self as usize]
     }
 
     /// Whether `later` gives wrong results unless this pass has run.
     fn is_needed_by(self, later: Pass) -> bool {
-        self < later && !matches!(self, Pass::Fold | Pass::Split)
+        self < later && !matches!(self, Pass::Fold | Pass::Split | Pass::Carry)
     }
 }
 
@@ -162,6 +176,12 @@ pub fn run_passes(
         return Ok(Ir::Scheduled(scheduled.collect()));
     }
     let mut kernels: Vec<_> = scheduled.map(loops::lower).collect();
-    kernels.iter_mut().filter(|_| runs(Pass::Vectorise)).for_each(loops::vectorise);
+    for (pass, apply) in [
+        (Pass::Vectorise, loops::vectorise as fn(&mut Kernel)),
+        (Pass::Carry, loops::carry),
+        (Pass::Interleave, loops::interleave),
+    ] {
+        kernels.iter_mut().filter(|_| runs(pass)).for_each(apply);
+    }
     Ok(Ir::Loops(kernels))
 }

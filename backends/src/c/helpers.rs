@@ -113,7 +113,7 @@ impl Helpers {
             _ => (vector, lane.to_owned(), "r".to_owned()),
         };
         format!(
-            "  {ty} r = {{0}};\n  FOEHN_EACH_LANE for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return {result};\n"
+            "  {ty} r = {{0}};\n  FOEHN_UNROLLED for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return {result};\n"
         )
     }
 
@@ -145,6 +145,19 @@ impl Helpers {
         self.on_vectors("splat", ty, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME($T x) {{\n{body}}}\n")
         })
+    }
+
+    /// For floats that fill a register.
+    pub fn slide(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let (packed, bits) = (lanes.packed(ty).expect("only such values slide"), 8 * lanes.0);
+        let general = self.fill(
+            ty,
+            lanes,
+            "l ? FOEHN_LANE(next, l ? l - 1 : 0) : FOEHN_LANE(before, $N - 1)",
+        );
+        let text =
+            include_str!("text/slide.c").replace("$P", packed).replace("$BITS", &bits.to_string());
+        self.on_vectors("slide", ty, lanes, |_| text.replace("$GENERAL\n", &general))
     }
 
     pub fn iota(&mut self, lanes: Lanes) -> String {

@@ -37,7 +37,17 @@ pub fn print(
     out.line("#[inline(always)]");
     out.open("unsafe fn run<S: Isa>(run: &Run<'_>) {");
     out.line("let ([ni, nj, nk], threads) = (run.points, run.threads);");
-    let mut printer = Printer { out, kernel, plan, nest, number, sources, vars, vector: None };
+    let mut printer = Printer {
+        out,
+        kernel,
+        plan,
+        nest,
+        number,
+        sources,
+        vars,
+        vector: None,
+        is_in_sweep: false,
+    };
     for array in arrays(&nest.body) {
         match array {
             Array::Field(index) => printer.declare(array, "run.field", index),
@@ -59,7 +69,7 @@ pub fn index(index: &Index, vars: &[String]) -> String {
         Index::Param(Param::Points(axis)) => format!("n{axis}"),
         Index::Param(Param::Threads) => "threads".into(),
         Index::Param(Param::Level(scalar)) => format!("level{scalar}"),
-        // A `Domain` is a whole grid, never a block of one.
+        // A `Domain` is a whole grid, never a block of one, and an access names its first lane.
         _ => "0".into(),
     };
     index.spell(&leaf, "i64::")
@@ -81,6 +91,8 @@ struct Printer<'a> {
     vars: Vec<String>,
     /// The vector loop being printed.
     vector: Option<(Var, Axis)>,
+    /// It holds loops over k.
+    is_in_sweep: bool,
 }
 
 impl Printer<'_> {
@@ -132,6 +144,9 @@ impl Printer<'_> {
                 match (self.vector, is_streaming) {
                     (None, _) => format!("{array}.set({cell}, {value});"),
                     (Some(_), false) => format!("{array}.store(lanes, {cell}, {value});"),
+                    (Some(_), true) if self.is_in_sweep => {
+                        format!("{array}.stream_line(lanes, {cell}, {value});")
+                    }
                     (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
                 }
             }
@@ -140,6 +155,8 @@ impl Printer<'_> {
                 let cell = self.cell(access);
                 format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
             }
+            // Its loop has printed it.
+            Stmt::Start(_) => return,
             Stmt::Drain => "run.drain();".into(),
             Stmt::SetScalar(index, value) => format!("run.set({index}, {});", self.stored(value)),
         };
@@ -157,6 +174,7 @@ impl Printer<'_> {
 
     fn each(&mut self, var: Var, range: [&Index; 2], kind: &LoopKind, body: &[Stmt]) {
         let (name, [from, to]) = (self.var(var).to_owned(), range.map(|index| self.index(index)));
+        let (start, _) = loops::split_start(body);
         // Two constant bounds would leave the type to Rust's default.
         let typed = format!("i64::from({from})..{to}");
         let span = if range.iter().all(|it| matches!(it, Index::Constant(_))) {
@@ -165,10 +183,14 @@ impl Printer<'_> {
             format!("{from}..{to}")
         };
         let head = match kind {
-            LoopKind::Rising { step: 1 } | LoopKind::Independent(_) => {
+            LoopKind::Rising { step: 1 }
+            | LoopKind::Rows { step: 1 }
+            | LoopKind::Independent(_) => {
                 format!("for {name} in {span} {{")
             }
-            LoopKind::Rising { step } => format!("for {name} in ({span}).step_by({step}) {{"),
+            LoopKind::Rising { step } | LoopKind::Rows { step } => {
+                format!("for {name} in ({span}).step_by({step}) {{")
+            }
             LoopKind::Falling => format!("for {name} in ({span}).rev() {{"),
             LoopKind::Parallel => {
                 let (nest, closure) =
@@ -183,10 +205,12 @@ impl Printer<'_> {
                 return self.out.close("});");
             }
             LoopKind::Vector { axis, align } => {
-                let is_tuned = |stmt: &Stmt| {
-                    matches!(stmt, Stmt::Prefetch(_) | Stmt::Store { is_streaming: true, .. })
-                };
-                let is_large = if body.iter().any(is_tuned) { "run.is_large" } else { "false" };
+                let mut is_tuned = false;
+                loops::walk(body, &mut |stmt| {
+                    is_tuned |=
+                        matches!(stmt, Stmt::Prefetch(_) | Stmt::Store { is_streaming: true, .. });
+                });
+                let is_large = if is_tuned { "run.is_large" } else { "false" };
                 let (array, cell) = (self.array(align.array).0, self.cell(align));
                 self.out.line(format!("let align = |{name}: i64| {array}.cell({cell});"));
                 let closure = format!("#[inline(always)] |{name}, lanes| {{");
@@ -195,12 +219,25 @@ impl Printer<'_> {
                     names::axis(*axis)
                 );
                 self.vector = Some((var, *axis));
-                self.nested(head, body, "});");
+                self.is_in_sweep = body.iter().any(|stmt| matches!(stmt, Stmt::For { .. }));
+                self.out.open(head);
+                self.block(start);
+                self.nested(format!("for {name} in lanes.starts({name}) {{"), body, "}");
+                self.out.close("});");
                 self.vector = None;
                 return;
             }
         };
+        if start.is_empty() {
+            return self.nested(head, body, "}");
+        }
+        let first =
+            if matches!(kind, LoopKind::Falling) { format!("{to} - 1") } else { from.clone() };
+        self.out.open(format!("if {from} < {to} {{"));
+        self.out.line(format!("let {name}: i64 = {first};"));
+        self.block(start);
         self.nested(head, body, "}");
+        self.out.close("}");
     }
 
     fn op(&self, op: &Op, result: Value) -> String {
@@ -230,7 +267,7 @@ impl Printer<'_> {
                 let [i, j, _] = access.index.each_ref().map(|index| self.index(index));
                 loaded(match self.vector {
                     Some((var, axis)) => {
-                        let moves = access.index[axis].mentions(var);
+                        let moves = access.moves_with(var, axis);
                         format!("{array}.gather(lanes, [{i}, {j}, 0], {moves}, {level})")
                     }
                     None => format!("{array}.get([{i}, {j}, {level}.get().into()])"),
@@ -240,6 +277,10 @@ impl Printer<'_> {
             Op::Extern { .. } => unreachable!("a kernel that calls C++ is not printed as Rust"),
             Op::Variable(value) => self.value(value),
             Op::Splat(value) => widened(self.value(value)),
+            Op::FirstLane(value) => format!("{}.first_lane()", self.value(value)),
+            Op::Slide(before, next) => {
+                format!("{}.slide({})", self.value(before), self.value(next))
+            }
             Op::LaneMax(value) => format!("lanes.largest({})", self.value(value)),
         }
     }

@@ -111,8 +111,9 @@ fn moving_fields(kernel: &Kernel, plan: &Plan, nest: &Nest) -> Option<BTreeSet<(
     loops::walk(&nest.body, &mut |stmt| {
         let Stmt::For { var, kind: LoopKind::Vector { axis, .. }, body, .. } = stmt else { return };
         loops::walk(body, &mut |stmt| {
-            if let Stmt::Define(_, Op::Load(access)) | Stmt::Store { access, .. } = stmt {
-                debug_assert!(access.index[*axis].mentions(*var));
+            if let Stmt::Define(_, Op::Load(access)) | Stmt::Store { access, .. } = stmt
+                && access.moves_with(*var, *axis)
+            {
                 moving.insert((access.array, *axis));
             }
         });

@@ -75,7 +75,8 @@ impl Tuner<'_> {
 
     /// The choices that usually matter most come first.
     fn changes(&self) -> Vec<Change> {
-        let mut changes: Vec<Change> = vec![Box::new(|it| it.streaming = Streaming::Never)];
+        let mut changes: Vec<Change> =
+            vec![Box::new(|it| it.streaming = Streaming::Never), Box::new(|it| it.slabs = true)];
         for rows in [1, 2, 4] {
             changes.push(Box::new(move |it| it.rows = Some(rows)));
         }

@@ -72,8 +72,8 @@ struct Machine<'a> {
     threads: i64,
     fields: &'a mut [interp::Array],
     scalars: Vec<Constant>,
-    /// Shared buffers, then private ones.
-    scratch: [FxHashMap<Cell, Constant>; 2],
+    /// Shared buffers, private ones, and those with a cell for each lane.
+    scratch: [FxHashMap<Cell, Constant>; 3],
     vars: Vec<i64>,
     registers: Vec<Constant>,
     loops: Vec<Watch>,
@@ -86,7 +86,7 @@ impl Machine<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) -> Run {
         match stmt {
-            Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain => {}
+            Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain | Stmt::Start(_) => {}
             Stmt::Let(var, index) => self.vars[var.0 as usize] = self.index(index),
             Stmt::For { var, from, to, kind, body } => {
                 self.run_loop(*var, self.index(from)..self.index(to), kind, body)?
@@ -108,7 +108,7 @@ impl Machine<'_> {
             }
             Stmt::Store { access, value, .. } => {
                 let (cell, value) = (self.cell(access), self.get(value));
-                match self.touch(cell, true)? {
+                match self.touch(access, cell, true)? {
                     Home::Field(field, at) => self.fields[field].set(at, value),
                     Home::Scratch(kind) => self.scratch[kind].extend([(cell, value)]),
                 }
@@ -128,6 +128,7 @@ impl Machine<'_> {
     ) -> Run {
         let (iterations, is_watched): (Vec<_>, _) = match kind {
             LoopKind::Rising { step } => (range.step_by(*step as usize).collect(), false),
+            LoopKind::Rows { step } => (range.step_by(*step as usize).collect(), true),
             LoopKind::Falling => (range.rev().collect(), false),
             _ => (range.collect(), true),
         };
@@ -137,6 +138,7 @@ impl Machine<'_> {
             is_parallel,
             touched: FxHashMap::default(),
         }));
+        let mut start = split_start(body).0;
         for iteration in iterations {
             self.vars[var.0 as usize] = iteration;
             if let Some(watch) = self.loops.last_mut().filter(|_| is_watched) {
@@ -145,6 +147,10 @@ impl Machine<'_> {
             if is_parallel {
                 self.scratch[1].clear();
             }
+            if matches!(kind, LoopKind::Independent(_) | LoopKind::Vector { .. }) {
+                self.scratch[2].clear();
+            }
+            self.block(std::mem::take(&mut start))?;
             self.block(body)?;
         }
         self.loops.truncate(self.loops.len() - usize::from(is_watched));
@@ -156,21 +162,25 @@ impl Machine<'_> {
             Op::Constant(constant) => *constant,
             Op::Scalar(index) => self.scalars[*index],
             Op::Index(index) => Constant::int(ty, self.index(index)),
-            Op::Load(access) => self.load(self.cell(access))?,
+            Op::Load(access) => self.load(access, self.cell(access))?,
             Op::Gather(access, level) => {
                 let (array, [i, j, _]) = self.cell(access);
-                self.load((array, [i, j, self.get(level).as_i64()]))?
+                self.load(access, (array, [i, j, self.get(level).as_i64()]))?
             }
             Op::Prim(prim, operands) => {
                 prim.eval(&operands.iter().map(|it| self.get(it)).collect::<Vec<_>>(), ty)
             }
             Op::Extern { .. } => return Err("only compiled code calls C++ functions".into()),
-            Op::Variable(value) | Op::Splat(value) | Op::LaneMax(value) => self.get(value),
+            Op::Variable(value)
+            | Op::Splat(value)
+            | Op::LaneMax(value)
+            | Op::FirstLane(value)
+            | Op::Slide(value, _) => self.get(value),
         })
     }
 
-    fn load(&mut self, cell: Cell) -> Run<Constant> {
-        match self.touch(cell, false)? {
+    fn load(&mut self, access: &Access, cell: Cell) -> Run<Constant> {
+        match self.touch(access, cell, false)? {
             Home::Field(field, at) => Ok(self.fields[field].get(at)),
             Home::Scratch(kind) => self.scratch[kind]
                 .get(&cell)
@@ -180,9 +190,12 @@ impl Machine<'_> {
     }
 
     /// Checks an access, and finds its cell.
-    fn touch(&mut self, cell @ (array, index): Cell, is_write: bool) -> Run<Home> {
+    fn touch(&mut self, access: &Access, cell @ (array, index): Cell, is_write: bool) -> Run<Home> {
         let is_private = matches!(array, Array::Private(_));
-        for watch in self.loops.iter_mut().filter(|it| !(it.is_parallel && is_private)) {
+        let is_in_lane = access.index[Axis::I] == Index::Param(Param::Lane);
+        for watch in
+            self.loops.iter_mut().filter(|it| !(is_in_lane || it.is_parallel && is_private))
+        {
             let (first, is_shared, is_written) =
                 watch.touched.entry(cell).or_insert((watch.iteration, false, false));
             *is_shared |= *first != watch.iteration;
@@ -213,7 +226,7 @@ impl Machine<'_> {
             .iter()
             .all(|dim| (dim.low..dim.low + self.index(&dim.length)).contains(&index[dim.axis]));
         if is_inside {
-            Ok(Home::Scratch(is_private.into()))
+            Ok(Home::Scratch(usize::from(is_private) + usize::from(is_in_lane)))
         } else {
             Err(format!("{cell:?} is out of bounds"))
         }
@@ -238,6 +251,7 @@ impl Machine<'_> {
             Index::Param(Param::Before(axis)) => self.domain.neighbours(*axis).0,
             Index::Param(Param::After(axis)) => self.domain.neighbours(*axis).1,
             Index::Param(Param::Threads) => self.threads,
+            Index::Param(Param::Lane) => 0,
             Index::Param(Param::Level(scalar)) => self.scalars[*scalar].as_i64(),
         }
     }

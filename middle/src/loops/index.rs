@@ -8,7 +8,7 @@ use crate::geometry::Axis;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Var(pub u32);
 
-/// A number that is fixed for a run.
+/// A number that is fixed for a run, and for a lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Param {
     /// The length of the compute domain, at least 1.
@@ -21,6 +21,9 @@ pub enum Param {
     Threads,
     /// One of the signature's scalars, an `i32`.
     Level(usize),
+    /// The whole index along i of a private buffer in which each lane of a vector loop has a cell,
+    /// for one iteration. It is 0 for the first lane.
+    Lane,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,6 +137,17 @@ impl Index {
         let mut found = false;
         self.leaves(&mut |leaf| found |= *leaf == Index::Var(var));
         found
+    }
+
+    /// Puts an index in the place of a variable.
+    pub fn with(&self, var: Var, value: &Index) -> Index {
+        match self {
+            Index::Var(found) if *found == var => value.clone(),
+            Index::Binary(op, operands) => {
+                Index::binary(*op, operands[0].with(var, value), operands[1].with(var, value))
+            }
+            leaf => leaf.clone(),
+        }
     }
 
     /// Spells it with few parentheses, in the syntax that C and Rust share. `leaf` spells

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! columns:   parallel tile { for k { for j { for i { ... } } } }
+//! strands:   parallel tile { for j { for i { for k { ... } } } }
 //! planes:    parallel tile and level { for j { for i { ... } } }
 //! lockstep:  for k { parallel j { for i { ... } } }
 //! ```
@@ -59,6 +60,9 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
     Kernel { signature, plans }
 }
 
+/// A loop on no more levels than this is taken for a boundary condition.
+const FEW_LEVELS: i32 = 4;
+
 /// Half-open.
 type Range = (Index, Index);
 
@@ -87,8 +91,13 @@ impl Lowerer<'_> {
             self.emitter.corner = tile.ranges.clone().map(|(from, _)| from);
         }
         let mut block = Block::new();
-        for (direction, segment) in segments {
-            block.extend(self.segment(segment, direction, tile.as_ref()));
+        match (nest.shape, &tile) {
+            (Shape::Strands { rows }, Some(tile)) => block = self.strands(tile, rows),
+            _ => {
+                for (direction, segment) in segments {
+                    block.extend(self.segment(segment, direction, tile.as_ref()));
+                }
+            }
         }
         let block = match tile {
             Some(tile) => {
@@ -126,14 +135,50 @@ impl Lowerer<'_> {
             Some(None) if self.nest.shape == Shape::Planes => bodies(self, None),
             _ => {
                 let var = self.emitter.nest.add_var("k");
-                let kind = if direction == Direction::Forward {
-                    LoopKind::Rising { step: 1 }
-                } else {
-                    LoopKind::Falling
-                };
-                vec![Stmt::For { var, from, to, kind, body: bodies(self, Some(var)) }]
+                vec![sweep(var, (from, to), direction, bodies(self, Some(var)))]
             }
         }
+    }
+
+    fn strands(&mut self, tile: &Tile, rows: i64) -> Block {
+        let [along_i, along_j] = tile.ranges.clone();
+        let strand = |(rows, along_j): (i64, Range)| {
+            let [j, i] = ["j", "i"].map(|name| self.emitter.nest.add_var(name));
+            self.emitter.corner[Axis::J as usize] = j.into();
+            let mut body = Block::new();
+            for (number, pass) in self.nest.passes.iter().enumerate() {
+                for segment in &pass.segments {
+                    let k = self.emitter.nest.add_var("k");
+                    let level =
+                        |body: &Body| self.level_of_strand(&body.stage, [i, j, k], rows, number);
+                    let level = segment.bodies.iter().flat_map(level).collect();
+                    body.push(sweep(k, self.levels(segment.levels), pass.direction, level));
+                }
+            }
+            let (from, to) = along_i.clone();
+            let columns =
+                Stmt::For { var: i, from, to, kind: LoopKind::Independent(Axis::I), body };
+            rising(j, along_j, rows, vec![columns])
+        };
+        in_steps(along_j, rows).into_iter().map(strand).collect()
+    }
+
+    fn level_of_strand(&mut self, stage: &Stage, point: [Var; 3], rows: i64, pass: usize) -> Block {
+        self.emitter.enter_point(point.map(Index::from), None);
+        let prefetches = self.traffic.strand_prefetches(&self.emitter, stage, rows, pass);
+        let stores = self.stores(stage, rows);
+        let (_, values) = self.emitter.leave_point();
+        let block = [vec![Stmt::Source(stage.spans.clone())], prefetches, values, stores].concat();
+        match self.guard(stage) {
+            Some(guard) => only_if(guard, block),
+            None => block,
+        }
+    }
+
+    fn guard(&mut self, stage: &Stage) -> Option<Condition> {
+        let guard = stage.scope.guard;
+        (!self.emitter.values.graph.is_always(guard))
+            .then(|| Condition::Value(self.emitter.value(guard)))
     }
 
     /// The loops of one body. Without a `level` they include the one over k, innermost.
@@ -145,10 +190,7 @@ impl Lowerer<'_> {
         level: Option<Var>,
     ) -> Block {
         let scope = body.stage.scope;
-        let mut conditions = Vec::new();
-        if !self.emitter.values.graph.is_always(scope.guard) {
-            conditions.push(Condition::Value(self.emitter.value(scope.guard)));
-        }
+        let mut conditions = Vec::from_iter(self.guard(&body.stage));
         let [along_i, along_j] = Axis::HORIZONTAL.map(|axis| {
             let (from, to) = window(axis, scope.window.along(axis));
             // An extent grows a window only if that holds a point.
@@ -212,7 +254,11 @@ impl Lowerer<'_> {
         outer: Var,
     ) -> Block {
         let band = (from.clone(), to.clone());
-        let mut row = |rows: i64, (from, to): Range| {
+        // Only loops that do most of the work are worth the code that a back end spends on rows.
+        let Interval { first, last } = body.stage.scope.levels;
+        let is_hot = (self.layout, self.nest.tile[1] > 1) == (Layout::IContiguous, true)
+            && (first.anchor != last.anchor || last.offset - first.offset >= FEW_LEVELS);
+        let row = |(rows, (from, to)): (i64, Range)| {
             let (j, (axis, range)) = (self.emitter.nest.add_var("j"), inner.clone());
             let var = self.emitter.nest.add_var(axis.name());
             let point = if axis == Axis::I { [var, j, outer] } else { [outer, j, var] };
@@ -222,27 +268,24 @@ impl Lowerer<'_> {
             let stores = self.stores(&body.stage, rows);
             let (invariants, values) = self.emitter.leave_point();
             let mut block = [ahead, invariants].concat();
-            let body = [prefetches, values, stores].concat();
+
             block.push(Stmt::For {
                 var,
                 from: range.0,
                 to: range.1,
                 kind: LoopKind::Independent(axis),
-                body,
+                body: [prefetches, values, stores].concat(),
             });
             let kind = if self.nest.shape == Shape::Lockstep {
                 LoopKind::Parallel
+            } else if is_hot && rows == body.rows {
+                LoopKind::Rows { step: rows }
             } else {
                 LoopKind::Rising { step: rows }
             };
             Stmt::For { var: j, from, to, kind, body: block }
         };
-        if body.rows == 1 {
-            return vec![row(1, (from, to))];
-        }
-        // If the range is reversed, the remainder is not positive and both loops are empty.
-        let rest = to.clone() - (to.clone() - from.clone()) % body.rows;
-        vec![row(body.rows, (from, rest.clone())), row(1, (rest, to))]
+        in_steps((from, to), body.rows).into_iter().map(row).collect()
     }
 
     /// Defines the values of `rows` rows, and returns their stores.
@@ -284,6 +327,23 @@ fn window(axis: Axis, side: Option<Interval>) -> Range {
         _ => Index::from(bound.offset) - Param::Before(axis),
     };
     (index(first).max(0), index(last + 1).min(points.clone()))
+}
+
+/// The part of a range that goes in whole steps, and the rest, each with its step.
+fn in_steps((from, to): Range, step: i64) -> Vec<(i64, Range)> {
+    if step == 1 {
+        return vec![(1, (from, to))];
+    }
+    // If the range is reversed, the remainder is not positive and both loops are empty.
+    let rest = to.clone() - (to.clone() - from.clone()) % step;
+    vec![(step, (from, rest.clone())), (1, (rest, to))]
+}
+
+fn sweep(var: Var, (from, to): Range, direction: Direction, body: Block) -> Stmt {
+    match direction {
+        Direction::Forward => rising(var, (from, to), 1, body),
+        Direction::Backward => Stmt::For { var, from, to, kind: LoopKind::Falling, body },
+    }
 }
 
 fn rising(var: Var, (from, to): Range, step: i64, body: Block) -> Stmt {

@@ -3,9 +3,11 @@
 //! It holds every decision about speed, so a back end only prints it. Array indices count from the
 //! first point of the compute domain. The number of lanes in a vector is left to the back end.
 
+mod carry;
 mod emit;
 pub mod eval;
 mod index;
+mod interleave;
 mod lower;
 mod parse;
 mod print;
@@ -15,7 +17,9 @@ mod traffic;
 mod vectorise;
 mod verify;
 
+pub use carry::carry;
 pub use index::{Index, IndexOp, Param, Var};
+pub use interleave::interleave;
 pub use lower::lower;
 pub use parse::parse;
 pub use vectorise::vectorise;
@@ -113,10 +117,14 @@ pub enum Stmt {
         count: Value,
         body: Block,
     },
+    /// Opens a loop's body, and runs only before its first iteration; in a vector loop, before each
+    /// run of adjacent vectors. What it defines lasts for all iterations.
+    Start(Block),
     Define(Value, Op),
     /// Gives [`Op::Variable`]s new values, all at once.
     Assign(Vec<(Value, Value)>),
-    /// A streaming store should bypass the cache in a large run, where alignment allows.
+    /// A streaming store should bypass the cache in a large run, where alignment allows. In a sweep
+    /// inside a vector loop it must also fill a cache line, since its neighbour comes much later.
     Store {
         access: Access,
         value: Value,
@@ -136,13 +144,18 @@ pub enum LoopKind {
         step: i64,
     },
     Falling,
+    /// Rising, around definitions and one independent loop whose range is the same in all iterations.
+    /// They are independent too, so a back end may run all of them on a part of that range at a time.
+    Rows {
+        step: i64,
+    },
     /// The iterations are independent. Each thread should take a contiguous share of them.
     Parallel,
-    /// An innermost loop along an axis whose iterations are independent.
+    /// A loop along an axis whose iterations are independent. It holds no loop but sweeps over k.
     Independent(Axis),
     /// The same, where each iteration does as many points as a vector has lanes, or fewer at the
-    /// ends. Iterations should start where `align` is aligned. Exactly the values defined in the
-    /// body are vectors, apart from [`Op::LaneMax`]; [`Op::Splat`] brings others in.
+    /// ends. Iterations should start where `align` is aligned. Vectors exist only in the body, and
+    /// [`Op::Splat`] makes them from scalars.
     Vector {
         axis: Axis,
         align: Access,
@@ -180,6 +193,10 @@ pub enum Op {
     Splat(Value),
     /// The largest `i32` among the lanes that stand for points.
     LaneMax(Value),
+    /// A vector with the first lane of another in every lane.
+    FirstLane(Value),
+    /// The last lane of the first vector, and then all but the last of the second.
+    Slide(Value, Value),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -196,6 +213,13 @@ pub struct Access {
     /// 0 along an axis that the array lacks. In a vector loop, the index along its axis either
     /// rises by one with the loop's variable or does not mention it, and the others never do.
     pub index: [Index; 3],
+}
+
+impl Access {
+    /// Whether each lane of a vector loop has its own cell.
+    pub fn moves_with(&self, var: Var, axis: Axis) -> bool {
+        self.index[axis].mentions(var) || self.index[axis] == Index::Param(Param::Lane)
+    }
 }
 
 impl Kernel {
@@ -238,18 +262,20 @@ impl Nest {
 impl Stmt {
     pub fn body(&self) -> Option<&Block> {
         match self {
-            Stmt::For { body, .. } | Stmt::If { body, .. } | Stmt::Repeat { body, .. } => {
-                Some(body)
-            }
+            Stmt::For { body, .. }
+            | Stmt::If { body, .. }
+            | Stmt::Repeat { body, .. }
+            | Stmt::Start(body) => Some(body),
             _ => None,
         }
     }
 
     pub fn body_mut(&mut self) -> Option<&mut Block> {
         match self {
-            Stmt::For { body, .. } | Stmt::If { body, .. } | Stmt::Repeat { body, .. } => {
-                Some(body)
-            }
+            Stmt::For { body, .. }
+            | Stmt::If { body, .. }
+            | Stmt::Repeat { body, .. }
+            | Stmt::Start(body) => Some(body),
             _ => None,
         }
     }
@@ -268,13 +294,18 @@ impl Stmt {
     pub fn operands(&self) -> Vec<Value> {
         match self {
             Stmt::Define(_, Op::Prim(_, operands)) => operands.clone(),
+            Stmt::Define(_, Op::Slide(before, next)) => vec![*before, *next],
             Stmt::Define(_, Op::Extern { guard, arguments, .. }) => {
                 [&[*guard], &arguments[..]].concat()
             }
             Stmt::Assign(pairs) => pairs.iter().map(|&(_, value)| value).collect(),
             Stmt::Define(
                 _,
-                Op::Gather(_, value) | Op::Variable(value) | Op::Splat(value) | Op::LaneMax(value),
+                Op::Gather(_, value)
+                | Op::Variable(value)
+                | Op::Splat(value)
+                | Op::LaneMax(value)
+                | Op::FirstLane(value),
             )
             | Stmt::If { condition: Condition::Value(value), .. }
             | Stmt::Repeat { count: value, .. }
@@ -282,6 +313,14 @@ impl Stmt {
             | Stmt::SetScalar(_, value) => vec![*value],
             _ => Vec::new(),
         }
+    }
+}
+
+/// What a loop's [`Stmt::Start`] holds, if it has one, and the rest of its body.
+pub fn split_start(body: &[Stmt]) -> (&[Stmt], &[Stmt]) {
+    match body {
+        [Stmt::Start(start), rest @ ..] => (start, rest),
+        _ => (&[], body),
     }
 }
 

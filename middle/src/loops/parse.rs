@@ -160,8 +160,10 @@ impl<'a, 'text> Parser<'a, 'text> {
     }
 
     fn head(&mut self) -> Parse<Stmt> {
-        let keywords =
-            ["let", "for", "if", "repeat", "assign", "store", "stream", "prefetch", "drain", "set"];
+        let keywords = [
+            "let", "for", "if", "repeat", "start", "assign", "store", "stream", "prefetch",
+            "drain", "set",
+        ];
         let body = Block::new();
         Ok(
             match self
@@ -197,6 +199,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                     Stmt::Assign(pairs)
                 }
                 "prefetch" => Stmt::Prefetch(self.access()?),
+                "start" => Stmt::Start(body),
                 "drain" => Stmt::Drain,
                 "set" => Stmt::SetScalar(
                     self.scalars.find(self.cursor, '@')? as usize,
@@ -214,6 +217,8 @@ impl<'a, 'text> Parser<'a, 'text> {
     fn loop_kind(&mut self) -> Parse<LoopKind> {
         Ok(if self.cursor.eat("falling") {
             LoopKind::Falling
+        } else if self.cursor.eat("rows") {
+            LoopKind::Rows { step: self.cursor.integer()? }
         } else if self.cursor.eat("parallel") {
             LoopKind::Parallel
         } else if self.cursor.eat("independent") {
@@ -246,6 +251,8 @@ impl<'a, 'text> Parser<'a, 'text> {
             }
             "variable" => Op::Variable(self.value()?),
             "splat" => Op::Splat(self.value()?),
+            "first_lane" => Op::FirstLane(self.value()?),
+            "slide" => Op::Slide(self.value()?, self.after(",", Self::value)?),
             "lane_max" => Op::LaneMax(self.value()?),
             other => match Prim::from_name(other) {
                 Some(prim) => Op::Prim(prim, self.values()?),
@@ -339,5 +346,5 @@ fn param(word: &str) -> Option<Param> {
         .into_iter()
         .flat_map(|axis| [Param::Points(axis), Param::Before(axis), Param::After(axis)]);
     let level = word.strip_prefix("level_").and_then(|index| index.parse().ok()).map(Param::Level);
-    by_axis.chain([Param::Threads]).find(|param| param.to_string() == word).or(level)
+    by_axis.chain([Param::Threads, Param::Lane]).find(|param| param.to_string() == word).or(level)
 }

@@ -69,6 +69,7 @@ impl Display for Param {
             Param::Before(axis) => write!(f, "{axis}_before"),
             Param::After(axis) => write!(f, "{axis}_after"),
             Param::Threads => write!(f, "threads"),
+            Param::Lane => write!(f, "lane"),
             Param::Level(index) => write!(f, "level_{index}"),
         }
     }
@@ -148,6 +149,7 @@ impl Printer {
             Stmt::For { var, from, to, kind, .. } => {
                 let kind = match kind {
                     LoopKind::Rising { step } => format!("step {step}"),
+                    LoopKind::Rows { step } => format!("rows {step}"),
                     LoopKind::Falling => "falling".into(),
                     LoopKind::Parallel => "parallel".into(),
                     LoopKind::Independent(axis) => format!("independent {axis}"),
@@ -187,6 +189,7 @@ impl Printer {
                 format!("{verb} {}, {}", self.access(access), label(value))
             }
             Stmt::Prefetch(access) => format!("prefetch {}", self.access(access)),
+            Stmt::Start(_) => "start".into(),
             Stmt::Drain => "drain".into(),
             Stmt::SetScalar(index, value) => {
                 format!("set {}, {}", self.scalars[*index], label(value))
@@ -213,6 +216,8 @@ impl Printer {
             }
             Op::Variable(first) => format!("variable {}", label(first)),
             Op::Splat(scalar) => format!("splat {}", label(scalar)),
+            Op::FirstLane(vector) => format!("first_lane {}", label(vector)),
+            Op::Slide(before, next) => format!("slide {}, {}", label(before), label(next)),
             Op::LaneMax(vector) => format!("lane_max {}", label(vector)),
         }
     }

@@ -19,6 +19,8 @@ struct Home {
     array: Array,
     /// Only this many levels are kept, a power of two, and they are reused in turn.
     ring: Option<i64>,
+    /// It holds only the columns of one strand.
+    is_in_lanes: bool,
 }
 
 /// All that a plan does with one temporary.
@@ -41,7 +43,7 @@ impl Storage {
             let halo = nest.halos.of_field(id);
             let levels_are_in_order = match nest.shape {
                 Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
-                Shape::Columns => halo.is_some(),
+                Shape::Columns | Shape::Strands { .. } => halo.is_some(),
                 Shape::Lockstep => true,
             };
             let lag = usage.lag.filter(|&lag| {
@@ -50,6 +52,13 @@ impl Storage {
                     && (lag == 0 || plan.min_levels.is_some())
             });
             let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
+            let strand = match nest.shape {
+                // No vector has more lanes than a cache line has of these, or of 4 bytes.
+                Shape::Strands { rows } => {
+                    halo.map(|_| [64 / field.element.bytes().max(4) as i64, rows])
+                }
+                _ => None,
+            };
             let dim = |axis: Axis| {
                 let points = Index::from(Param::Points(axis));
                 let (length, extent) = match (axis, halo, ring) {
@@ -57,7 +66,8 @@ impl Storage {
                     (Axis::K, ..) | (_, None, _) => (points, usage.reach),
                     (_, Some(halo), _) => {
                         let tiled = points + super::tiles::margins(nest).growth(axis);
-                        (tiled.min(nest.tile[axis as usize]), halo)
+                        let tiled = tiled.min(nest.tile[axis as usize]);
+                        (strand.map_or(tiled, |it| it[axis as usize].into()), halo)
                     }
                 };
                 Dim { axis, low: extent.low.0[axis].into(), length: length + extent.growth(axis) }
@@ -74,7 +84,7 @@ impl Storage {
                 Array::Shared(buffers.len())
             };
             buffers.push(Buffer { name: field.name.clone(), element: field.element, dims });
-            storage.homes.insert(id, Home { array, ring });
+            storage.homes.insert(id, Home { array, ring, is_in_lanes: strand.is_some() });
         }
         storage
     }
@@ -92,12 +102,14 @@ impl Storage {
         point: &[Index; 3],
         corner: &[Index; 2],
     ) -> Access {
-        let (array, ring) = (self.array(field), self.homes.get(&field).and_then(|home| home.ring));
+        let (array, home) = (self.array(field), self.homes.get(&field));
+        let ring = home.and_then(|home| home.ring);
         let index = Axis::ALL.map(|axis| {
             let index = point[axis].clone() + offset.0[axis];
             match (axis, array, ring) {
                 _ if !values.field(field).axes.has(axis) => Index::ZERO,
                 (Axis::K, _, Some(ring)) => Index::binary(IndexOp::And, index, (ring - 1).into()),
+                (Axis::I, ..) if home.is_some_and(|home| home.is_in_lanes) => Param::Lane.into(),
                 (Axis::I | Axis::J, Array::Private(_), _) => index - corner[axis as usize].clone(),
                 _ => index,
             }

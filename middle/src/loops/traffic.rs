@@ -13,6 +13,9 @@ const PREFETCH_BYTES: i64 = 2048;
 /// What a row is taken to hold, to turn that into rows.
 const ROW_BYTES: i64 = 1024;
 
+/// A strand fetches on every level at once, so it looks this many times less far.
+const STRAND_SHARE: i64 = 16;
+
 /// An iteration of a loop over j.
 pub struct Row {
     pub j: Var,
@@ -77,7 +80,10 @@ impl<'a> Traffic<'a> {
     /// code for before the innermost loop, and the code for inside it.
     pub fn prefetches(&self, emitter: &mut Emitter, stage: &Stage, row: &Row) -> (Block, Block) {
         let is_sweep = self.nest.shape == Shape::Columns;
-        let leading = self.leading_loads(stage, row);
+        let leading = self.leading_loads(stage, |offset| match row.axis {
+            Axis::K => offset.0,
+            _ => [self.onward(row) * offset.k(), offset.0[Axis::J], offset.0[Axis::I]],
+        });
         if leading.is_empty()
             || self.prefetch_bytes == 0
             || is_sweep && self.layout == Layout::KContiguous
@@ -121,6 +127,33 @@ impl<'a> Traffic<'a> {
         (before, inside)
     }
 
+    /// Prefetches for a later strand of the same rows what this pass is the first to load.
+    pub fn strand_prefetches(
+        &self,
+        emitter: &Emitter,
+        stage: &Stage,
+        rows: i64,
+        pass: usize,
+    ) -> Block {
+        let earlier = self.nest.passes[..pass].iter().flat_map(|it| it.bodies());
+        let cached: BTreeSet<_> =
+            earlier.flat_map(|it| it.stage.uses()).map(|it| it.field).collect();
+        let mut block = Block::new();
+        for (field, offset) in
+            self.leading_loads(stage, |it| [it.0[Axis::J], it.k(), it.0[Axis::I]])
+        {
+            let distance = self.prefetch_bytes
+                / STRAND_SHARE
+                / emitter.values.field(field).element.bytes() as i64;
+            if distance > 0 && self.layout == Layout::IContiguous && !cached.contains(&field) {
+                let ahead = |row| Offset([distance as i32, row as i32, 0]) + offset;
+                block
+                    .extend((0..rows).map(|row| Stmt::Prefetch(emitter.access(field, ahead(row)))));
+            }
+        }
+        block
+    }
+
     fn onward(&self, row: &Row) -> i32 {
         if self.nest.shape == Shape::Columns && row.direction == Direction::Backward {
             -1
@@ -130,17 +163,17 @@ impl<'a> Traffic<'a> {
     }
 
     /// For each field in main memory, the load that reaches new cells first.
-    fn leading_loads(&self, stage: &Stage, row: &Row) -> BTreeMap<FieldId, Offset> {
-        let lead = |offset: &Offset| match row.axis {
-            Axis::K => (offset.0[Axis::I], offset.0[Axis::J], offset.k()),
-            _ => (self.onward(row) * offset.k(), offset.0[Axis::J], offset.0[Axis::I]),
-        };
+    fn leading_loads(
+        &self,
+        stage: &Stage,
+        lead: impl Fn(&Offset) -> [i32; 3],
+    ) -> BTreeMap<FieldId, Offset> {
         let mut leading = BTreeMap::new();
         for load in
             stage.loads().iter().filter(|it| !it.spans_levels && self.in_memory.contains(&it.field))
         {
             let best = leading.entry(load.field).or_insert(load.offset);
-            *best = std::cmp::max_by_key(*best, load.offset, lead);
+            *best = std::cmp::max_by_key(*best, load.offset, &lead);
         }
         leading
     }

@@ -3,8 +3,9 @@
 //! - The last plan suits every run.
 //! - Values and variables are defined before their uses, in their block or one around it.
 //! - Operations have operands of fitting types, and either all are vectors or none is.
-//! - Vectors are defined only in vector loops, or by `splat`. Such loops hold no other `for`.
-//! - In a vector loop every load and store moves with the loop, along the loop's axis only.
+//! - Vectors are defined only in vector loops, or by `splat`. Such loops hold only sequential ones.
+//! - In a vector loop every vector load and store moves with the loop, along the loop's axis only.
+//! - `start` opens a loop's body, and a loop over rows ends in the loop along them.
 //! - Parallel loops do not nest, and private buffers are used only inside one.
 //!
 //! Whether indices stay in bounds is checked by running: see [`eval`](super::eval).
@@ -56,14 +57,15 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn block(&mut self, block: &[Stmt]) -> Check {
-        for stmt in block {
+        let (start, rest) = split_start(block);
+        for stmt in start.iter().chain(rest) {
             require(
                 stmt.operands().iter().all(|it| self.values.contains(it)),
                 "a value is used out of scope",
             )?;
             self.stmt(stmt)?;
         }
-        for stmt in block {
+        for stmt in start.iter().chain(rest) {
             match stmt {
                 Stmt::Let(var, _) => self.vars.remove(var),
                 Stmt::Define(value, _) => self.values.remove(value),
@@ -77,16 +79,25 @@ impl Verifier<'_> {
         let is_vector = self.lanes.is_some();
         match stmt {
             Stmt::Source(_) | Stmt::Drain => Ok(()),
+            Stmt::Start(_) => Err("`start` is misplaced".into()),
             Stmt::Let(var, index) => {
                 self.index(index)?;
                 require(self.vars.insert(*var), "a variable is defined twice")
             }
             Stmt::For { var, from, to, kind, body } => {
                 self.index(from).and(self.index(to))?;
-                require(!is_vector && self.vars.insert(*var), "this loop is misplaced")?;
-                let outer = self.is_parallel;
+                let is_sweep = matches!(kind, LoopKind::Rising { .. } | LoopKind::Falling);
+                require(
+                    (!is_vector || is_sweep) && self.vars.insert(*var),
+                    "this loop is misplaced",
+                )?;
+                let outer = (self.lanes, self.is_parallel);
                 match kind {
                     LoopKind::Rising { step } => require(*step > 0, "a step is positive")?,
+                    LoopKind::Rows { step } => {
+                        let is_row = matches!(body.last(), Some(Stmt::For { from, to, .. }) if !from.mentions(*var) && !to.mentions(*var));
+                        require(*step > 0 && is_row, "these are no rows")?
+                    }
                     LoopKind::Parallel => require(
                         !std::mem::replace(&mut self.is_parallel, true),
                         "parallel loops nest",
@@ -99,7 +110,7 @@ impl Verifier<'_> {
                 }
                 self.block(body)?;
                 self.vars.remove(var);
-                (self.lanes, self.is_parallel) = (None, outer);
+                (self.lanes, self.is_parallel) = outer;
                 Ok(())
             }
             Stmt::If { condition, body } => {
@@ -154,7 +165,11 @@ impl Verifier<'_> {
                 require(!is_vector, "a scalar is no vector").and(self.scalar(*index))?
             }
             Op::Index(index) => self.index(index).map(|()| Scalar::I32)?,
-            Op::Load(access) => self.access(access, true)?,
+            Op::Load(access) => self.access(access, is_vector)?,
+            Op::FirstLane(vector) => self.expect(*vector, ty, true).map(|()| ty)?,
+            Op::Slide(before, next) => {
+                self.expect(*before, ty, true).and(self.expect(*next, ty, true)).map(|()| ty)?
+            }
             Op::Gather(access, level) => {
                 self.expect(*level, Scalar::I32, is_vector).and(self.access(access, false))?
             }
@@ -178,10 +193,7 @@ impl Verifier<'_> {
             }
         };
         require(found == ty, "a value has the wrong type")?;
-        require(
-            is_vector == self.lanes.is_some(),
-            "exactly the values of a vector loop are vectors",
-        )
+        require(!is_vector || self.lanes.is_some(), "a vector is outside a vector loop")
     }
 
     fn access(&self, access: &Access, must_move: bool) -> Check<Scalar> {
@@ -192,7 +204,10 @@ impl Verifier<'_> {
                 Axis::ALL.into_iter().all(|axis| axis == along || !moves(axis)),
                 "an access moves across its loop",
             )?;
-            require(moves(along) || !must_move, "an access does not move with its loop")?;
+            require(
+                access.moves_with(var, along) || !must_move,
+                "an access does not move with its loop",
+            )?;
         }
         let element = match access.array {
             Array::Field(index) => self.kernel.signature.fields.get(index).map(|it| it.element),

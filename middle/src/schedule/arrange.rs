@@ -14,7 +14,8 @@ const LARGEST_BODY: f64 = 1200.0;
 /// Nor beyond this many stores, which is about as many streams as a core can write at once.
 const MOST_STORES: usize = 16;
 
-pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos) -> Vec<Pass> {
+/// `inner` is the axis of the innermost loops.
+pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos, inner: Axis) -> Vec<Pass> {
     let mut merged: Vec<Sweep> = Vec::new();
     for sweep in sweeps {
         match merged.last_mut().and_then(|last| Some((common_direction(last, sweep)?, last))) {
@@ -25,7 +26,7 @@ pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos) -> Vec<Pass
             None => merged.push(sweep.clone()),
         }
     }
-    let mut passes: Vec<_> = merged.iter().map(|sweep| pass(values, sweep, halos)).collect();
+    let mut passes: Vec<_> = merged.iter().map(|sweep| pass(values, sweep, halos, inner)).collect();
     drop_unread_stores(values, &mut passes, halos);
     passes
 }
@@ -66,7 +67,7 @@ fn common_direction(first: &Sweep, second: &Sweep) -> Option<Direction> {
     })
 }
 
-fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos) -> Pass {
+fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos, inner: Axis) -> Pass {
     let all = sweep.stages.iter().map(|stage| stage.scope.levels);
     let whole = all.clone().reduce(Interval::hull).expect("a sweep has stages");
     let mut segments = Vec::new();
@@ -75,12 +76,8 @@ fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos) -> Pass {
         for stage in sweep.stages.iter().filter(|stage| stage.scope.levels.overlaps(levels)) {
             let mut stage = stage.clone();
             stage.scope = Scope { levels, ..stage.scope };
-            place(
-                values,
-                &mut bodies,
-                Body { halo: halos.of_stage(&stage), stage, rows: 1 },
-                halos,
-            );
+            let body = Body { halo: halos.of_stage(&stage), stage, rows: 1 };
+            place(values, &mut bodies, body, halos, inner);
         }
         segments.push(Segment { levels, bodies });
     }
@@ -91,10 +88,10 @@ fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos) -> Pass {
 }
 
 /// Joins a body to the latest one that can take it, passing over those it has nothing to do with.
-fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos) {
+fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos, inner: Axis) {
     const FARTHEST: usize = 8;
     for host in bodies.iter_mut().rev().take(FARTHEST) {
-        let conflicts = conflicts(&host.stage, &new.stage);
+        let conflicts = conflicts(&host.stage, &new.stage, inner);
         let outputs = host.stage.stores().iter().filter(|it| halos.of_field(it.field).is_none());
         let fits = (host.stage.scope, host.halo) == (new.stage.scope, new.halo)
             && host.stage.cost() + new.stage.cost() <= LARGEST_BODY
@@ -112,14 +109,14 @@ fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos) 
     bodies.push(new);
 }
 
-/// The pairs of uses that may touch one cell on one level, and of which at least one writes.
-fn conflicts(first: &Stage, second: &Stage) -> Vec<(Use, Use)> {
-    let on_level = |it: &&Use| it.spans_levels || it.offset.k() == 0;
+/// The pairs of uses that may touch one cell within one loop, and of which at least one writes.
+fn conflicts(first: &Stage, second: &Stage, inner: Axis) -> Vec<(Use, Use)> {
+    let is_in_reach = |it: &&Use| inner == Axis::K || it.spans_levels || it.offset.k() == 0;
     let mut pairs = Vec::new();
     for (writer, other) in [(first, second), (second, first)] {
         for &write in writer.uses().iter().filter(|it| it.is_write) {
             let same_field =
-                other.uses().iter().filter(on_level).filter(|it| it.field == write.field);
+                other.uses().iter().filter(is_in_reach).filter(|it| it.field == write.field);
             pairs.extend(same_field.map(|&access| (write, access)));
         }
     }

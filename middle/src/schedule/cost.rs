@@ -12,6 +12,8 @@ use crate::geometry::{Anchor, Axes, Axis, Bound, Interval};
 const TYPICAL_DOMAIN: [f64; 3] = [256.0, 256.0, 80.0];
 /// Moving a vector between a core and main memory.
 const MEMORY: f64 = 16.0;
+/// Loading or storing a vector lane by lane.
+const STRIDED: f64 = 8.0;
 /// Starting and joining the threads.
 const BARRIER: f64 = 1.0;
 /// The part of a core's own cache that buffers may fill before they cost like memory.
@@ -46,7 +48,10 @@ pub fn tiled(
     let mut work = [0.0; 4];
     for stage in flow::stages(sweeps) {
         let [gi, gj] = Axis::HORIZONTAL.map(|axis| f64::from(halos.of_stage(stage).growth(axis)));
-        let own = share(stage.scope.levels) * (stage.cost() + 1.0);
+        let is_strided = (shape, layout) == (Shape::Columns, Layout::KContiguous);
+        let strided = stage.uses().iter().filter(|it| is_strided && values.field(it.field).is_api);
+        let own =
+            share(stage.scope.levels) * (stage.cost() + STRIDED * strided.count() as f64 + 1.0);
         work = [work[0] + own, work[1] + own * gi, work[2] + own * gj, work[3] + own * gi * gj];
         for access in stage.uses() {
             let levels = stage.scope.levels;

@@ -20,8 +20,12 @@ pub fn fuse(values: &Values, sweeps: &[Sweep], schedule: &Schedule, layout: Layo
     let tiled = |range: Range<usize>| {
         let halos = Halos::of(values, sweeps, range.clone(), &lifetimes).ok()?;
         let members = &sweeps[range.clone()];
-        let shape =
-            if flow::has_independent_levels(members) { Shape::Planes } else { Shape::Columns };
+        // Along contiguous levels, one sweep can finish a tile before the next starts.
+        let is_parallel = match layout {
+            Layout::IContiguous => flow::has_independent_levels(members),
+            Layout::KContiguous => members.chunks(1).all(flow::has_independent_levels),
+        };
+        let shape = if is_parallel { Shape::Planes } else { Shape::Columns };
         let (tile, cost) = cost::tiled(values, members, &halos, shape, layout);
         Some((cost, Group { sweeps: range, shape, tile, halos }))
     };

@@ -15,6 +15,7 @@ mod print;
 pub(crate) mod reasons;
 mod recompute;
 mod specialise;
+mod strands;
 pub(crate) mod tiling;
 mod upwind;
 mod webs;
@@ -28,7 +29,7 @@ use self::flow::{Depth, FieldId, Stage, Sweep, Values};
 use self::graph::Node;
 use self::reasons::Reasons;
 use self::tiling::Halos;
-use crate::geometry::{Axes, Direction, Extent, Interval};
+use crate::geometry::{Axes, Axis, Direction, Extent, Interval};
 use crate::signature::Signature;
 use crate::stencil::Function;
 
@@ -72,10 +73,12 @@ pub(crate) struct Nest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
-    /// Tiles, and the levels of each, are independent.
+    /// Tiles are independent, and so are the levels of each loop.
     Planes,
     /// Tiles are independent, and a thread sweeps each through all levels.
     Columns,
+    /// Columns are independent too, and a vector of them on this many rows is swept at a time.
+    Strands { rows: i64 },
     /// The threads share the rows of each loop over the plane, and meet after it.
     Lockstep,
 }
@@ -191,7 +194,9 @@ fn nest(
 ) -> Nest {
     let fuse::Group { sweeps: range, shape, tile, halos } = group;
     let tile = schedule.tile.filter(|_| layout == Layout::IContiguous).unwrap_or(tile);
-    let mut passes = arrange::arrange(values, &sweeps[range], &halos);
+    let inner =
+        if (shape, layout) == (Shape::Planes, Layout::KContiguous) { Axis::K } else { Axis::I };
+    let mut passes = arrange::arrange(values, &sweeps[range], &halos, inner);
     for segment in passes.iter_mut().flat_map(|pass| &mut pass.segments) {
         let bodies = std::mem::take(&mut segment.bodies).into_iter();
         segment.bodies.extend(bodies.flat_map(|body| specialise::specialise(values, body)));
@@ -204,5 +209,6 @@ fn nest(
                 schedule.rows.unwrap_or_else(|| specialise::rows_at_once(values, &body.stage));
         }
     }
-    Nest { shape, tile, halos, passes, reasons: Reasons::default() }
+    let nest = Nest { shape, tile, halos, passes, reasons: Reasons::default() };
+    strands::choose(values, nest, schedule, layout)
 }

@@ -43,6 +43,7 @@ impl Printer<'_> {
         match nest.shape {
             Shape::Planes => writeln!(f, "    planes tile {i}, {j} {{")?,
             Shape::Columns => writeln!(f, "    columns tile {i}, {j} {{")?,
+            Shape::Strands { rows } => writeln!(f, "    strands tile {i}, {j} rows {rows} {{")?,
             Shape::Lockstep => writeln!(f, "    lockstep {{")?,
         }
         let contexts = self.scheduled.signature.context_labels();

@@ -4,17 +4,19 @@ use std::marker::PhantomData;
 
 use super::{Isa, Lane, One, Register, Vector, in_register, native, scalar};
 
-/// The points of one iteration of a vector loop along axis `AXIS`. Once the loop's body is inlined
+/// A stretch of a vector loop along axis `AXIS`: whole vectors, or a part of one. Once the loop's body is inlined
 /// the flags are constants, so each copy of it keeps only one kind of access.
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Isa, const AXIS: usize> {
+    /// The lanes that stand for points.
     count: usize,
+    vectors: i64,
     is_full: bool,
     is_large: bool,
     isa: PhantomData<S>,
 }
 
-/// Runs `body` on `from..to`, with whole vectors from the first point where `align`, the address
+/// Runs `body` on each stretch of `from..to` and its first point, with whole vectors from the first point where `align`, the address
 /// for `from`, reaches a multiple of their size.
 ///
 /// # Safety
@@ -28,11 +30,11 @@ pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
     mut body: impl FnMut(i64, Lanes<S, AXIS>),
 ) {
     let (mut at, width) = (from, S::LANES as i64);
-    let full = Lanes { count: S::LANES, is_full: true, is_large: false, isa: PhantomData };
+    let full =
+        Lanes { count: S::LANES, vectors: 1, is_full: true, is_large: false, isa: PhantomData };
     if const { S::LANES == 1 } {
-        while at < to {
-            body(at, full);
-            at += 1;
+        if at < to {
+            body(at, Lanes { vectors: to - at, ..full });
         }
         return;
     }
@@ -44,22 +46,27 @@ pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
             body(at, Lanes { count: count as usize, is_full: false, ..full });
             at += count;
         }
-        if is_large {
-            while at + width <= to {
-                body(at, Lanes { is_large: true, ..full });
-                at += width;
-            }
-        } else {
-            while at + width <= to {
-                body(at, full);
-                at += width;
-            }
+        let vectors = ((to - at) as u64 / width as u64) as i64;
+        if vectors > 0 && is_large {
+            body(at, Lanes { vectors, is_large: true, ..full });
+        } else if vectors > 0 {
+            body(at, Lanes { vectors, ..full });
         }
+        at += vectors * width;
         count = width;
     }
 }
 
 impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
+    /// Where each vector starts, if the first does at `first`.
+    #[inline(always)]
+    pub fn starts(self, first: i64) -> impl Iterator<Item = i64> {
+        (0..self.vectors).map(
+            #[inline(always)]
+            move |vector| first + vector * S::LANES as i64,
+        )
+    }
+
     /// `first`, `first + 1` and so on.
     #[inline(always)]
     pub fn rising(self, first: i64) -> Vector<i32, S> {
@@ -193,6 +200,19 @@ impl<T: Lane> Grid<T> {
             }
             self.store(lanes, index, value);
         }
+    }
+
+    /// The same, if the vector fills a cache line.
+    #[inline(always)]
+    pub unsafe fn stream_line<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        value: Vector<T, S>,
+    ) {
+        let is_large = lanes.is_large && size_of_val(&value) >= 64;
+        // SAFETY: The caller vouches for the cells.
+        unsafe { self.stream(Lanes { is_large, ..lanes }, index, value) }
     }
 
     /// Loads each lane from a level of its own. `moves` says whether the index rises by lane.

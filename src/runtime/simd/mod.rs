@@ -230,6 +230,23 @@ impl<T: Lane, S: Isa> Vector<T, S> {
         )
     }
 
+    #[inline(always)]
+    pub fn first_lane(self) -> Self {
+        Vector::from_fn(
+            #[inline(always)]
+            |_| self.lane(0),
+        )
+    }
+
+    /// Its last lane, and then all but the last of `next`.
+    #[inline(always)]
+    pub fn slide(self, next: Self) -> Self {
+        Vector::from_fn(
+            #[inline(always)]
+            |lane| if lane == 0 { self.lane(S::LANES - 1) } else { next.lane(lane - 1) },
+        )
+    }
+
     /// Converts as `as` does.
     #[inline(always)]
     pub fn cast<U: Lane>(self) -> Vector<U, S>

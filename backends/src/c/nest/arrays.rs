@@ -8,7 +8,7 @@ use foehn_middle::scalar::Scalar;
 
 use super::super::prims::{Binding, Expr};
 use super::super::scalars::element_type;
-use super::Printer;
+use super::{Printer, Vector};
 use crate::code::{commas, emit};
 use crate::names::c_identifier;
 
@@ -20,9 +20,19 @@ fn moving(var: Var, axis: Axis, body: &[Stmt]) -> Vec<&Access> {
     let mut accesses = Vec::new();
     loops::walk(body, &mut |stmt| {
         let is_prefetch = matches!(stmt, Stmt::Prefetch(_));
-        accesses.extend(stmt.access().filter(|it| !is_prefetch && it.index[axis].mentions(var)))
+        accesses.extend(stmt.access().filter(|it| !is_prefetch && it.moves_with(var, axis)))
     });
     accesses
+}
+
+/// The stride that `foehn_place` gives a dimension, where a row is exactly one cache line.
+fn constant_stride(buffer: &Buffer, position: usize) -> Option<i64> {
+    let lengths = buffer.dims[..position].iter().map(|dim| match dim.length {
+        Index::Constant(length) if dim.low == 0 => Some(length),
+        _ => None,
+    });
+    let lengths: Vec<_> = lengths.collect::<Option<_>>()?;
+    (lengths[0] * buffer.element.bytes() as i64 == 64).then(|| lengths.iter().product())
 }
 
 fn row_of(access: &Access, axis: Axis) -> Access {
@@ -104,7 +114,10 @@ impl Printer<'_> {
                 match position {
                     None => format!("{name}_s{axis} = 0"),
                     Some(0) => format!("{name}_s{axis} = 1"),
-                    Some(_) => format!("{name}_s{axis} = {record}.stride[{}]", axis as usize),
+                    Some(at) => match self.buffer(array).and_then(|it| constant_stride(it, at)) {
+                        Some(stride) => format!("{name}_s{axis} = {stride}"),
+                        None => format!("{name}_s{axis} = {record}.stride[{}]", axis as usize),
+                    },
                 }
             };
             let (ty, strides) = (self.pointer_type(array), commas(Axis::ALL.map(stride)));
@@ -177,13 +190,10 @@ impl Printer<'_> {
         }
     }
 
-    /// The address when the loop's variable has this value.
-    pub fn address_at(&mut self, access: &Access, value: &str) -> String {
-        let var = self.vector.as_ref().expect("lanes exist only in a vector loop").var;
-        let name = self.vars.insert(var, value.to_owned());
-        let address = self.address(access);
-        self.vars.extend(name.map(|name| (var, name)));
-        address
+    /// Where an element would be, even outside its array.
+    pub fn integer_address(&mut self, access: &Access) -> String {
+        let index = commas(access.index.each_ref().map(|index| self.index(index)));
+        format!("FOEHN_ADDRESS({}, {index})", self.arrays[&access.array])
     }
 
     /// Finds the rows to prefetch. They are kept in memory, which leaves the registers to the loop.
@@ -193,38 +203,34 @@ impl Printer<'_> {
             return;
         }
         emit!(self.code, "volatile uintptr_t ahead[{}];", rows.len());
-        self.open_prefetches();
+        emit!(self.code, "if ({}) {{", self.large());
         for (number, access) in rows.into_iter().enumerate() {
             let mut start = access.clone();
             start.index[axis] = access.index[axis].clone().split().1.into();
-            let index = commas(start.index.each_ref().map(|index| self.index(index)));
-            emit!(
-                self.code,
-                "ahead[{number}] = FOEHN_ADDRESS({}, {index});",
-                self.arrays[&access.array]
-            );
+            emit!(self.code, "ahead[{number}] = {};", self.integer_address(&start));
         }
         emit!(self.code, "}}");
     }
 
-    pub fn prefetch(&mut self, var: Var, body: &[Stmt]) {
-        if prefetches(body).next().is_some() {
-            self.open_prefetches();
-            for (number, access) in prefetches(body).enumerate() {
-                let size = self.element(access.array).bytes();
-                emit!(
-                    self.code,
-                    "FOEHN_PREFETCH(ahead[{number}] + (uintptr_t){} * {size});",
-                    self.vars[&var]
-                );
-            }
-            emit!(self.code, "}}");
+    /// Only vector loops have use for prefetches.
+    pub fn prefetch(&mut self, run: &[Stmt]) {
+        let Some(&Vector { var, axis, has_sweeps, .. }) = self.vector.as_ref() else { return };
+        emit!(self.code, "if ({}) {{", self.large());
+        for (number, access) in prefetches(run).enumerate() {
+            let size = self.element(access.array).bytes();
+            let address = match has_sweeps {
+                // Spelled from the point's own cell, it shares a register with the load.
+                true => {
+                    let (mut own, distance) =
+                        (access.clone(), access.index[axis].clone().split().1);
+                    own.index[axis] = var.into();
+                    format!("(uintptr_t)&{} + {distance} * {size}", self.cell(&own))
+                }
+                false => format!("ahead[{number}] + (uintptr_t){} * {size}", self.vars[&var]),
+            };
+            emit!(self.code, "FOEHN_PREFETCH({address});");
         }
-    }
-
-    fn open_prefetches(&mut self) {
-        self.needs_large = true;
-        self.code.line("if (large) {");
+        emit!(self.code, "}}");
     }
 }
 

@@ -1,38 +1,44 @@
 //! Finds the values that can be printed inside their only use, so that expressions read as written.
 
-use foehn_middle::loops::{Nest, Op, Stmt, Value};
+use foehn_middle::loops::{self, Nest, Op, Stmt, Value};
 
 pub struct Uses {
     counts: Vec<usize>,
-    /// It is used in the stretch of its block where it is defined, before anything changes.
-    is_near: Vec<bool>,
+    is_inlined: Vec<bool>,
 }
 
 impl Uses {
     pub fn of(nest: &Nest) -> Uses {
-        let mut uses =
-            Uses { counts: vec![0; nest.values.len()], is_near: vec![true; nest.values.len()] };
-        uses.visit(&nest.body, &mut vec![0; nest.values.len()], &mut 0);
+        let mut counts = vec![0; nest.values.len()];
+        loops::walk(&nest.body, &mut |stmt| {
+            stmt.operands().iter().for_each(|it| counts[it.0 as usize] += 1)
+        });
+        let mut uses = Uses { counts, is_inlined: vec![false; nest.values.len()] };
+        uses.visit(nest, &nest.body);
         uses
     }
 
-    fn visit(&mut self, block: &[Stmt], defined_in: &mut [usize], stretch: &mut usize) {
+    /// Inlining must not change the order of operations, so candidates wait on a stack.
+    fn visit(&mut self, nest: &Nest, block: &[Stmt]) {
+        let mut waiting: Vec<Value> = Vec::new();
         for stmt in block {
-            // A splat is printed at each of its own uses, and a call once for each lane.
-            let is_repeated = matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. }));
-            for Value(operand) in stmt.operands() {
-                self.counts[operand as usize] += 1;
-                self.is_near[operand as usize] &=
-                    defined_in[operand as usize] == *stretch && !is_repeated;
+            // A splat is printed at each of its own uses, a call once for each lane, and only a
+            // vector loop prints all operands of a slide.
+            let takes_any =
+                !matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. } | Op::Slide(..)));
+            let operands = stmt.operands();
+            while let Some(value) = waiting.pop_if(|it| takes_any && operands.contains(it)) {
+                self.is_inlined[value.0 as usize] = true;
             }
             match stmt {
-                Stmt::Define(value, _) => defined_in[value.0 as usize] = *stretch,
-                _ => *stretch += 1,
+                Stmt::Define(_, Op::Splat(_) | Op::Constant(_) | Op::Variable(_)) => {}
+                Stmt::Define(value, _) => {
+                    let is_candidate = self.count(*value) == 1 && nest.info(*value).name.is_none();
+                    waiting.extend(is_candidate.then_some(*value));
+                }
+                _ => waiting.clear(),
             }
-            if let Some(body) = stmt.body() {
-                self.visit(body, defined_in, stretch);
-                *stretch += 1;
-            }
+            stmt.body().into_iter().for_each(|body| self.visit(nest, body));
         }
     }
 
@@ -41,6 +47,6 @@ impl Uses {
     }
 
     pub fn can_inline(&self, value: Value) -> bool {
-        self.count(value) == 1 && self.is_near[value.0 as usize]
+        self.is_inlined[value.0 as usize]
     }
 }

@@ -8,7 +8,7 @@ mod vectors;
 use std::collections::{BTreeSet, HashMap};
 
 use foehn_middle::loops::{
-    Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Value, Var,
+    self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Value, Var,
 };
 use foehn_middle::source::Span;
 
@@ -28,8 +28,7 @@ pub struct Place {
 }
 
 /// The names that the printer itself declares.
-const OWN_NAMES: &str =
-    "self core views large ahead lanes threads l ni nj nk i_before j_before i_after j_after";
+const OWN_NAMES: &str = "self core views large ahead lanes stretch pace threads l ni nj nk i_before j_before i_after j_after";
 
 /// A parameter, in a function that has `self` and `core`.
 pub fn param_value(param: Param, interface: &Interface) -> String {
@@ -38,6 +37,7 @@ pub fn param_value(param: Param, interface: &Interface) -> String {
         Param::Before(axis) => format!("core->domain.before[{}]", axis as usize),
         Param::After(axis) => format!("core->domain.after[{}]", axis as usize),
         Param::Threads => "foehn_threads(core)".into(),
+        Param::Lane => "0".into(),
         Param::Level(scalar) => format!("self->s_{}", interface.scalars[scalar]),
     }
 }
@@ -75,6 +75,7 @@ pub fn define(
         needs_large: false,
         version: None,
         vector: None,
+        is_paced: false,
     };
     printer.name_arrays();
     printer.block(&nest.body);
@@ -123,6 +124,8 @@ struct Printer<'a> {
     /// Absent until the code has chosen one.
     version: Option<Version>,
     vector: Option<Vector>,
+    /// It is inside a loop over rows, which has chosen the stretch and the pace.
+    is_paced: bool,
 }
 
 impl Printer<'_> {
@@ -160,7 +163,10 @@ impl Printer<'_> {
     }
 
     fn block(&mut self, block: &[Stmt]) {
-        block.iter().for_each(|stmt| self.stmt(stmt));
+        let is_prefetch = |stmt: &Stmt| matches!(stmt, Stmt::Prefetch(_));
+        for run in block.chunk_by(|a, b| is_prefetch(a) && is_prefetch(b)) {
+            if is_prefetch(&run[0]) { self.prefetch(run) } else { self.stmt(&run[0]) }
+        }
     }
 
     fn braced(&mut self, head: String, body: &[Stmt]) {
@@ -175,6 +181,10 @@ impl Printer<'_> {
             Stmt::Let(var, index) => {
                 let (value, name) = (self.index(index), self.declare_var(*var));
                 emit!(self.code, "const int64_t {name} = {value};");
+                // It may serve only prefetches, which scalar loops leave out.
+                if self.version == Some(Version::Scalar) {
+                    emit!(self.code, "(void){name};");
+                }
             }
             Stmt::For { .. } if self.version.is_none() && self.both_versions(stmt) => {}
             Stmt::For { var, from, to, kind, body } => {
@@ -197,8 +207,8 @@ impl Printer<'_> {
                 self.store(access, *value, *is_streaming)
             }
             Stmt::Drain if self.needs_large => emit!(self.code, "if (large) FOEHN_DRAIN();"),
-            // A vector loop prints its prefetches together, and no other loop has use for them.
-            Stmt::Drain | Stmt::Prefetch(_) => {}
+            // Blocks print their prefetches together, and loops their start.
+            Stmt::Drain | Stmt::Prefetch(_) | Stmt::Start(_) => {}
             Stmt::SetScalar(index, value) => {
                 emit!(
                     self.code,
@@ -215,20 +225,26 @@ impl Printer<'_> {
         let name = self.declare_var(var);
         let rising =
             |step: String| format!("for (int64_t {name} = {first}; {name} < {end}; {step})");
+        let is_vector = self.version == Some(Version::Vector);
         match kind {
-            LoopKind::Rising { step: step @ 2.. } => {
-                self.braced(rising(format!("{name} += {step}")), body)
-            }
-            LoopKind::Vector { axis, align } if self.version == Some(Version::Vector) => {
+            LoopKind::Rows { step }
+                if is_vector && self.paced_rows(var, (&first, &end), *step, body) => {}
+            LoopKind::Vector { axis, align } if is_vector => {
                 self.vector_loop(var, (&first, &end), *axis, align, body)
             }
-            LoopKind::Rising { .. } | LoopKind::Independent(_) | LoopKind::Vector { .. } => {
-                self.braced(rising(format!("{name}++")), body)
+            LoopKind::Rising { step: step @ 2.. } | LoopKind::Rows { step: step @ 2.. } => {
+                self.sequential(var, (from, to), from, rising(format!("{name} += {step}")), body)
             }
-            LoopKind::Falling => self.braced(
-                format!("for (int64_t {name} = {last}; {name} >= {first}; {name}--)"),
-                body,
-            ),
+            LoopKind::Rising { .. }
+            | LoopKind::Rows { .. }
+            | LoopKind::Independent(_)
+            | LoopKind::Vector { .. } => {
+                self.sequential(var, (from, to), from, rising(format!("{name}++")), body)
+            }
+            LoopKind::Falling => {
+                let head = format!("for (int64_t {name} = {last}; {name} >= {first}; {name}--)");
+                self.sequential(var, (from, to), &(to.clone() - 1), head, body)
+            }
             LoopKind::Parallel => {
                 self.params.insert(Param::Threads);
                 emit!(self.code, "FOEHN_PARALLEL");
@@ -238,6 +254,38 @@ impl Printer<'_> {
                 emit!(self.code, "}}");
             }
         }
+    }
+
+    /// A loop over a range that begins at `first`.
+    fn sequential(
+        &mut self,
+        var: Var,
+        (from, to): (&Index, &Index),
+        first: &Index,
+        head: String,
+        body: &[Stmt],
+    ) {
+        let (start, _) = loops::split_start(body);
+        if start.is_empty() {
+            return self.braced(head, body);
+        }
+        emit!(self.code, "if ({} < {}) {{", self.index(from), self.index(to));
+        let text = if first.precedence() < 3 {
+            format!("({})", self.index(first))
+        } else {
+            self.index(first)
+        };
+        self.where_var_is(var, &text, |this| this.block(start));
+        self.braced(head, body);
+        emit!(self.code, "}}");
+    }
+
+    /// Prints something with this text in the place of a variable.
+    fn where_var_is<T>(&mut self, var: Var, text: &str, print: impl FnOnce(&mut Self) -> T) -> T {
+        let name = self.vars.insert(var, text.to_owned());
+        let result = print(self);
+        self.vars.extend(name.map(|name| (var, name)));
+        result
     }
 
     fn source(&mut self, spans: &[Span]) {
@@ -269,12 +317,15 @@ impl Printer<'_> {
 
     fn index(&mut self, index: &Index) -> String {
         index.leaves(&mut |leaf| {
-            if let Index::Param(param) = leaf {
+            if let Index::Param(param) = leaf
+                && *param != Param::Lane
+            {
                 self.params.insert(*param);
             }
         });
         let leaf = |leaf: &Index| match leaf {
             Index::Var(var) => self.vars[var].clone(),
+            Index::Param(Param::Lane) => "0".into(),
             Index::Param(param) => param.to_string(),
             _ => unreachable!("only parameters and variables are asked for"),
         };

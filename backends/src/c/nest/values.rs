@@ -1,7 +1,7 @@
 //! Values in a nest: definitions, loads and stores, on scalars and on vectors.
 
 use foehn_middle::geometry::Axis;
-use foehn_middle::loops::{Access, Op, Value};
+use foehn_middle::loops::{Access, Index, Op, Param, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
 use super::super::fast_math;
@@ -56,7 +56,19 @@ impl Printer<'_> {
             Op::Gather(access, level) => self.gather(access, *level),
             Op::Prim(prim, operands) => self.prim(value, *prim, operands),
             Op::Variable(first) => self.value(*first),
-            Op::LaneMax(vector) if self.vector.is_none() => self.value(*vector),
+            Op::LaneMax(vector) | Op::FirstLane(vector) | Op::Slide(vector, _)
+                if self.vector.is_none() =>
+            {
+                self.value(*vector)
+            }
+            Op::FirstLane(vector) => {
+                let lane = format!("FOEHN_LANE({}, 0)", self.value(*vector).text);
+                Expr::call(&self.helpers.splat(info.ty, self.lanes), &[Expr::atom(lane)])
+            }
+            Op::Slide(before, next) => Expr::call(
+                &self.helpers.slide(info.ty, self.lanes),
+                &[self.value(*before), self.value(*next)],
+            ),
             Op::LaneMax(vector) => Expr::call(
                 &self.helpers.lane_max(self.lanes),
                 &[self.value(*vector), Expr::atom("lanes")],
@@ -155,7 +167,8 @@ impl Printer<'_> {
         let mut assignments = Vec::new();
         for &(variable, value) in pairs.iter().filter(|(variable, value)| variable != value) {
             let (target, mut source) = (self.value(variable).text, self.value(value).text);
-            if pairs.len() > 1 {
+            let may_change = self.uses.can_inline(value) || pairs.iter().any(|it| it.0 == value);
+            if pairs.len() > 1 && may_change {
                 let (next, ty) =
                     (self.scope.fresh(&format!("next_{target}")), self.type_of(variable));
                 emit!(self.code, "const {ty} {next} = {source};");
@@ -177,7 +190,7 @@ impl Printer<'_> {
 
     fn load(&mut self, value: Value, access: &Access) -> Expr {
         let ty = self.element(access.array);
-        if self.vector.is_none() {
+        if !self.is_vector(value) {
             return truth_of(Expr::atom(self.cell(access)), ty);
         }
         let mut arguments = vec![Expr::atom(self.address(access))];
@@ -201,7 +214,7 @@ impl Printer<'_> {
             );
             return truth_of(Expr { text: element, binding: Binding::Atom }, ty);
         };
-        let moves = access.index[vector.axis].mentions(vector.var);
+        let moves = access.moves_with(vector.var, vector.axis);
         let stride = if moves { self.stride(access.array, vector.axis) } else { "0".into() };
         let arguments =
             [Expr::atom(self.address(access)), Expr::atom(stride), level, Expr::atom(level_stride)];
@@ -213,15 +226,23 @@ impl Printer<'_> {
         if self.vector.is_none() {
             return emit!(self.code, "{} = {};", self.cell(access), value.text);
         }
-        let mut arguments = vec![Expr::atom(self.address(access)), value, Expr::atom("lanes")];
+        // All lanes of a strand's buffer are written, since all are read.
+        let is_in_lanes = access.index[Axis::I] == Index::Param(Param::Lane);
+        let lanes = if is_in_lanes {
+            format!("foehn_whole({})", self.lanes.count())
+        } else {
+            "lanes".into()
+        };
+        let mut arguments = vec![Expr::atom(self.address(access)), value, Expr::atom(lanes)];
         let store = if let Some(stride) = self.lane_stride(access) {
             arguments.push(stride);
             self.helpers.spread(ty, self.lanes)
         } else if let Some(stream) =
             is_streaming.then(|| self.helpers.stream(ty, self.lanes)).flatten()
         {
-            self.needs_large = true;
-            arguments.push(Expr::atom("large"));
+            let has_sweeps = self.vector.as_ref().is_some_and(|it| it.has_sweeps);
+            let fills_line = if has_sweeps { " && FOEHN_VECTOR_BYTES == 64" } else { "" };
+            arguments.push(Expr::atom(format!("{}{fills_line}", self.large())));
             stream
         } else {
             self.helpers.store(ty, self.lanes)

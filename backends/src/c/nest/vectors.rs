@@ -12,6 +12,9 @@ use super::arrays::Rows;
 use super::{Printer, Version};
 use crate::code::emit;
 
+/// The most statements of a vector loop that the C compiler is asked to copy for each pace.
+const LONGEST_PACED: usize = 200;
+
 /// The vector loop being printed.
 pub struct Vector {
     pub var: Var,
@@ -19,6 +22,8 @@ pub struct Vector {
     /// Its lanes are loaded and stored one by one.
     pub is_strided: bool,
     pub rows: Rows,
+    /// It holds loops over k.
+    pub has_sweeps: bool,
 }
 
 impl Printer<'_> {
@@ -67,6 +72,77 @@ impl Printer<'_> {
         self.plan.layout == Layout::KContiguous && axis != Axis::K
     }
 
+    /// The condition for a run beyond the cache.
+    pub fn large(&mut self) -> &'static str {
+        self.needs_large = true;
+        if self.is_paced { "pace == FOEHN_LARGE" } else { "large" }
+    }
+
+    /// Prints a loop over rows inside the one over stretches, with a copy for each pace, so that a
+    /// short row costs little more than its vectors. It declines rows that would not notice.
+    pub fn paced_rows(
+        &mut self,
+        var: Var,
+        (first, end): (&str, &str),
+        step: i64,
+        body: &[Stmt],
+    ) -> bool {
+        let Some(Stmt::For {
+            var: along,
+            from,
+            to,
+            kind: LoopKind::Vector { align, .. },
+            body: row,
+        }) = body.last()
+        else {
+            return false;
+        };
+        if row.len() > LONGEST_PACED {
+            return false;
+        }
+        let (j, width, (from, to)) =
+            (self.vars[&var].clone(), self.lanes.count(), (self.index(from), self.index(to)));
+        let [j_from, j_to] = ["from", "to"].map(|it| self.scope.fresh(&format!("{j}_{it}")));
+        emit!(
+            self.code,
+            "for (int64_t {j_from} = {first}, {j_to}; {j_from} < {end}; {j_from} = {j_to}) {{"
+        );
+        let stretch = self.where_var_is(var, &j_from, |this| {
+            this.first_stretch(*along, (&from, &to), Some(align))
+        });
+        emit!(self.code, "foehn_stretch stretch = {stretch};");
+        let stride = self.stride(align.array, Axis::J);
+        emit!(
+            self.code,
+            "{j_to} = FOEHN_ROWS_ARE_ALIKE(stretch, {stride}, {width}) ? {end} : {j_from} + {step};"
+        );
+        emit!(self.code, "do {{");
+        emit!(self.code, "FOEHN_AT_ITS_PACE(stretch, {}, {width}) {{", self.large());
+        emit!(self.code, "const foehn_stretch lanes = foehn_paced(stretch, pace, {width});");
+        self.is_paced = true;
+        self.braced(format!("for (int64_t {j} = {j_from}; {j} < {j_to}; {j} += {step})"), body);
+        self.is_paced = false;
+        emit!(self.code, "}}");
+        emit!(self.code, "}} while (foehn_next_stretch(&stretch, {to}, {width}));");
+        emit!(self.code, "}}");
+        true
+    }
+
+    fn first_stretch(
+        &mut self,
+        var: Var,
+        (first, end): (&str, &str),
+        align: Option<&Access>,
+    ) -> String {
+        let (address, size) = align.map_or(("0".into(), 1), |it| {
+            (
+                self.where_var_is(var, first, |this| this.integer_address(it)),
+                self.element(it.array).bytes(),
+            )
+        });
+        format!("foehn_first_stretch({first}, {end}, {address}, {size}, {})", self.lanes.count())
+    }
+
     pub fn vector_loop(
         &mut self,
         var: Var,
@@ -77,21 +153,23 @@ impl Printer<'_> {
     ) {
         let (i, width, is_strided) =
             (self.vars[&var].clone(), self.lanes.count(), self.is_across(axis));
-        let rows = self.declare_rows(var, axis, body);
+        let has_sweeps = body.iter().any(|stmt| matches!(stmt, Stmt::For { .. }));
+        let rows = self.declare_rows(var, axis, if has_sweeps { &[] } else { body });
         self.declare_prefetches(axis, body);
-        self.vector = Some(Vector { var, axis, is_strided, rows });
-        let row = if is_strided { "NULL".to_owned() } else { self.address_at(align, first) };
-        let size = self.element(align.array).bytes();
-        emit!(
-            self.code,
-            "foehn_stretch lanes = foehn_first_stretch({first}, {end}, {row}, {size}, {width});"
+        self.vector = Some(Vector { var, axis, is_strided, rows, has_sweeps });
+        if !self.is_paced {
+            let stretch = self.first_stretch(var, (first, end), (!is_strided).then_some(align));
+            emit!(self.code, "foehn_stretch lanes = {stretch};");
+            emit!(self.code, "do {{");
+        }
+        self.where_var_is(var, "lanes.from", |this| this.block(loops::split_start(body).0));
+        self.braced(
+            format!("for (int64_t {i} = lanes.from; {i} < lanes.to; {i} += {width})"),
+            body,
         );
-        emit!(self.code, "do {{");
-        emit!(self.code, "for (int64_t {i} = lanes.from; {i} < lanes.to; {i} += {width}) {{");
-        self.prefetch(var, body);
-        self.block(body);
-        emit!(self.code, "}}");
-        emit!(self.code, "}} while (foehn_next_stretch(&lanes, {end}, {width}));");
+        if !self.is_paced {
+            emit!(self.code, "}} while (foehn_next_stretch(&lanes, {end}, {width}));");
+        }
         self.vector = None;
     }
 }

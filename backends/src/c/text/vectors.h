@@ -38,14 +38,14 @@
 #define FOEHN_W (FOEHN_VECTOR_BYTES / 4)
 #define FOEHN_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define FOEHN_LANE(x, lane) (x)[lane]
-#define FOEHN_EACH_LANE _Pragma("GCC unroll 16")
+#define FOEHN_UNROLLED _Pragma("GCC unroll 16")
 #define FOEHN_PREFETCH(address) __builtin_prefetch((const void *)(address))
 #else
 #define FOEHN_V 1
 #define FOEHN_W 1
 #define FOEHN_VECTOR(bytes)
 #define FOEHN_LANE(x, lane) (x)
-#define FOEHN_EACH_LANE
+#define FOEHN_UNROLLED
 #define FOEHN_PREFETCH(address) (void)(address)
 #endif
 
@@ -70,8 +70,8 @@ FOEHN_INLINE foehn_stretch foehn_stretch_from(int64_t at, int64_t end, int width
 }
 
 /* p is the address of the row's first point in the array to align with. */
-FOEHN_INLINE foehn_stretch foehn_first_stretch(int64_t at, int64_t end, const void *p, size_t size, int width) {
-  const foehn_stretch head = {at, at + width, 0, width - (int)((uintptr_t)p / size % (size_t)width)};
+FOEHN_INLINE foehn_stretch foehn_first_stretch(int64_t at, int64_t end, uintptr_t p, size_t size, int width) {
+  const foehn_stretch head = {at, at + width, 0, width - (int)(p / size % (size_t)width)};
   return head.end < width ? head : foehn_stretch_from(at, end, width);
 }
 
@@ -83,4 +83,23 @@ FOEHN_INLINE bool foehn_next_stretch(foehn_stretch *lanes, int64_t end, int widt
 }
 
 #define FOEHN_IS_WHOLE(lanes, width) FOEHN_LIKELY((lanes).end - (lanes).first == (width))
+
+FOEHN_INLINE foehn_stretch foehn_whole(int width) {
+  const foehn_stretch whole = {0, width, 0, width};
+  return whole;
+}
+
+/* Rows that all start aligned run together, stretch by stretch. */
+#define FOEHN_ROWS_ARE_ALIKE(first, stride, width) (FOEHN_IS_WHOLE(first, width) && (stride) % (width) == 0)
+
+/* Runs the block that follows once, with `pace` set. Unrolled, each copy knows its own. */
+enum { FOEHN_SMALL, FOEHN_LARGE, FOEHN_PARTIAL };
+#define FOEHN_AT_ITS_PACE(stretch, large, width) \
+  FOEHN_UNROLLED for (int pace = 0; pace <= FOEHN_PARTIAL; pace++) \
+    if (pace == (!FOEHN_IS_WHOLE(stretch, width) ? FOEHN_PARTIAL : (large) ? FOEHN_LARGE : FOEHN_SMALL))
+
+FOEHN_INLINE foehn_stretch foehn_paced(foehn_stretch lanes, int pace, int width) {
+  const foehn_stretch one = {lanes.from, lanes.from + width, lanes.first, lanes.end}, all = {lanes.from, lanes.to, 0, width};
+  return pace == FOEHN_PARTIAL ? one : all;
+}
 #endif
