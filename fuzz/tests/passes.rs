@@ -1,7 +1,10 @@
 //! Every pass keeps the meaning of random stencils, bit for bit, and its result prints and parses.
 
-use foehn_driver::Program;
+use std::path::Path;
+
 use foehn_driver::run::Trial;
+use foehn_driver::{Program, Source, SourceOptions};
+use foehn_middle::geometry::Axis;
 use foehn_middle::interp::{self, Scalars};
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::pipeline::{Ir, Pass, run_passes};
@@ -103,44 +106,51 @@ fn random_stencils_meet_every_technique() {
 }
 
 /// Runs every plan that a domain allows, whatever layout it is meant for.
+fn check_plans(program: &Program, schedule: &Schedule, seed: u64) {
+    let (original, signature) = (&program.source.module, &program.checked.signatures[0]);
+    let kernel = reparsed_kernel(&program.checked.kernel(0, schedule));
+    let deep = kernel.plans[0].min_levels;
+    for (trial, expected) in trials(program, &[[1, 2, 1], [2, 1, deep], [7, 6, deep + 2]], seed) {
+        let levels = trial.domain.points(Axis::K);
+        for (index, plan) in
+            kernel.plans.iter().enumerate().filter(|(_, it)| it.min_levels <= levels)
+        {
+            let (mut found, threads) = (trial.clone(), [1, 2, 5, 64][(seed as usize + index) % 4]);
+            let Trial { domain, fields, scalars } = &mut found;
+            let outcome = loops::eval::run(&kernel, plan, domain, threads, fields, scalars);
+            let fault = outcome.err().or_else(|| found.difference(&expected, signature, 0.0));
+            let (choices, domain) = (schedule.choices(), trial.domain);
+            assert_eq!(
+                fault, None,
+                "seed {seed}, plan {index}, {choices:?}, {domain:?}\n{original}"
+            );
+        }
+    }
+}
+
 #[test]
 fn schedules_keep_the_meaning_and_have_no_races() {
     for seed in foehn_fuzz::seeds(400) {
         let program = foehn_fuzz::program(seed);
-        let (original, signature) = (&program.source.module, &program.checked.signatures[0]);
         for schedule in
             [Schedule::default(), foehn_fuzz::schedule(&program, seed), Schedule::plain()]
         {
-            let kernel = reparsed_kernel(&program.checked.kernel(0, &schedule));
-            let deep = kernel.plans[0].min_levels;
-            for (trial, expected) in
-                trials(&program, &[[1, 2, 1], [2, 1, deep], [7, 6, deep + 2]], seed)
-            {
-                let levels = trial.domain.points(foehn_middle::geometry::Axis::K);
-                for (index, plan) in
-                    kernel.plans.iter().enumerate().filter(|(_, plan)| plan.min_levels <= levels)
-                {
-                    let (mut found, threads) =
-                        (trial.clone(), [1, 2, 5, 64][(seed as usize + index) % 4]);
-                    let outcome = loops::eval::run(
-                        &kernel,
-                        plan,
-                        &found.domain,
-                        threads,
-                        &mut found.fields,
-                        &mut found.scalars,
-                    );
-                    let fault =
-                        outcome.err().or_else(|| found.difference(&expected, signature, 0.0));
-                    assert_eq!(
-                        fault,
-                        None,
-                        "seed {seed}, plan {index}, {:?}, {:?}\n{original}",
-                        schedule.choices(),
-                        trial.domain
-                    );
-                }
-            }
+            check_plans(&program, &schedule, seed);
         }
+    }
+}
+
+/// Programs that long runs have found, some with a schedule of the same name.
+#[test]
+fn so_they_do_for_rare_programs() {
+    for name in ["row_without_levels.cpp", "load_from_a_cut_stage.ir"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/found").join(name);
+        let mut source = Source::load(&path, &SourceOptions::default()).unwrap();
+        if path.with_extension("schedule").exists() {
+            source.load_schedules(&path.with_extension("schedule")).unwrap();
+        }
+        let program = source.check().unwrap();
+        let schedule = program.source.schedule_of(&program.checked.signatures[0].name);
+        (0..8).for_each(|seed| check_plans(&program, schedule, seed));
     }
 }

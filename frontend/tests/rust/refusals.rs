@@ -130,3 +130,11 @@ fn size_is_limited_before_the_stack_is() {
     }
     assert_eq!(super::read(&sweep("f + ".repeat(1_000) + "f")).0.diagnostics, []);
 }
+
+#[test]
+fn a_shared_cell_is_not_written_and_read_at_a_computed_level() {
+    check(
+        "race",
+        "fn s(f: &mut Field<f64, K>) { for k in k_start..=k_end { §f = f.at(0) + 1.0; } }",
+    );
+}

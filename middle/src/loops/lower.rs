@@ -207,8 +207,12 @@ impl Lowerer<'_> {
             Some(k) => self.rows(body, direction, along_j, (Axis::I, along_i), k),
             None => {
                 let i = self.emitter.nest.add_var("i");
-                let rows =
-                    self.rows(body, direction, along_j, (Axis::K, self.levels(scope.levels)), i);
+                let (from, to) = self.levels(scope.levels);
+                // Without levels, a row must not load even what is the same on all of them.
+                if scope.levels != Interval::WHOLE {
+                    conditions.push(Condition::Less(from.clone(), to.clone()));
+                }
+                let rows = self.rows(body, direction, along_j, (Axis::K, (from, to)), i);
                 vec![rising(i, along_i, 1, rows)]
             }
         };

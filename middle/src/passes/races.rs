@@ -45,6 +45,8 @@ fn race(
                 "is written, and read at a computed level of another column, in one statement",
                 "read here",
             )
+        } else if access.any_level && !entry.axes(access.field).spans_plane() {
+            ("is shared by columns that write it and read it at a computed level", "read here")
         } else if is_beside && is_conditional {
             ("is written and read at a horizontal offset in one `if`", "read here")
         } else if is_conditional

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, FieldId, Scope, Stage, Sweep, Use, Values};
+use super::flow::{self, Depth, FieldId, Scope, Stage, Sweep, Use, Values};
 use super::graph::Expr;
 use super::tiling::Halos;
 use super::{Body, Pass, Segment};
@@ -15,7 +15,13 @@ const LARGEST_BODY: f64 = 1200.0;
 const MOST_STORES: usize = 16;
 
 /// `inner` is the axis of the innermost loops.
-pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos, inner: Axis) -> Vec<Pass> {
+pub fn arrange(
+    values: &mut Values,
+    sweeps: &[Sweep],
+    halos: &Halos,
+    inner: Axis,
+    depth: &mut Depth,
+) -> Vec<Pass> {
     let mut merged: Vec<Sweep> = Vec::new();
     for sweep in sweeps {
         match merged.last_mut().and_then(|last| Some((common_direction(last, sweep)?, last))) {
@@ -27,6 +33,8 @@ pub fn arrange(values: &mut Values, sweeps: &[Sweep], halos: &Halos, inner: Axis
         }
     }
     let mut passes: Vec<_> = merged.iter().map(|sweep| pass(values, sweep, halos, inner)).collect();
+    // A stage that was cut loads from new bounds.
+    depth.note(passes.iter().flat_map(Pass::bodies).map(|body| &body.stage));
     drop_unread_stores(values, &mut passes, halos);
     passes
 }

@@ -204,10 +204,10 @@ impl Depth {
         Depth { highest_from_start: 0, lowest_from_end: 1 }
     }
 
-    pub fn note(&mut self, sweeps: &[Sweep]) {
+    pub fn note<'a>(&mut self, stages: impl Iterator<Item = &'a Stage> + Clone) {
         let written: rustc_hash::FxHashSet<_> =
-            stages(sweeps).flat_map(Stage::stores).map(|it| it.field).collect();
-        for stage in stages(sweeps) {
+            stages.clone().flat_map(Stage::stores).map(|it| it.field).collect();
+        for stage in stages {
             let touched = stage.uses().iter().filter(|it| written.contains(&it.field));
             for levels in
                 touched.map(|it| it.levels(stage.scope.levels)).chain([stage.scope.levels])

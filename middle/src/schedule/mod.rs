@@ -154,7 +154,7 @@ fn plain_plan(values: &mut Values, mut sweeps: Vec<Sweep>) -> Plan {
 
 fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule) -> Vec<Plan> {
     let mut depth = Depth::new();
-    depth.note(&sweeps);
+    depth.note(flow::stages(&sweeps));
     sweeps.retain(|sweep| !sweep.stages[0].scope.levels.is_empty());
     webs::rename_webs(values, &mut sweeps);
     zero::clear_unwritten(values, &mut sweeps, true);
@@ -162,7 +162,7 @@ fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule)
         *stage = upwind::merge_arms(values, stage);
     }
     let chosen = recompute::recompute(values, &mut sweeps, schedule);
-    depth.note(&sweeps);
+    depth.note(flow::stages(&sweeps));
     recompute::remove_dead(values, &mut sweeps);
 
     let has_volume = values.fields.iter().any(|field| field.is_api && field.axes == Axes::IJK);
@@ -171,7 +171,7 @@ fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule)
         let reasons = reasons::of_groups(values, &sweeps, &groups, schedule);
         let nests = groups.into_iter().zip(reasons).map(|(group, reasons)| Nest {
             reasons,
-            ..nest(values, &sweeps, group, schedule, layout)
+            ..nest(values, &sweeps, group, schedule, layout, &mut depth)
         });
         let nests = nests.filter(|nest| !nest.passes.is_empty()).collect();
         Plan {
@@ -191,12 +191,13 @@ fn nest(
     group: fuse::Group,
     schedule: &Schedule,
     layout: Layout,
+    depth: &mut Depth,
 ) -> Nest {
     let fuse::Group { sweeps: range, shape, tile, halos } = group;
     let tile = schedule.tile.filter(|_| layout == Layout::IContiguous).unwrap_or(tile);
     let inner =
         if (shape, layout) == (Shape::Planes, Layout::KContiguous) { Axis::K } else { Axis::I };
-    let mut passes = arrange::arrange(values, &sweeps[range], &halos, inner);
+    let mut passes = arrange::arrange(values, &sweeps[range], &halos, inner, depth);
     for segment in passes.iter_mut().flat_map(|pass| &mut pass.segments) {
         let bodies = std::mem::take(&mut segment.bodies).into_iter();
         segment.bodies.extend(bodies.flat_map(|body| specialise::specialise(values, body)));
