@@ -111,7 +111,9 @@ fn excerpt(diagnostic: &Diagnostic, sources: &Sources, color: bool) -> String {
         }
     }
     let group = clusters.iter().fold(Group::with_title(title), |group, marks| quote(group, marks));
-    let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
+    // Help may quote the C compiler, line by line.
+    let lines = |help: &String| Vec::from_iter(help.lines().take(50).map(printable)).join("\n");
+    let help = diagnostic.help.iter().map(|help| Level::HELP.message(lines(help)));
     let renderer = if color { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&[group.elements(help)])
 }

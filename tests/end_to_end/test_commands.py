@@ -101,10 +101,8 @@ def test_a_failure_leaves_nothing_behind(foehn, tmp_path):
     assert "undeclared_name.cpp:" in said.stderr
     said = foehn("build", "examples/hdiff.cpp", "-o", out, status=1, CC="no-such-compiler")
     assert "cannot run the C compiler `no-such-compiler`" in said.stderr
-    assert (
-        "--bad-flag"
-        in foehn("build", "examples/hdiff.cpp", "-o", out, status=1, CFLAGS="--bad-flag").stderr
-    )
+    said = foehn("build", "examples/hdiff.cpp", "-o", out, status=1, CFLAGS="--bad-flag")
+    assert re.search(r"it said:\n.*--bad-flag", said.stderr)
     assert not out.exists()
     source = shutil.copy(ROOT / "examples/hdiff.cpp", tmp_path / "hdiff.hpp")
     assert "one of the inputs" in foehn("compile", source, "-o", tmp_path, status=1).stderr

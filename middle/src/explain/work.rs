@@ -33,7 +33,7 @@ pub(super) fn as_scheduled(values: &mut Values, signature: &Signature, plan: &Pl
         let is_shared = |_: &Values, id| nest.halos.of_field(id).is_none();
         bytes(values, signature, std::slice::from_ref(nest), is_shared)
     };
-    let bytes = plan.nests.iter().map(of_nest).sum();
+    let bytes = plan.nests.iter().map(of_nest).fold(0.0, |sum, bytes| sum + bytes);
     Work { bytes, ..arithmetic(values, signature, plan) }
 }
 
