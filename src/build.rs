@@ -31,7 +31,8 @@ impl Build {
         Build::default()
     }
 
-    /// Adds a file. One that ends in `.rs` is searched for `stencil!` blocks; any other is gtclang.
+    /// Adds a file. One that ends in `.rs` is searched for `stencil!` blocks, one that ends in
+    /// `.tensor` is a tensor program, and any other is gtclang.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Build {
         self.0.files.push(path.as_ref().to_owned());
         self
@@ -62,7 +63,7 @@ impl Build {
         self
     }
 
-    /// Makes gtclang files store and compute in `T`. The default is `f64`.
+    /// Makes gtclang and `.tensor` files store and compute in `T`. The default is `f64`.
     pub fn precision<T: crate::Float>(&mut self) -> &mut Build {
         self.0.options.precision = if size_of::<T>() == 4 { Scalar::F32 } else { Scalar::F64 };
         self
@@ -71,6 +72,12 @@ impl Build {
     /// Adds a schedule file, which makes the choices about speed for the stencils that it names.
     pub fn schedule(&mut self, path: impl AsRef<Path>) -> &mut Build {
         self.0.schedules.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Stores the tensor of this name in a format such as `csr`, in each `.tensor` file that has it.
+    pub fn format(&mut self, tensor: &str, format: &str) -> &mut Build {
+        self.0.formats.push((tensor.to_owned(), format.to_owned()));
         self
     }
 

@@ -15,12 +15,14 @@ mod element;
 mod error;
 mod field;
 mod runtime;
+mod sparse;
 
 pub use domain::{Domain, Halo};
 pub use element::{Element, Float};
 pub use error::Error;
 pub use field::Field;
 pub use ndarray;
+pub use sparse::Sparse;
 
 /// For generated code only.
 #[doc(hidden)]

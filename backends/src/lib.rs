@@ -12,3 +12,4 @@ pub mod mpi;
 mod names;
 pub mod python;
 pub mod rust;
+pub mod tensor;

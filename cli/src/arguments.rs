@@ -17,7 +17,7 @@ use foehn_middle::signature::Signature;
 use crate::console::Console;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Precision {
+pub enum Precision {
     F32,
     F64,
 }

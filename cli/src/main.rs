@@ -9,6 +9,7 @@ mod gtclang;
 mod integrate;
 mod opt;
 mod run;
+mod tensor;
 mod tune;
 mod verify;
 
@@ -49,6 +50,8 @@ enum Command {
     Tune(tune::Tune),
     /// Print the IR after some passes
     Opt(opt::Opt),
+    /// Run or compile tensor index notation, on dense and sparse arrays
+    Tensor(tensor::Tensor),
     /// Write Foehn.cmake, which defines foehn_add_library
     Cmake(integrate::Cmake),
     /// Print a script that completes foehn's arguments in a shell
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Explain(command) => command.run(&console),
         Command::Tune(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
+        Command::Tensor(command) => command.run(&console),
         Command::Cmake(command) => command.run(),
         Command::Completions(command) => command.run(Cli::command(), &console),
         Command::Gtclang(command) => return gtclang::main(command.arguments, cli.message_format),

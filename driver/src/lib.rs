@@ -12,6 +12,7 @@ pub mod outputs;
 mod program;
 #[cfg(feature = "run")]
 pub mod run;
+pub mod tensor;
 
 pub use error::{Error, Result};
 pub use foehn_frontend::gtclang::Options as SourceOptions;

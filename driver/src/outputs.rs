@@ -84,7 +84,10 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
             Wrapper::Rust => {
                 let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
                 let unit = rust::Unit { stem, interfaces, kernels, sources };
-                add(".rs", unit.file(rust::Engine::Rust));
+                add(
+                    ".rs",
+                    unit.file(rust::Engine::Rust) + &crate::tensor::rust(&program.source.tensors),
+                );
             }
         }
     }

@@ -6,3 +6,4 @@ pub mod gtclang;
 pub mod rust;
 #[cfg(feature = "sir")]
 pub mod sir;
+pub mod tensor;

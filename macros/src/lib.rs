@@ -33,10 +33,9 @@ fn compile(
     let checked = pipeline::check(&stencils.module)?;
     let (interfaces, kernels) = (&stencils.interfaces, &checked.kernels(&Schedule::default()));
     let unit = Unit { stem: "stencil!", interfaces, kernels, sources: &Sources::default() };
-    let items = with_crate(
-        unit.items(Engine::Rust, CRATE).parse().expect("the back end prints Rust"),
-        krate,
-    );
+    let mut text = unit.items(Engine::Rust, CRATE);
+    text.extend(stencils.tensors.iter().map(|it| foehn_backends::tensor::rust::items(it, CRATE)));
+    let items = with_crate(text.parse().expect("the back end prints Rust"), krate);
     let warnings = checked
         .warnings
         .iter()

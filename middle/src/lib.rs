@@ -16,4 +16,5 @@ pub mod schedule;
 pub mod signature;
 pub mod source;
 pub mod stencil;
+pub mod tensor;
 mod text;

@@ -12,6 +12,7 @@ mod run;
 mod scratch;
 mod simd;
 mod team;
+pub mod tensor;
 
 #[cfg(feature = "half")]
 pub use half::f16;

@@ -10,9 +10,11 @@ use foehn_backends::rust::{Engine, Unit};
 use foehn_middle::diagnostic::Diagnostic;
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
+use foehn_middle::tensor::Function;
 
 use crate::outputs::{self, File};
 use crate::report::{Format, render};
+use crate::tensor::{self, TensorSource};
 use crate::{Error, Program, Result, Source, SourceOptions};
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Job {
     /// For the files that are not Rust.
     pub options: SourceOptions,
     pub schedules: Vec<PathBuf>,
+    /// For the `.tensor` files: a name and its format.
+    pub formats: Vec<(String, String)>,
     /// For the C compiler.
     pub flags: Vec<String>,
     pub is_serial: bool,
@@ -40,7 +44,8 @@ impl Job {
             .ok_or_else(|| misuse("`OUT_DIR` is not set").help("this belongs in build.rs"))?;
         let folder = Path::new(&out).join("foehn").join(name);
 
-        let (levels, mut files, mut bindings) = (toolchain::levels(), Vec::new(), String::new());
+        let (levels, mut files) = (toolchain::levels(), Vec::new());
+        let mut bindings = tensor::rust(&self.tensor_programs()?);
         let mut builds: Vec<_> =
             BTreeSet::from(levels).into_iter().map(|level| (level, Vec::new())).collect();
         for (number, program) in self.programs()?.iter().enumerate() {
@@ -48,6 +53,10 @@ impl Job {
                 (&program.source, &program.interfaces());
             let unit = Unit { stem, interfaces, kernels: &program.kernels(), sources };
             directives(&program.source).iter().for_each(|line| println!("{line}"));
+            bindings += &tensor::rust(&program.source.tensors);
+            if interfaces.is_empty() {
+                continue;
+            }
             let c = unit.c_source();
             // Two versions of a crate may meet in one program.
             let mut hasher = DefaultHasher::new();
@@ -67,14 +76,35 @@ impl Job {
             }
             bindings += &unit.file(Engine::C(levels.map(prefix).each_ref().map(String::as_str)));
         }
-        outputs::write(&folder, &files, &[])?;
-        toolchain::compile(self, name, &folder, &builds)?;
+        if !files.is_empty() {
+            outputs::write(&folder, &files, &[])?;
+            toolchain::compile(self, name, &folder, &builds)?;
+        }
         outputs::write_file(&folder.with_extension("rs"), bindings, &[])
     }
 
+    /// They become Rust, and need no C compiler.
+    fn tensor_programs(&self) -> Result<Vec<Function>> {
+        let load = |path: &PathBuf| {
+            println!("cargo::rerun-if-changed={}", path.display());
+            TensorSource::load(path, self.options.precision)
+        };
+        let paths = self.files.iter().filter(|path| is_tensor_program(path));
+        let mut sources = paths.map(load).collect::<Result<Vec<_>>>()?;
+        for (name, format) in &self.formats {
+            let mut holders =
+                sources.iter_mut().filter(|it| it.program.find(name).is_some()).peekable();
+            if holders.peek().is_none() {
+                return Err(Error::new("unknown-tensor", format!("no .tensor file has `{name}`")));
+            }
+            holders.try_for_each(|source| source.set_format(name, format))?;
+        }
+        sources.iter().map(|source| source.plan().map(Function::of)).collect()
+    }
+
     fn programs(&self) -> Result<Vec<Program>> {
-        let mut sources =
-            self.files.iter().map(|path| self.load(path)).collect::<Result<Vec<_>>>()?;
+        let paths = self.files.iter().filter(|path| !is_tensor_program(path));
+        let mut sources = paths.map(|path| self.load(path)).collect::<Result<Vec<_>>>()?;
         self.schedules.iter().try_for_each(|path| add_schedules(&mut sources, path))?;
         let programs = sources.into_iter().map(Source::check).collect::<Result<Vec<_>>>()?;
         let mut names = BTreeSet::new();
@@ -99,6 +129,10 @@ impl Job {
     }
 }
 
+fn is_tensor_program(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "tensor")
+}
+
 /// A schedule file may serve several sources, so an entry is stale only if it is for all of them.
 fn add_schedules(sources: &mut [Source], path: &Path) -> Result<()> {
     let mut stale = Vec::new();
@@ -115,7 +149,9 @@ fn add_schedules(sources: &mut [Source], path: &Path) -> Result<()> {
             found.iter().any(|other| other.primary.span.start == it.primary.span.start)
         })
     };
-    sources[0].warnings.extend(stale[0].iter().filter(is_everywhere).cloned());
+    if let Some(first) = sources.first_mut() {
+        first.warnings.extend(stale[0].iter().filter(is_everywhere).cloned());
+    }
     Ok(())
 }
 

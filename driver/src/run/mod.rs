@@ -8,6 +8,7 @@ pub mod netcdf;
 pub mod npz;
 mod pages;
 pub mod roofline;
+pub mod tensor;
 mod trial;
 pub mod tune;
 pub mod verify;

@@ -22,6 +22,11 @@ fn main() -> Result<(), foehn::Error> {
     }
     println!("converged in {steps} steps");
     assert!((100..2_000).contains(&steps));
+
+    let stations = foehn::Sparse::from_entries([14, 12], [([3, 4], 0.5), ([10, 2], 0.5)])?;
+    let mut profile = foehn::ndarray::Array1::zeros(2);
+    probe(&stations, phi.view(), profile.view_mut())?;
+    assert!(profile.iter().all(|mean| (mean - 16.0).abs() < 1e-4));
     Ok(())
 }
 

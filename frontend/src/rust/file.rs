@@ -21,7 +21,10 @@ pub fn parse_file(sources: &Sources, file: FileId) -> Stencils {
             stencils.diagnostics.push(Diagnostic::error("syntax", span, message));
         }
     }
-    if stencils.interfaces.is_empty() && stencils.diagnostics.is_empty() {
+    if stencils.interfaces.is_empty()
+        && stencils.tensors.is_empty()
+        && stencils.diagnostics.is_empty()
+    {
         let diagnostic =
             Diagnostic::error("no-stencil", Span::new(file, 0..0), "this file defines no stencil");
         stencils.diagnostics.push(diagnostic.help("stencils stand in `foehn::stencil! { ... }`"));

@@ -20,6 +20,7 @@ const CALL_DEPTH: usize = 64;
 pub(super) struct Items {
     pub constants: Vec<syn::ItemConst>,
     pub functions: Vec<FunctionItem>,
+    pub tensors: Vec<syn::ItemFn>,
 }
 
 pub(super) struct FunctionItem {
@@ -41,9 +42,11 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     if let Some(attribute) = file.attrs.first() {
         outcome = report.refuse("unsupported", attribute, "a block takes no attributes");
     }
+    let mut tensors = Vec::new();
     for item in file.items {
         match item {
             syn::Item::Const(item) => constants.push(item),
+            syn::Item::Fn(item) if super::tensor::is_marked(&item) => tensors.push(item),
             syn::Item::Fn(item) => functions.push(item),
             item => {
                 outcome = report.refuse("unsupported", &item, "expected a `fn` or a `const`");
@@ -73,7 +76,7 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
             functions[caller].is_stencil |= functions[callee].is_stencil;
         }
     }
-    Ok(Items { constants, functions: order.apply(functions) })
+    Ok(Items { constants, functions: order.apply(functions), tensors })
 }
 
 fn within_limit(tokens: TokenStream, around: usize, report: &mut Report) -> Checked {

@@ -10,6 +10,7 @@ mod file;
 mod items;
 mod lower;
 mod report;
+mod tensor;
 mod tree;
 mod types;
 mod unready;
@@ -29,6 +30,7 @@ use report::{Locate, Report};
 pub struct Stencils {
     pub module: Module,
     pub interfaces: Vec<Interface>,
+    pub tensors: Vec<foehn_middle::tensor::Function>,
     pub diagnostics: Vec<Diagnostic>,
     pub allowed: Allowed,
 }
@@ -78,7 +80,11 @@ pub fn parse_tokens(body: TokenStream) -> (Stencils, SpanTable) {
 fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate) {
     let mut report = Report::new(locate);
     let functions = items::parse(body, &mut report)
-        .and_then(|items| check::check(&items, &mut report))
+        .and_then(|items| {
+            let tensors = items.tensors.iter().map(|it| tensor::translate(it, &mut report));
+            stencils.tensors.extend(tensors.flatten());
+            check::check(&items, &mut report)
+        })
         .unwrap_or_default();
     for function in &functions {
         let codes = function.allowed.iter().map(|name| (name.replace('_', "-"), function.whole));
