@@ -15,6 +15,8 @@ use foehn_middle::source::{Sources, Span};
 
 use super::{Writer, commas, names};
 
+const CACHE_LINE: usize = 64;
+
 pub fn print(
     out: &mut Writer,
     kernel: &Kernel,
@@ -97,7 +99,44 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn block(&mut self, block: &[Stmt]) {
-        block.iter().for_each(|stmt| self.stmt(stmt));
+        let is_store = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. });
+        for run in block.chunk_by(|a, b| is_store(a) && is_store(b)) {
+            if is_store(&run[0]) { self.stores(run) } else { self.stmt(&run[0]) }
+        }
+    }
+
+    /// One branch decides for all stores, or LLVM would move each one's arithmetic behind the last.
+    fn stores(&mut self, run: &[Stmt]) {
+        let least_bytes = if self.is_in_sweep { CACHE_LINE } else { 0 };
+        let test = |stmt: &Stmt| match stmt {
+            Stmt::Store { access, is_streaming: true, .. } if self.vector.is_some() => {
+                let (array, cell) = (self.array(access.array).0, self.cell(access));
+                Some(format!("{array}.may_stream(lanes, {cell}, {least_bytes})"))
+            }
+            _ => None,
+        };
+        let tests: Vec<_> = run.iter().filter_map(test).collect();
+        if tests.is_empty() {
+            return run.iter().for_each(|stmt| self.store(stmt, false));
+        }
+        for (head, may_stream) in
+            [(format!("if {} {{", tests.join(" & ")), true), ("else {".into(), false)]
+        {
+            self.out.open(head);
+            run.iter().for_each(|stmt| self.store(stmt, may_stream));
+            self.out.close("}");
+        }
+    }
+
+    fn store(&mut self, stmt: &Stmt, may_stream: bool) {
+        let Stmt::Store { access, value, is_streaming } = stmt else { return };
+        let (array, cell, value) =
+            (self.array(access.array).0, self.cell(access), self.stored(value));
+        self.out.line(match (self.vector, *is_streaming && may_stream) {
+            (None, _) => format!("{array}.set({cell}, {value});"),
+            (Some(_), false) => format!("{array}.store(lanes, {cell}, {value});"),
+            (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
+        });
     }
 
     fn nested(&mut self, head: String, body: &[Stmt], tail: &str) {
@@ -138,25 +177,13 @@ impl Printer<'_> {
                     pairs.iter().map(|(to, from)| (self.value(to), self.value(from))).unzip();
                 format!("({},) = ({},);", commas(to), commas(from))
             }
-            Stmt::Store { access, value, is_streaming } => {
-                let (array, cell, value) =
-                    (self.array(access.array).0, self.cell(access), self.stored(value));
-                match (self.vector, is_streaming) {
-                    (None, _) => format!("{array}.set({cell}, {value});"),
-                    (Some(_), false) => format!("{array}.store(lanes, {cell}, {value});"),
-                    (Some(_), true) if self.is_in_sweep => {
-                        format!("{array}.stream_line(lanes, {cell}, {value});")
-                    }
-                    (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
-                }
-            }
             Stmt::Prefetch(_) if self.vector.is_none() => return,
             Stmt::Prefetch(access) => {
                 let cell = self.cell(access);
                 format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
             }
-            // Its loop has printed it.
-            Stmt::Start(_) => return,
+            // Blocks print their stores together, and loops their start.
+            Stmt::Store { .. } | Stmt::Start(_) => return,
             Stmt::Drain => "run.drain();".into(),
             Stmt::SetScalar(index, value) => format!("run.set({index}, {});", self.stored(value)),
         };

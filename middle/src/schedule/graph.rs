@@ -247,8 +247,8 @@ impl Graph {
 
     /// The time that a node takes for each vector of points, in units of one addition.
     pub fn cost(&self, node: Node) -> f64 {
-        let def = self.def(node);
-        match def.expr {
+        let (def, variance) = (self.def(node), self.variance(node));
+        let once = match def.expr {
             _ if self.is_uniform(node) => 0.0,
             Expr::Load(..) => 0.5,
             Expr::LoadAt(..) => 24.0,
@@ -258,6 +258,8 @@ impl Graph {
             Expr::Extern(_) | Expr::Loop { .. } => 200.0,
             Expr::Carried { .. } | Expr::Result(_) => 0.0,
             _ => 1.0,
-        }
+        };
+        // What is the same along a row is computed once for many vectors.
+        if variance.axes.has(Axis::I) || variance.loop_depth > 0 { once } else { once / 16.0 }
     }
 }

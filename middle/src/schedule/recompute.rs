@@ -27,7 +27,9 @@ pub fn recompute(
     sweeps: &mut [Sweep],
     schedule: &Schedule,
 ) -> FxHashSet<FieldId> {
-    let chosen = choose(values, sweeps, schedule);
+    // What a field costs depends on which of its inputs are recomputed, which a first round finds.
+    let first_round = choose(values, sweeps, schedule, |_| true);
+    let chosen = choose(values, sweeps, schedule, |field| first_round.contains(&field));
     let history = History::new(sweeps);
     for sweep in 0..sweeps.len() {
         let readers = (0..sweeps[sweep].stages.len()).map(|stage| At { sweep, stage });
@@ -59,8 +61,13 @@ pub fn remove_dead(values: &Values, sweeps: &mut Vec<Sweep>) {
 
 /// The cost model: from the last stage to the first, finds at how many offsets each field is
 /// needed, and recomputes it if the copies cost less than a buffer.
-fn choose(values: &Values, sweeps: &[Sweep], schedule: &Schedule) -> FxHashSet<FieldId> {
-    let costs = amortised_costs(values, sweeps);
+fn choose(
+    values: &Values,
+    sweeps: &[Sweep],
+    schedule: &Schedule,
+    may_be_recomputed: impl Fn(FieldId) -> bool,
+) -> FxHashSet<FieldId> {
+    let costs = amortised_costs(values, sweeps, may_be_recomputed);
     let mut needs = FxHashMap::<FieldId, (FxHashSet<Offset>, FxHashSet<At>)>::default();
     let mut decisions = FxHashMap::default();
     for (at, stage) in At::all(sweeps).rev() {
@@ -109,7 +116,11 @@ fn choose(values: &Values, sweeps: &[Sweep], schedule: &Schedule) -> FxHashSet<F
 }
 
 /// The cost of each field's dearest definition, with its share of the fields that it reads.
-fn amortised_costs(values: &Values, sweeps: &[Sweep]) -> FxHashMap<FieldId, f64> {
+fn amortised_costs(
+    values: &Values,
+    sweeps: &[Sweep],
+    may_be_recomputed: impl Fn(FieldId) -> bool,
+) -> FxHashMap<FieldId, f64> {
     let mut loads = FxHashMap::<FieldId, f64>::default();
     flow::stages(sweeps)
         .flat_map(Stage::loads)
@@ -123,7 +134,7 @@ fn amortised_costs(values: &Values, sweeps: &[Sweep]) -> FxHashMap<FieldId, f64>
         let inherited: f64 = stage
             .loads()
             .iter()
-            .filter(|it| !values.field(it.field).is_api)
+            .filter(|it| !values.field(it.field).is_api && may_be_recomputed(it.field))
             .filter_map(share)
             .sum();
         for store in stage.stores() {

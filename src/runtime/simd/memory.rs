@@ -57,13 +57,29 @@ pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
     }
 }
 
+/// Hides that an index rises evenly. LLVM would otherwise advance one pointer for each row, and
+/// run out of registers.
+#[inline(always)]
+#[allow(unused_mut)]
+fn opaque(mut index: i64) -> i64 {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    // SAFETY: It is only a comment.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) index, options(pure, nomem, nostack, preserves_flags))
+    };
+    index
+}
+
 impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
     /// Where each vector starts, if the first does at `first`.
     #[inline(always)]
     pub fn starts(self, first: i64) -> impl Iterator<Item = i64> {
         (0..self.vectors).map(
             #[inline(always)]
-            move |vector| first + vector * S::LANES as i64,
+            move |vector| {
+                let at = first + vector * S::LANES as i64;
+                if const { S::LANES > 1 } { opaque(at) } else { at }
+            },
         )
     }
 
@@ -184,7 +200,19 @@ impl<T: Lane> Grid<T> {
         }
     }
 
-    /// In a large run it bypasses the cache, and nothing may touch the cells until a drain.
+    /// Whether the run is large, and the cells are aligned and take up at least `least_bytes`.
+    #[inline(always)]
+    pub fn may_stream<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        least_bytes: usize,
+    ) -> bool {
+        let (to, bytes) = (self.moving::<S, AXIS>(index), size_of::<Vector<T, S>>());
+        lanes.is_large && bytes >= least_bytes && to.addr().is_multiple_of(bytes)
+    }
+
+    /// Bypasses the cache, which `may_stream` must allow. Nothing may touch the cells until a drain.
     #[inline(always)]
     pub unsafe fn stream<S: Isa, const AXIS: usize>(
         self,
@@ -193,26 +221,10 @@ impl<T: Lane> Grid<T> {
         value: Vector<T, S>,
     ) {
         let to = self.moving::<S, AXIS>(index);
-        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        // SAFETY: The caller vouches for the cells and their alignment, and `lanes` for the processor.
         unsafe {
-            if lanes.is_large && to.addr().is_multiple_of(size_of_val(&value)) {
-                in_register!(T, S, R => return value.register::<R<S>>().stream(to.cast()), else {});
-            }
-            self.store(lanes, index, value);
+            in_register!(T, S, R => value.register::<R<S>>().stream(to.cast()), else self.store(lanes, index, value))
         }
-    }
-
-    /// The same, if the vector fills a cache line.
-    #[inline(always)]
-    pub unsafe fn stream_line<S: Isa, const AXIS: usize>(
-        self,
-        lanes: Lanes<S, AXIS>,
-        index: [i64; 3],
-        value: Vector<T, S>,
-    ) {
-        let is_large = lanes.is_large && size_of_val(&value) >= 64;
-        // SAFETY: The caller vouches for the cells.
-        unsafe { self.stream(Lanes { is_large, ..lanes }, index, value) }
     }
 
     /// Loads each lane from a level of its own. `moves` says whether the index rises by lane.

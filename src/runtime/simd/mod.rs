@@ -108,6 +108,8 @@ macro_rules! isa {
             unsafe fn enter(code: impl FnOnce()) {
                 $(#[target_feature(enable = $features)])?
                 unsafe fn with_features(code: impl FnOnce()) {
+                    // It aligns the stack, where spilled vectors would straddle cache lines.
+                    std::hint::black_box(&mut std::mem::MaybeUninit::<$double>::uninit());
                     code()
                 }
                 // SAFETY: The caller vouches for the processor.

@@ -114,7 +114,7 @@ impl Printer<'_> {
         let stride = self.stride(align.array, Axis::J);
         emit!(
             self.code,
-            "{j_to} = FOEHN_ROWS_ARE_ALIKE(stretch, {stride}, {width}) ? {end} : {j_from} + {step};"
+            "{j_to} = FOEHN_RUN_TOGETHER(stretch, {stride}, large, {width}) ? {end} : {j_from} + {step};"
         );
         emit!(self.code, "do {{");
         emit!(self.code, "FOEHN_AT_ITS_PACE(stretch, {}, {width}) {{", self.large());

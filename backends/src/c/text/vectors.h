@@ -89,8 +89,9 @@ FOEHN_INLINE foehn_stretch foehn_whole(int width) {
   return whole;
 }
 
-/* Rows that all start aligned run together, stretch by stretch. */
-#define FOEHN_ROWS_ARE_ALIKE(first, stride, width) (FOEHN_IS_WHOLE(first, width) && (stride) % (width) == 0)
+/* Rows that are aligned alike run together, stretch by stretch. Beyond the cache their first
+   vectors would each wait for memory. */
+#define FOEHN_RUN_TOGETHER(first, stride, large, width) ((stride) % (width) == 0 && (!(large) || FOEHN_IS_WHOLE(first, width)))
 
 /* Runs the block that follows once, with `pace` set. Unrolled, each copy knows its own. */
 enum { FOEHN_SMALL, FOEHN_LARGE, FOEHN_PARTIAL };
