@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use foehn_backends::c;
 use foehn_driver::Result;
 use foehn_driver::outputs::{self, File, Wrapper};
 use foehn_driver::run::Compiler;
@@ -46,6 +47,9 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_enum, value_delimiter = ',', default_value = "c,gridtools")]
     emit: Vec<Emit>,
+    /// Let the C and Python confine runs to a set of active columns
+    #[arg(long)]
+    columns: bool,
     /// Also write a Make rule that lists every file read
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
@@ -76,7 +80,8 @@ impl Compile {
         ];
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
-        let mut files = outputs::generate(&program, &wrappers, self.tuning.c_options())?;
+        let options = c::Options { columns: self.columns, ..self.tuning.c_options() };
+        let mut files = outputs::generate(&program, &wrappers, options)?;
         extend(&program.source.stem, &mut files)?;
         let (folder, inputs) = (&self.output, &program.source.files);
         match &self.depfile {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use foehn_backends::{c, cmake, fortran, gridtools, mpi, python, rust};
+use foehn_middle::columns;
 use foehn_middle::exchange::Exchange;
 
 use crate::{Error, Program, Result};
@@ -49,6 +50,14 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
         ));
     }
     let exchanges = wrappers.contains(&Wrapper::Mpi).then(|| exchanges(program)).transpose()?;
+    if options.columns {
+        let entries = program.checked.module.functions.iter();
+        let errors: Vec<_> =
+            entries.filter_map(|it| Some(*columns::require_independent(it).err()?)).collect();
+        if !errors.is_empty() {
+            return Err(Error::located(errors, &program.source.sources));
+        }
+    }
     let (python, mpi) = (wrappers.contains(&Wrapper::Python), exchanges.is_some());
     let options = c::Options { python, mpi, ..options };
     let unit =

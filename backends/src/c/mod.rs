@@ -1,5 +1,6 @@
 //! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
 
+mod columns;
 mod fast_math;
 mod helpers;
 mod interface;
@@ -28,6 +29,8 @@ pub struct Options {
     pub python: bool,
     /// Adds the entry points that the MPI runner calls.
     pub mpi: bool,
+    /// Adds `NAME_use_columns`. The columns of every kernel must be independent.
+    pub columns: bool,
     /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
     pub internal: bool,
 }
@@ -80,7 +83,12 @@ impl Unit<'_> {
         emit!(code, "#ifndef {guard}\n#define {guard}\n");
         code.verbatim(include_str!("text/types.h"));
         code.verbatim("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
-        self.interfaces().iter().for_each(|interface| interface.declare(&mut code));
+        for interface in &self.interfaces() {
+            interface.declare(&mut code);
+            if self.options.columns {
+                columns::declare(&mut code, interface);
+            }
+        }
         code.verbatim("\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
         code.finish()
     }
@@ -120,6 +128,9 @@ impl Unit<'_> {
         let mut code = Code::default();
         code.verbatim(&include_str!("text/options.c").replace("$CONTRACT", contract));
         code.verbatim(include_str!("text/runtime.c"));
+        if self.options.columns {
+            code.verbatim(concat!("\n", include_str!("text/columns.c")));
+        }
         if self.options.python {
             code.verbatim(concat!("\n", include_str!("text/python.c")));
         }

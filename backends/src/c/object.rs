@@ -18,7 +18,9 @@ pub fn define(
     interface: &Interface,
 ) {
     let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
-    let mut object = Object { code, kernel, interface, name: &interface.name, linkage };
+    let has_columns = unit.options.columns;
+    let mut object =
+        Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
     object.structure(unit.options.internal);
     object.tables();
     let (mut number, mut buffer) = (0, 0);
@@ -40,6 +42,10 @@ pub fn define(
         places.push(of_plan);
     }
     object.create(&places);
+    if has_columns {
+        object.loops(&places);
+        super::columns::define(object.code, kernel, interface);
+    }
     object.accessors();
     object.run(&places);
     if unit.options.python {
@@ -56,6 +62,7 @@ struct Object<'a> {
     interface: &'a Interface<'a>,
     name: &'a str,
     linkage: &'static str,
+    has_columns: bool,
 }
 
 impl Object<'_> {
@@ -73,6 +80,9 @@ impl Object<'_> {
         }
         emit!(self.code, "struct {name}_object {{");
         emit!(self.code, "foehn_core core;");
+        if self.has_columns {
+            emit!(self.code, "foehn_columns *columns;");
+        }
         let count = |plan: &Plan| {
             plan.shared.len() + plan.nests.iter().map(|it| it.private.len()).sum::<usize>()
         };
@@ -216,6 +226,13 @@ impl Object<'_> {
 
     fn accessors(&mut self) {
         self.open(self.interface.destroy());
+        if self.has_columns {
+            emit!(
+                self.code,
+                "if (self) foehn_drop_columns(self->columns, &foehn_{}_stencil);",
+                self.name
+            );
+        }
         emit!(self.code, "if (self) free(self->core.memory);");
         emit!(self.code, "free(self);");
         emit!(self.code, "}}");
@@ -283,11 +300,8 @@ impl Object<'_> {
         emit!(self.code, "}}");
     }
 
-    fn run(&mut self, places: &[Vec<Place>]) {
-        let (name, signature) = (self.name, &self.kernel.signature);
-        self.open(self.interface.run_fields());
-        self.begin();
-        emit!(self.code, "if (status != FOEHN_OK) return status;");
+    /// Runs the first plan that suits.
+    fn dispatch(&mut self, places: &[Vec<Place>]) {
         for (plan, places) in self.kernel.plans.iter().zip(places) {
             let mut conditions = Vec::new();
             conditions.extend(
@@ -308,6 +322,35 @@ impl Object<'_> {
             if !conditions.is_empty() {
                 emit!(self.code, "}}");
             }
+        }
+    }
+
+    /// The same as a function, for a whole domain or a block of columns.
+    fn loops(&mut self, places: &[Vec<Place>]) {
+        emit!(
+            self.code,
+            "\nstatic int foehn_{0}_loops({0}_object *self, const foehn_view *views) {{",
+            self.name
+        );
+        emit!(self.code, "const foehn_core *const core = &self->core;");
+        emit!(self.code, "(void)core, (void)views;");
+        self.dispatch(places);
+        emit!(self.code, "}}");
+    }
+
+    fn run(&mut self, places: &[Vec<Place>]) {
+        let (name, signature) = (self.name, &self.kernel.signature);
+        self.open(self.interface.run_fields());
+        self.begin();
+        emit!(self.code, "if (status != FOEHN_OK) return status;");
+        if self.has_columns {
+            emit!(self.code, "if (!self->columns) return foehn_{name}_loops(self, views);");
+            emit!(
+                self.code,
+                "return foehn_run_columns(core, self->columns, &foehn_{name}_stencil, views);"
+            );
+        } else {
+            self.dispatch(places);
         }
         emit!(self.code, "}}");
 

@@ -24,6 +24,15 @@ class _Domain(_ctypes.Structure):
     )
 
 
+class _Mask(_ctypes.Structure):
+    _fields_ = (
+        ("data", _ctypes.c_void_p),
+        ("type", _ctypes.c_int),
+        ("shape", _ctypes.c_int64 * 3),
+        ("stride", _ctypes.c_int64 * 3),
+    )
+
+
 class _Field(_typing.NamedTuple):
     name: str
     dtype: str
@@ -138,6 +147,17 @@ class _Stencil:
         memory = _np.zeros(count + line, dtype)
         start = -(memory.ctypes.data // dtype.itemsize + self._halo[axes[0]]) % line
         return memory[start : start + count].reshape(shape)[..., :row].T
+
+    def use_columns(self, mask: _Array | None) -> None:
+        """Confines later runs to the columns where `mask[i, j]` is true now. None selects all."""
+        if not hasattr(self._library, f"{self._name}_use_columns"):
+            raise RuntimeError("active columns need `foehn build --columns`")
+        described, field = None, _Field("mask", "bool", "ij", False)
+        if mask is not None:
+            array = _as_array(field, _unlabelled(field, mask, self._dims))
+            described = _ctypes.byref(_Mask(array.ctypes.data, 1, array.shape, array.strides))
+        if status := self._function("use_columns", _ctypes.c_int)(self._handle, described):
+            raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
 
     def _function(self, suffix: str, result: _typing.Any) -> _typing.Any:
         function = self._library[f"{self._name}_{suffix}"]
