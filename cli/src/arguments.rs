@@ -43,8 +43,12 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn source(&self, tuning: &Tuning) -> Result<Source> {
-        let options = SourceOptions {
+    pub fn file(&self) -> &std::path::Path {
+        &self.file
+    }
+
+    pub fn options(&self) -> SourceOptions {
+        SourceOptions {
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             config: self.config.clone(),
@@ -52,8 +56,11 @@ impl Input {
                 Precision::F32 => Scalar::F32,
                 Precision::F64 => Scalar::F64,
             },
-        };
-        let mut source = Source::load(&self.file, &options)?;
+        }
+    }
+
+    pub fn source(&self, tuning: &Tuning) -> Result<Source> {
+        let mut source = Source::load(&self.file, &self.options())?;
         if tuning.level == Some(0) {
             source.default_schedule = Schedule::plain();
         }

@@ -7,6 +7,7 @@ mod console;
 mod explain;
 mod gtclang;
 mod integrate;
+mod loops;
 mod opt;
 mod run;
 mod tensor;
@@ -52,6 +53,10 @@ enum Command {
     Opt(opt::Opt),
     /// Run or compile tensor index notation, on dense and sparse arrays
     Tensor(tensor::Tensor),
+    /// Reorder the loops of C regions or of a stencil, and prove that safe
+    Loops(loops::Loops),
+    /// Fill in a sketch of the loops from a specification
+    Sketch(loops::Sketch),
     /// Write Foehn.cmake, which defines foehn_add_library
     Cmake(integrate::Cmake),
     /// Print a script that completes foehn's arguments in a shell
@@ -77,6 +82,8 @@ fn main() -> ExitCode {
         Command::Tune(command) => command.run(&console),
         Command::Opt(command) => command.run(&console),
         Command::Tensor(command) => command.run(&console),
+        Command::Loops(command) => command.run(&console),
+        Command::Sketch(command) => command.run(&console),
         Command::Cmake(command) => command.run(),
         Command::Completions(command) => command.run(Cli::command(), &console),
         Command::Gtclang(command) => return gtclang::main(command.arguments, cli.message_format),

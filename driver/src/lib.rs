@@ -9,6 +9,8 @@ pub mod report;
 
 mod error;
 pub mod outputs;
+#[cfg(feature = "poly")]
+pub mod poly;
 mod program;
 #[cfg(feature = "run")]
 pub mod run;

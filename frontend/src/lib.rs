@@ -4,6 +4,8 @@
 pub mod gtclang;
 #[cfg(feature = "rust")]
 pub mod rust;
+#[cfg(feature = "scop")]
+pub mod scop;
 #[cfg(feature = "sir")]
 pub mod sir;
 pub mod tensor;

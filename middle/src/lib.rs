@@ -1,5 +1,6 @@
 //! The IRs, the interpreter and the passes. Internal to foehn: this API may change in any release.
 
+pub mod affine;
 pub mod columns;
 pub mod diagnostic;
 pub mod domain;

@@ -8,6 +8,7 @@ mod nest;
 mod object;
 mod prims;
 mod scalars;
+pub mod scan;
 
 use foehn_middle::loops::Kernel;
 use foehn_middle::source::Sources;

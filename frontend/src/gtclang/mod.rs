@@ -19,10 +19,10 @@ mod lower;
 mod math;
 mod outline;
 mod parse;
-mod preprocess;
+pub(crate) mod preprocess;
 mod symbols;
 pub(crate) mod syntax;
-mod tokens;
+pub(crate) mod tokens;
 pub(crate) mod tree;
 
 use std::path::{Path, PathBuf};

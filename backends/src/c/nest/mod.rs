@@ -53,7 +53,7 @@ pub fn define(
 ) {
     let externs = kernel.signature.externs.iter().map(|(name, _)| name.as_str());
     let levels: Vec<_> =
-        kernel.signature.levels.iter().map(|&it| Param::Level(it).to_string()).collect();
+        (0..kernel.signature.scalars.len()).map(|it| Param::Level(it).to_string()).collect();
     let own = OWN_NAMES.split(' ').chain(levels.iter().map(String::as_str));
     let mut printer = Printer {
         code: Code::indented(1),

@@ -58,6 +58,18 @@ pub fn preprocess(
     files: &mut Files,
     findings: &mut Findings,
 ) -> Preprocessed {
+    preprocess_with(headers::ALWAYS_DEFINED, file, path, options, files, findings)
+}
+
+/// The same for another language, which has these macros from the start.
+pub fn preprocess_with(
+    predefined: &[&str],
+    file: FileId,
+    path: &Path,
+    options: &Options,
+    files: &mut Files,
+    findings: &mut Findings,
+) -> Preprocessed {
     let mut preprocessor = Preprocessor {
         include_dirs: &options.include_dirs,
         files,
@@ -74,7 +86,9 @@ pub fn preprocess(
         spent: 0,
         output: Preprocessed::default(),
     };
-    preprocessor.run(file, path, &options.defines);
+    preprocessor
+        .predefine(predefined)
+        .and_then(|()| preprocessor.run(file, path, &options.defines));
     preprocessor.output
 }
 
@@ -115,7 +129,6 @@ struct Conditional {
 
 impl Preprocessor<'_, '_> {
     fn run(&mut self, file: FileId, path: &Path, defines: &[String]) -> Option<()> {
-        self.predefine(headers::ALWAYS_DEFINED)?;
         for define in defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             let file = self.files.sources.add("<command line>", format!("-D {name} {value}"));

@@ -1,0 +1,199 @@
+//! `foehn loops` and `foehn sketch`, from files to text.
+
+use std::path::{Path, PathBuf};
+
+use foehn_backends::c;
+use foehn_frontend::scop;
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::loops::Kernel;
+use foehn_middle::schedule::Schedule;
+use foehn_middle::source::{FileId, Sources};
+pub use foehn_poly::OPERATIONS;
+use foehn_poly::sketch::{self, Equations};
+pub use foehn_poly::stencil::TimeLoop;
+use foehn_poly::{Options, Outcome, Script, Strategy, stencil};
+
+use crate::{Error, Program, Result, SourceOptions, read_text};
+
+/// How to order loops.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub script: Option<&'a Path>,
+    pub is_auto: bool,
+    pub operations: u64,
+    pub shows: bool,
+}
+
+#[derive(Default)]
+pub struct Product {
+    pub code: Vec<u8>,
+    /// For a stencil. The code holds a copy.
+    pub header: Option<String>,
+    /// What `--show` prints.
+    pub description: String,
+    /// Every file that was read.
+    pub inputs: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
+    pub sources: Sources,
+}
+
+impl Product {
+    fn accept<T>(&self, outcome: foehn_poly::Result<T>) -> Result<T> {
+        outcome.map_err(|error| Error::located(vec![*error], &self.sources))
+    }
+
+    fn read(&mut self, path: &Path) -> Result<(FileId, String)> {
+        self.inputs.push(path.to_owned());
+        read_text(path, &mut self.sources)
+    }
+
+    fn script(&mut self, request: Request, regions: usize) -> Result<Option<Script>> {
+        let Some(path) = request.script else { return Ok(None) };
+        let (file, text) = self.read(path)?;
+        self.accept(Script::parse(file, &text).and_then(|it| it.suits(regions).map(|()| Some(it))))
+    }
+}
+
+impl Request<'_> {
+    fn options(self, script: Option<&Script>) -> Options<'_> {
+        let unscripted = if self.is_auto { Strategy::Auto } else { Strategy::Keep };
+        let strategy = script.map_or(unscripted, Strategy::Script);
+        Options { strategy, operations: self.operations, shows: self.shows }
+    }
+}
+
+/// Rewrites the regions of a C file. `pure` names functions whose calls may be reordered.
+pub fn rewrite(
+    path: &Path,
+    options: &SourceOptions,
+    pure: &[String],
+    request: Request,
+) -> Result<Product> {
+    let mut sources = Sources::default();
+    let scop::Translation { bytes, excerpts, diagnostics, files } =
+        scop::translate(path, options, pure, &mut sources);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(Error { diagnostics, sources });
+    }
+    let mut product =
+        Product { inputs: files, warnings: diagnostics, sources, ..Product::default() };
+    let (script, mut done) = (product.script(request, excerpts.len())?, 0);
+    for (number, excerpt) in (1..).zip(&excerpts) {
+        let outcome = product.accept(foehn_poly::optimise(
+            &excerpt.region,
+            number,
+            request.options(script.as_ref()),
+        ))?;
+        if request.shows {
+            let place =
+                product.sources.locate(excerpt.region.span).expect("a region has its pragma");
+            product.description += &format!("region {number} at {place}\n{}", outcome.description);
+        }
+        let original = &bytes[excerpt.code.clone()];
+        let text = c::scan::replacement(excerpt, &outcome.result, original, 1);
+        product.code.extend(&bytes[done..excerpt.whole.start]);
+        product.code.extend(with_line_ends_of(original, text));
+        done = excerpt.whole.end;
+    }
+    product.code.extend(&bytes[done..]);
+    Ok(product)
+}
+
+fn with_line_ends_of(original: &[u8], text: Vec<u8>) -> Vec<u8> {
+    if !original.contains(&b'\r') {
+        return text;
+    }
+    let lines =
+        text.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    lines.collect::<Vec<_>>().join(&b"\r\n"[..])
+}
+
+/// Whether a file is written in one of the languages of stencils, going by its name.
+pub fn is_stencil(path: &Path) -> bool {
+    let extension = path.extension().and_then(|it| it.to_str()).unwrap_or("");
+    ["cpp", "cc", "cxx", "hpp", "sir", "json", "rs", "ir"].contains(&extension)
+}
+
+pub fn has_regions(path: &Path) -> bool {
+    let is_pragma =
+        |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "scop"]);
+    read_text(path, &mut Sources::default()).is_ok_and(|(_, text)| text.lines().any(is_pragma))
+}
+
+impl Product {
+    fn of_stencil(program: &Program, index: usize) -> Result<(Product, Kernel)> {
+        program.require_self_contained([index])?;
+        let (inputs, sources) = (program.source.files.clone(), program.source.sources.clone());
+        Ok((
+            Product { inputs, sources, ..Product::default() },
+            program.checked.kernel(index, &Schedule::plain()),
+        ))
+    }
+
+    fn with_kernel(
+        self,
+        program: &Program,
+        outcome: foehn_poly::Result<Outcome<Kernel>>,
+    ) -> Result<Product> {
+        let Outcome { result, description } = self.accept(outcome)?;
+        let (stem, options) = (&program.source.stem, c::Options::default());
+        let unit = c::Unit { stem, kernels: &[result], sources: &self.sources, options };
+        Ok(Product {
+            code: unit.source(None).into(),
+            header: Some(unit.header()),
+            description,
+            ..self
+        })
+    }
+}
+
+/// Reorders the loops of a stencil, which may get a time loop around them first.
+pub fn reschedule(
+    program: &Program,
+    index: usize,
+    time: Option<TimeLoop>,
+    request: Request,
+) -> Result<Product> {
+    let (mut product, plain) = Product::of_stencil(program, index)?;
+    let script = product.script(request, 1)?;
+    product
+        .with_kernel(program, stencil::reschedule(&plain, time, request.options(script.as_ref())))
+}
+
+pub fn sketch_stencil(
+    program: &Program,
+    index: usize,
+    sketch: &Path,
+    operations: u64,
+    shows: bool,
+) -> Result<Product> {
+    let (mut product, plain) = Product::of_stencil(program, index)?;
+    let (file, text) = product.read(sketch)?;
+    product.with_kernel(
+        program,
+        stencil::complete(&plain, sketch::Request { file, text: &text, operations, shows }),
+    )
+}
+
+pub fn sketch_equations(
+    path: &Path,
+    sketch: &Path,
+    operations: u64,
+    shows: bool,
+) -> Result<Product> {
+    let mut product = Product::default();
+    let (file, text) = product.read(path)?;
+    let equations = product.accept(Equations::parse(file, &text))?;
+    let (file, text) = product.read(sketch)?;
+    let request = sketch::Request { file, text: &text, operations, shows };
+    let Outcome { result, description } = product.accept(sketch::complete(&equations, request))?;
+    let name = c::scan::function_name(&path.file_stem().unwrap_or_default().to_string_lossy());
+    let code = c::scan::function(
+        &name,
+        &equations.region,
+        &equations.listing,
+        &result.layouts,
+        &result.scan,
+    );
+    Ok(Product { code: code.into(), description, ..product })
+}

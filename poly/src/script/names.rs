@@ -1,0 +1,123 @@
+//! How a script names loops and statements.
+
+use foehn_middle::affine::Expr;
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::source::Span;
+
+use super::Draft;
+use crate::Result;
+use crate::tree::{self, Placed};
+use crate::words::{Word, Words, listed};
+
+/// A node of the schedule.
+#[derive(Clone)]
+pub struct Place {
+    pub path: Vec<usize>,
+    pub span: Span,
+}
+
+impl Place {
+    /// How many loops are around it.
+    pub fn depth(&self) -> usize {
+        self.path.len() - 1
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Box<Diagnostic> {
+        Diagnostic::error("misfit", self.span, message).into()
+    }
+}
+
+impl Draft<'_> {
+    /// `i`, or `S2.i` for the loop of that name around a statement.
+    pub fn a_loop(&self, words: &mut Words) -> Result<Place> {
+        let first = words.name("a loop")?;
+        let (owner, name) = match words.eat(".") {
+            true => (Some(self.statement(&first)?), words.name("a loop")?),
+            false => (None, first.clone()),
+        };
+        let placed = tree::placed(&self.tree);
+        let inside =
+            placed.iter().filter(|it| owner.as_ref().is_none_or(|owner| owner.path == it.path));
+        let mut found: Vec<(&Placed, &[usize])> = Vec::new();
+        for it in inside.clone() {
+            // An inner loop hides an outer one of the same name.
+            let depth = it.loops.iter().rposition(|header| header.name == name.text);
+            let path = depth.map(|depth| &it.path[..=depth]);
+            found.extend(
+                path.filter(|path| found.iter().all(|known| known.1 != *path))
+                    .map(|path| (it, path)),
+            );
+        }
+        let (span, name) = (first.span.to(name.span), &name.text);
+        match found[..] {
+            [(_, path)] => Ok(Place { path: path.to_vec(), span }),
+            [] => {
+                let mut known: Vec<_> =
+                    inside.flat_map(|it| &it.loops).map(|it| &it.name).collect();
+                known.sort();
+                known.dedup();
+                let error = Diagnostic::error(
+                    "unknown-name",
+                    span,
+                    format!("there is no loop `{name}` here"),
+                );
+                Err(error.help(format!("the loops are {}", listed(known))).into())
+            }
+            _ => {
+                let choices = found.iter().map(|(it, _)| format!("{}.{name}", it.leaf.name));
+                let error = Diagnostic::error(
+                    "unknown-name",
+                    span,
+                    format!("several loops are named `{name}`"),
+                );
+                Err(error.help(format!("choose among {}", listed(choices))).into())
+            }
+        }
+    }
+
+    /// One or more, up to `by`.
+    pub fn loops(&self, words: &mut Words) -> Result<Vec<Place>> {
+        let mut all = vec![self.a_loop(words)?];
+        while words.eat(",") || words.peek().is_name() && words.peek().text != "by" {
+            all.push(self.a_loop(words)?);
+        }
+        Ok(all)
+    }
+
+    pub fn statement(&self, name: &Word) -> Result<Place> {
+        let placed = tree::placed(&self.tree);
+        match placed.iter().find(|it| it.leaf.name == name.text) {
+            Some(found) => Ok(Place { path: found.path.clone(), span: name.span }),
+            None => {
+                let error =
+                    name.error("unknown-name", format!("there is no statement `{}`", name.text));
+                let known = listed(placed.iter().map(|it| &it.leaf.name));
+                Err(error.help(format!("the statements are {known}")).into())
+            }
+        }
+    }
+
+    /// A statement or a loop.
+    pub fn node(&self, words: &mut Words) -> Result<Place> {
+        match self.statement(words.peek()) {
+            Ok(place) if words.ahead(1).text != "." => words.name("a statement").map(|_| place),
+            _ => self.a_loop(words),
+        }
+    }
+
+    /// Reads a name in a formula: a parameter, or one of the first `visible` loops at a place.
+    pub fn value(&self, place: &Place, visible: usize, name: &Word) -> Result<Expr> {
+        let placed = tree::placed(&self.tree);
+        let around = placed.iter().find(|it| it.path.starts_with(&place.path));
+        let loops = around.map_or(&[][..], |it| &it.loops[..visible]);
+        if let Some(depth) = loops.iter().rposition(|it| it.name == name.text) {
+            return Ok(Expr::counter(depth));
+        }
+        let params = &self.model.params;
+        params.iter().position(|it| *it == name.text).map(Expr::param).ok_or_else(|| {
+            let known = listed(loops.iter().map(|it| &it.name).chain(params));
+            let error = name.error("unknown-name", format!("`{}` has no value here", name.text));
+            error.help(format!("the names with a value are {known}")).into()
+        })
+    }
+}

@@ -1,0 +1,317 @@
+//! Reads and checks a system of affine recurrence equations.
+
+use foehn_middle::affine::{
+    Access, Array, Cell, Cond, Counter, Dim, Expr, Listing, Piece, Region, Role, Statement, Writes,
+};
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::source::{FileId, Span};
+
+use super::Specification;
+use crate::Result;
+use crate::isl::{Map, Set, constraint, counters};
+use crate::model::Model;
+use crate::words::{Word, Words, listed};
+
+const MOST_EQUATIONS: usize = 256;
+const MOST_DIMENSIONS: usize = 16;
+
+pub struct Equations {
+    /// One statement for each case of each equation, whose counters are its indices.
+    pub region: Region,
+    pub listing: Listing,
+    declarations: Vec<Declaration>,
+    /// Where each array is first named.
+    mentions: Vec<Span>,
+}
+
+struct Declaration {
+    array: usize,
+    domain: Cond,
+    is_input: bool,
+    span: Span,
+}
+
+impl Equations {
+    pub fn parse(file: FileId, text: &str) -> Result<Equations> {
+        let mut words = Words::new(file, text);
+        words.version("foehn_spec")?;
+        let (params, hazards, arrays, statements) = Default::default();
+        let region = Region {
+            span: words.peek().span,
+            params,
+            context: Cond::TRUE,
+            hazards,
+            arrays,
+            statements,
+        };
+        let mut this = Equations {
+            region,
+            listing: Listing::default(),
+            declarations: Vec::new(),
+            mentions: Vec::new(),
+        };
+        while !words.is_done() {
+            if words.eat("param") {
+                this.params(&mut words)?
+            } else {
+                this.declaration(&mut words)?
+            }
+            words.eat(";");
+        }
+        let is_declared = |array: &usize| this.declarations.iter().any(|it| it.array == *array);
+        if let Some(array) = (0..this.mentions.len()).find(|it| !is_declared(it)) {
+            let message = format!("`{}` is not declared", this.region.arrays[array].name);
+            return Err(Diagnostic::error("unknown-name", this.mentions[array], message).into());
+        }
+        let is_output =
+            |it: &Declaration| !it.is_input && this.region.arrays[it.array].role == Role::Visible;
+        if !this.declarations.iter().any(is_output) {
+            return Err(words.peek().error("syntax", "the specification has no `out` array"));
+        }
+        Ok(this)
+    }
+
+    /// `param N, M : N >= 2`
+    fn params(&mut self, words: &mut Words) -> Result<()> {
+        loop {
+            let name = words.name("the name of a parameter")?;
+            if self.region.params.contains(&name.text)
+                || self.region.arrays.iter().any(|it| it.name == name.text)
+            {
+                return Err(
+                    name.error("duplicate-name", format!("`{}` is declared twice", name.text))
+                );
+            }
+            self.assume(Expr::param(self.region.params.len()).at_least(0));
+            self.region.params.push(name.text);
+            let next = words.peek();
+            let goes_on = next.is_name()
+                && !next.starts_line
+                && !matches!(&*next.text, "in" | "out" | "param");
+            if !words.eat(",") && !goes_on {
+                break;
+            }
+        }
+        if words.eat(":") {
+            let condition = words.condition(&|name| self.value(&[], name))?;
+            self.assume(condition);
+        }
+        Ok(())
+    }
+
+    fn assume(&mut self, condition: Cond) {
+        self.region.context = self.region.context.clone().and(condition);
+    }
+
+    pub(super) fn value(&self, indices: &[String], name: &Word) -> Result<Expr> {
+        let params = &self.region.params;
+        let index = indices.iter().position(|it| *it == name.text).map(Expr::counter);
+        index.or_else(|| params.iter().position(|it| *it == name.text).map(Expr::param)).ok_or_else(
+            || {
+                let error = name.error(
+                    "unknown-name",
+                    format!("`{}` is neither an index nor a parameter", name.text),
+                );
+                error.help(format!("those are {}", listed(indices.iter().chain(params)))).into()
+            },
+        )
+    }
+
+    /// An array may be used before it is declared.
+    pub(super) fn array(&mut self, name: &Word, rank: usize) -> Result<usize> {
+        let arrays = &mut self.region.arrays;
+        let Some(known) = arrays.iter().position(|it| it.name == name.text) else {
+            arrays.push(Array {
+                name: name.text.clone(),
+                rank,
+                role: Role::Temporary,
+                may_overlap: false,
+            });
+            self.listing.elements.push("double".into());
+            self.mentions.push(name.span);
+            return Ok(arrays.len() - 1);
+        };
+        if arrays[known].rank == rank {
+            return Ok(known);
+        }
+        let error = name.error("type-mismatch", format!("`{}` has {rank} indices here", name.text));
+        Err(error.related(self.mentions[known], format!("and {} here", arrays[known].rank)).into())
+    }
+
+    fn declaration(&mut self, words: &mut Words) -> Result<()> {
+        let (is_input, is_output) =
+            if words.eat("in") { (true, false) } else { (false, words.eat("out")) };
+        let (name, mut indices) = (words.name("`param`, `in`, `out` or an equation")?, Vec::new());
+        while words.eat("[") {
+            loop {
+                let index = words.name("the name of an index")?;
+                if self.value(&indices, &index).is_ok() {
+                    return Err(index
+                        .error("duplicate-name", format!("`{}` has a value already", index.text)));
+                }
+                indices.push(index.text);
+                if !words.eat(",") {
+                    break;
+                }
+            }
+            words.expect("]")?;
+        }
+        let (span, array) = (name.span.to(words.last()), self.array(&name, indices.len())?);
+        if indices.len() > MOST_DIMENSIONS
+            || self.declarations.len().max(self.region.statements.len()) >= MOST_EQUATIONS
+        {
+            let message = format!(
+                "there may be {MOST_EQUATIONS} equations of {MOST_DIMENSIONS} dimensions at most"
+            );
+            return Err(name.error("limit", message));
+        }
+        let earlier = self.declarations.iter().find(|it| it.array == array);
+        if earlier.is_some_and(|it| it.is_input || is_input) || self.value(&[], &name).is_ok() {
+            return Err(name.error("duplicate-name", format!("`{}` is declared twice", name.text)));
+        }
+        if is_input || is_output {
+            self.region.arrays[array].role = Role::Visible;
+        }
+        let domain = if words.eat(":") {
+            words.condition(&|it| self.value(&indices, it))?
+        } else {
+            Cond::TRUE
+        };
+        self.declarations.push(Declaration { array, domain: domain.clone(), is_input, span });
+        if is_input {
+            return Ok(());
+        }
+        words.expect(":=")?;
+        if !words.eat("case") {
+            return self.equation(words, array, &indices, domain);
+        }
+        words.expect("{")?;
+        // The first case that holds is taken.
+        let mut left = domain;
+        while !words.eat("}") {
+            let holds = if words.eat("otherwise") {
+                Cond::TRUE
+            } else {
+                words.condition(&|it| self.value(&indices, it))?
+            };
+            words.expect(":")?;
+            self.equation(words, array, &indices, left.clone().and(holds.clone()))?;
+            left = left.and(!holds);
+            if words.peek().text != "}" {
+                words.expect(";")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn equation(
+        &mut self,
+        words: &mut Words,
+        array: usize,
+        indices: &[String],
+        domain: Cond,
+    ) -> Result<()> {
+        let (start, id) = (words.peek().span, self.region.statements.len());
+        let cell = Cell {
+            array,
+            subscripts: (0..indices.len()).map(|it| Some(Expr::counter(it))).collect(),
+        };
+        let accesses = vec![Access { cell, reads: false, writes: Writes::Always, span: start }];
+        let pieces = vec![Piece::Access(0), Piece::Text(" = ".into())];
+        let mut value = super::values::Value { equations: self, indices, accesses, pieces };
+        value.read(words)?;
+        let super::values::Value { mut accesses, mut pieces, .. } = value;
+        pieces.push(Piece::Text(";".into()));
+        accesses[0].span = start.to(words.last());
+        let counter = |name: &String| Counter { id, name: name.clone(), is_falling: false };
+        let (name, loops) =
+            (self.region.arrays[array].name.clone(), indices.iter().map(counter).collect());
+        self.region.statements.push(Statement {
+            name,
+            span: accesses[0].span,
+            loops,
+            domain,
+            accesses,
+        });
+        self.listing.statements.push(pieces);
+        Ok(())
+    }
+
+    /// Checks that each cell has one definition, and that all that is read exists. Also lays out
+    /// the arrays that the caller passes.
+    pub(super) fn checked(&self) -> Result<(Specification, Vec<(usize, Vec<Dim>)>)> {
+        let model = Model::of(&self.region)?;
+        let is_computed =
+            |array| if model.is_written(array) { model.reads(array) } else { Map::parse("") };
+        let needs: Vec<_> = (0..model.arrays.len()).map(is_computed).collect();
+        let specification =
+            Specification { model, needs, originals: Vec::new(), is_stencil: false };
+        let model = &specification.model;
+        let refuse = |cells: &Set, array: usize, span: Span, fault: &str| match cells.sample()? {
+            None => Ok(()),
+            Some(it) => {
+                let message = format!(
+                    "{}{} {fault}",
+                    model.setting(&it),
+                    specification.cell(array, &it.coordinates)
+                );
+                Err(Box::new(Diagnostic::error("invalid-equations", span, message)))
+            }
+        };
+        let mut domains = vec![Set::parse(""); model.arrays.len()];
+        for Declaration { array, domain, is_input, span } in &self.declarations {
+            let rank = model.arrays[*array].rank;
+            let cells = Set::parse(&format!(
+                "A{array}[{}] : {}",
+                counters('x', rank),
+                constraint(domain, 'x')
+            ));
+            let cells = cells.given(&model.context);
+            for at in 0..if cells.is_empty()? { 0 } else { rank } {
+                if !cells.uniform().is_bounded(at)? {
+                    let message = format!("index {} of this array lacks a bound", at + 1);
+                    return Err(Diagnostic::error("invalid-equations", *span, message).into());
+                }
+            }
+            refuse(&cells.intersect(&domains[*array]), *array, *span, "is defined twice")?;
+            if !is_input {
+                refuse(
+                    &cells.subtract(&model.writes(*array).range()),
+                    *array,
+                    *span,
+                    "falls under no case",
+                )?;
+            }
+            domains[*array] = domains[*array].union(&cells).coalesce();
+        }
+        for (index, statement) in model.statements.iter().enumerate() {
+            for Access { cell, span, .. } in statement.accesses.iter().filter(|it| it.reads) {
+                let outside = model.touches(index, cell).range().subtract(&domains[cell.array]);
+                refuse(&outside, cell.array, *span, "is read, and lies outside its domain").map_err(|it| {
+                    it.help("if the parameters never have such values, say so, as in `param N : N >= 2`")
+                })?;
+            }
+        }
+        let mut layouts: Vec<(usize, Vec<Dim>)> = Vec::new();
+        for &Declaration { array, .. } in &self.declarations {
+            if model.arrays[array].role == Role::Visible && layouts.iter().all(|it| it.0 != array) {
+                layouts.push((array, layout(&domains[array], array, model.arrays[array].rank)?));
+            }
+        }
+        Ok((specification, layouts))
+    }
+}
+
+/// Each index runs from 0, or from its least value if that can be negative, to its greatest.
+fn layout(cells: &Set, array: usize, rank: usize) -> Result<Vec<Dim>> {
+    let dim = |at: usize| {
+        let (least, greatest) =
+            if cells.is_empty()? { Default::default() } else { cells.uniform().range(at)? };
+        let negative =
+            cells.intersect(&Set::parse(&format!("A{array}[{}] : x{at} < 0", counters('x', rank))));
+        let first =
+            if negative.is_empty()? { 0.into() } else { Expr::least(vec![least, 0.into()]) };
+        Ok(Dim::Whole { length: greatest - first.clone() + 1, first })
+    };
+    (0..rank).map(dim).collect()
+}

@@ -1,0 +1,106 @@
+//! Stencils as regions. The statements come from a kernel's plainest loops, and go back into the
+//! loop IR in their new order, so the vectoriser and the C printer treat them like any others.
+
+mod extract;
+mod lower;
+
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::loops::{self, Kernel};
+use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::signature::{Footprint, ScalarParam, Signature};
+use foehn_middle::source::Span;
+
+use self::extract::Extracted;
+use crate::sketch::{Request, Specification};
+use crate::{Options, Outcome, Result, Strategy, Target, reorder, within_limit};
+
+/// From this many levels on, `--auto` shares out levels instead of tiles of one level.
+const DEEP: i64 = 8;
+
+/// A loop around the whole stencil.
+#[derive(Clone, Copy)]
+pub struct TimeLoop<'a> {
+    /// What the scalar `steps` starts as.
+    pub steps: i32,
+    /// Fields that trade places after each step.
+    pub swaps: &'a [[String; 2]],
+}
+
+/// Takes a kernel with plain loops.
+pub fn reschedule(
+    plain: &Kernel,
+    time: Option<TimeLoop>,
+    options: Options,
+) -> Result<Outcome<Kernel>> {
+    let mut signature = plain.signature.clone();
+    let swaps = time.map(|it| add_time(&mut signature, it)).transpose()?;
+    let extracted = Extracted::of(plain, &signature, swaps)?;
+    let (mut plans, mut description) = (Vec::new(), String::new());
+    let depths: &[i64] = if matches!(options.strategy, Strategy::Auto) { &[DEEP, 1] } else { &[1] };
+    for &min_levels in depths {
+        let outcome =
+            reorder(&extracted.region, 1, options, Target::Kernel { is_deep: min_levels > 1 })?;
+        plans.push(loops::Plan { min_levels, ..extracted.lower(&outcome.result) });
+        description = outcome.description;
+    }
+    Ok(Outcome { result: vectorised(Kernel { signature, plans }), description })
+}
+
+/// Takes a kernel with plain loops.
+pub fn complete(plain: &Kernel, request: Request) -> Result<Outcome<Kernel>> {
+    let extracted = Extracted::of(plain, &plain.signature, None)?;
+    within_limit(request.operations, extracted.region.span, || {
+        let specification = Specification::of_program(&extracted.region)?;
+        let Outcome { result, description } =
+            specification.complete(request, Target::Kernel { is_deep: false })?;
+        let kernel =
+            Kernel { signature: plain.signature.clone(), plans: vec![extracted.lower(&result)] };
+        Ok(Outcome { result: vectorised(kernel), description })
+    })
+}
+
+fn vectorised(mut kernel: Kernel) -> Kernel {
+    loops::vectorise(&mut kernel);
+    if cfg!(debug_assertions) {
+        // The number of steps is a bound like a level, but one that no run checks.
+        let mut checked = kernel.clone();
+        checked.signature.levels = (0..checked.signature.scalars.len()).collect();
+        assert_eq!(loops::verify(&checked), Ok(()));
+    }
+    kernel
+}
+
+/// Adds `steps` as the last scalar, and returns the fields that trade places.
+fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>> {
+    let refuse = |code, message: String| Box::new(Diagnostic::error(code, Span::NONE, message));
+    if signature.scalars.iter().any(|it| it.name == "steps") {
+        return Err(refuse(
+            "duplicate-name",
+            format!("`{}` has a scalar `steps` of its own", signature.name),
+        ));
+    }
+    let initial = Constant::int(Scalar::I32, time.steps.into());
+    signature.scalars.push(ScalarParam { name: "steps".into(), initial, context: None });
+    let mut swaps: Vec<[usize; 2]> = Vec::new();
+    for names in time.swaps {
+        let [x, y] = names.each_ref().map(|name| {
+            let found = signature.fields.iter().position(|it| it.name == *name);
+            found.ok_or_else(|| {
+                refuse("usage", format!("`{}` has no field `{name}`", signature.name))
+            })
+        });
+        let (x, y) = (x?, y?);
+        let shape = |it: usize| (signature.fields[it].element, signature.fields[it].axes);
+        if x == y || shape(x) != shape(y) || swaps.iter().flatten().any(|it| [x, y].contains(it)) {
+            return Err(refuse(
+                "usage",
+                "a swap takes two fields of one type, each in no other swap".into(),
+            ));
+        }
+        let both = signature.footprints.iter().filter(|it| [x, y].contains(&it.field));
+        let traded: Vec<_> = both.map(|it| Footprint { field: x + y - it.field, ..*it }).collect();
+        signature.footprints.extend(traded);
+        swaps.push([x, y]);
+    }
+    Ok(swaps)
+}
