@@ -14,7 +14,12 @@ pub fn generate(model: &Model, tree: &[Node], allocations: Vec<Allocation>) -> R
     let mut generator = Generator { model, allocations: &allocations, visits: Vec::new() };
     let (domain, child) = generator.sequence(tree, &[]);
     let text = format!("{{ domain: \"{domain}\"{child} }}");
-    let asts = if domain.is_empty()? { Vec::new() } else { isl::scan(&text, &model.context)? };
+    // A value that is private to an iteration does not outlive the loop's block, or its thread.
+    let keeps_iterations = allocations.iter().any(|it| it.scope > 0);
+    let asts = match domain.is_empty()? {
+        true => Vec::new(),
+        false => isl::scan(&text, &model.context, keeps_iterations)?,
+    };
     let mut pending = BTreeSet::new();
     let mut body = generator.steps(asts, &mut pending);
     body.splice(0..0, pending.into_iter().map(Step::Declare));

@@ -25,7 +25,9 @@ def test_regions_print_what_the_original_prints(foehn, tmp_path, options):
     source = HOSTS / "regions.c"
     foehn("loops", source, *options, "-o", tmp_path / "new.c")
     outside = re.split(r"#pragma scop.*?#pragma endscop", source.read_text(), flags=re.DOTALL)
-    assert re.fullmatch(".*".join(map(re.escape, outside)), (tmp_path / "new.c").read_text(), re.S)
+    assert re.fullmatch(
+        ".*".join(map(re.escape, outside)), (tmp_path / "new.c").read_text(), re.DOTALL
+    )
     said = []
     for file, flags in [(source, []), ("new.c", [*STRICT, "-fopenmp"])]:
         call("gcc", "-DSIZE=75", *flags, file, "-lm", "-o", "main", cwd=tmp_path)
@@ -246,7 +248,9 @@ def run_stencil(library, name, halo, arrays, steps=None):
     op = ctypes.c_void_p(create((ctypes.c_int64 * 13)(*arrays[0].shape, *[halo, halo, 0] * 2)))
     if steps is not None:
         getattr(library, f"{name}_set_steps")(op, steps)
-    fields = [Field(it.ctypes.data, f64, it.shape, tuple(n // 8 for n in it.strides)) for it in arrays]
+    fields = [
+        Field(it.ctypes.data, f64, it.shape, tuple(n // 8 for n in it.strides)) for it in arrays
+    ]
     assert getattr(library, f"{name}_run")(op, *map(ctypes.byref, fields)) == 0
     getattr(library, f"{name}_destroy")(op)
 
@@ -262,11 +266,15 @@ def mean(u):
 @pytest.mark.parametrize("how", ["auto", "script", "in place"])
 def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
     text = (EXAMPLES / "jacobi.cpp").read_text()
-    (tmp_path / "jacobi.cpp").write_text(text.replace("next =", "u =") if how == "in place" else text)
+    (tmp_path / "jacobi.cpp").write_text(
+        text.replace("next =", "u =") if how == "in place" else text
+    )
     (tmp_path / "script").write_text(blocks("tutorial.md", "script")[0])
     options = ["--script", "script"] if how == "script" else ["--auto"]
     options += [] if how == "in place" else ["--swap", "u,next"]
-    said = foehn("loops", "jacobi.cpp", "--steps", 3, *options, "-o", "out.c", "--show", cwd=tmp_path)
+    said = foehn(
+        "loops", "jacobi.cpp", "--steps", 3, *options, "-o", "out.c", "--show", cwd=tmp_path
+    )
     assert "parallel for j_tile" in said.stdout and "vector for i" in said.stdout
     assert "jacobi_set_steps" in (tmp_path / "out.h").read_text()
     library = load(tmp_path, "-O1", *STRICT)
@@ -283,8 +291,10 @@ def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
     "sketch",
     [
         "parallel for k { for j { vector for i { lap[i, j, k]; } vector for i { out[i, j, k]; } } }",
-        "for k { parallel for b { for j { for i { lap![i, j, k]; } } "
-        "for j { for i { out![i, 4 * b + j, k]; } } } }",
+        (
+            "for k { parallel for b { for j { for i { lap![i, j, k]; } } "
+            "for j { for i { out![i, 4 * b + j, k]; } } } }"
+        ),
     ],
 )
 def test_sketches_of_a_stencil(foehn, tmp_path, sketch):

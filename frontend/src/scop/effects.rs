@@ -92,10 +92,10 @@ impl Reader<'_> {
             "return_statement" | "goto_statement" => return refuse("a jump"),
             "pointer_expression" => return refuse("`*` or `&` on pointers; use subscripts"),
             "labeled_statement" => return refuse("a label inside a statement that is not affine"),
-            "gnu_asm_expression"
-            | "type_definition"
-            | "function_definition"
-            | "struct_specifier" => return refuse("this"),
+            "gnu_asm_expression" => return refuse("inline assembly"),
+            "type_definition" | "function_definition" | "struct_specifier" => {
+                return refuse("the definition of a type or function");
+            }
             "type_descriptor" => {}
             kind => {
                 let branches = matches!(kind, "if_statement" | "conditional_expression")

@@ -90,7 +90,7 @@ fn build(subjects: &[Subject]) -> PathBuf {
     }
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--offline", "--target-dir"]).arg(target).current_dir(&folder);
+    cargo.args(["build", "--quiet", "--target-dir"]).arg(target).current_dir(&folder);
     assert!(cargo.status().unwrap().success(), "see {}", folder.display());
     // The loader would take a new library at the same path for the old one.
     let library = folder.join(libloading::library_filename(format!("from_{}", subjects[0].seed)));

@@ -165,7 +165,7 @@ fn the_rust_matches_a_dense_reference() {
             std::fs::write(folder.join(name), text).unwrap();
         }
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["run", "--quiet", "--offline", "--target-dir"]).arg(folder.join("../.."));
+        cargo.args(["run", "--quiet", "--target-dir"]).arg(folder.join("../.."));
         assert!(cargo.current_dir(&folder).status().unwrap().success(), "see {}", folder.display());
     }
 }

@@ -7,6 +7,8 @@ mod fates;
 mod flow;
 mod work;
 
+use std::collections::BTreeSet;
+
 pub use fates::{Fate, Temporary};
 pub use flow::{Life, Role};
 pub use work::{LEVELS, Work};
@@ -110,9 +112,11 @@ fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
                 false => format!("{order} {}", print::interval(Axis::K, scope.levels, &contexts)),
             };
             let guard = if values.graph.is_always(scope.guard) { "" } else { ", conditional" };
+            let mut seen = BTreeSet::new();
+            let written = stage.stores().iter().map(|store| name(store.field));
             loops.push(Loop {
                 range: format!("{levels}{}{guard}", print::window(scope.window)),
-                writes: stage.stores().iter().map(|store| name(store.field).clone()).collect(),
+                writes: written.filter(|&name| seen.insert(name)).cloned().collect(),
                 spans: stage.spans.clone(),
             });
         }

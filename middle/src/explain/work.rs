@@ -81,7 +81,7 @@ fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
             roots.extend(stage.stores().iter().map(|store| graph.shift(store.value, row)));
         }
         let weight = share(mask(stage.scope.levels)) / *rows as f64;
-        for node in graph.reachable(roots).into_iter().filter(|&node| !graph.is_uniform(node)) {
+        for node in graph.reachable(roots).into_iter().filter(|&it| graph.varies_along_rows(it)) {
             use Prim::*;
             match graph.def(node).expr {
                 Expr::Extern(_) => work.calls += weight,

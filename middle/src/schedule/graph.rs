@@ -245,9 +245,15 @@ impl Graph {
         roots[0]
     }
 
+    /// What does not is computed once for many vectors.
+    pub fn varies_along_rows(&self, node: Node) -> bool {
+        let variance = self.variance(node);
+        variance.axes.has(Axis::I) || variance.loop_depth > 0
+    }
+
     /// The time that a node takes for each vector of points, in units of one addition.
     pub fn cost(&self, node: Node) -> f64 {
-        let (def, variance) = (self.def(node), self.variance(node));
+        let def = self.def(node);
         let once = match def.expr {
             _ if self.is_uniform(node) => 0.0,
             Expr::Load(..) => 0.5,
@@ -259,7 +265,6 @@ impl Graph {
             Expr::Carried { .. } | Expr::Result(_) => 0.0,
             _ => 1.0,
         };
-        // What is the same along a row is computed once for many vectors.
-        if variance.axes.has(Axis::I) || variance.loop_depth > 0 { once } else { once / 16.0 }
+        if self.varies_along_rows(node) { once } else { once / 16.0 }
     }
 }

@@ -54,8 +54,10 @@ mod op {
     pub const GT: i32 = 21;
 }
 
-/// Takes a schedule tree in isl's notation, and what is known of the parameters.
-pub fn scan(tree: &str, params: &Uniform) -> Result<Vec<Ast>> {
+/// Takes a schedule tree in isl's notation, and what is known of the parameters. Unless it must
+/// keep iterations whole, isl may run the end of a loop's last iteration after the loop.
+pub fn scan(tree: &str, params: &Uniform, keeps_iterations: bool) -> Result<Vec<Ast>> {
+    call!(isl_options_set_ast_build_group_coscheduled(context(), c_int::from(keeps_iterations)) -> c_int);
     let (tree, build) = (c_string(tree), Build::given(params));
     let schedule = call!(isl_schedule_read_from_str(context(), tree.as_ptr()) -> Raw);
     Node(call!(isl_ast_build_node_from_schedule(build.0, schedule) -> Raw)).read()

@@ -324,7 +324,10 @@ impl Copier<'_, '_> {
             Op::Extern { guard, arguments, .. } => {
                 arguments.iter_mut().chain([guard]).for_each(|it| self.value(it))
             }
-            Op::Variable(value) | Op::Splat(value) | Op::LaneMax(value) => self.value(value),
+            Op::Variable(value) => self.value(value),
+            Op::Splat(_) | Op::LaneMax(_) | Op::FirstLane(_) | Op::Slide(..) => {
+                unreachable!("plain loops have no vectors")
+            }
         }
     }
 

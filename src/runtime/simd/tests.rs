@@ -129,7 +129,12 @@ fn check_memory<T: Value, S: Isa>() {
         // SAFETY: The range lies within both rows, and the caller has checked the processor.
         unsafe {
             vectors::<S, 0, T>((from, to), out.cell([from, 0, 0]), is_large, |i, lanes| {
-                out.stream(lanes, [i, 0, 0], input.load(lanes, [i, 0, 0]));
+                for at in lanes.starts(i).map(|i| [i, 0, 0]) {
+                    match out.may_stream(lanes, at, 0) {
+                        true => out.stream(lanes, at, input.load(lanes, at)),
+                        false => out.store(lanes, at, input.load(lanes, at)),
+                    }
+                }
             });
         }
         drain();
