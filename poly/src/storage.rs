@@ -168,32 +168,31 @@ impl Liveness<'_> {
                 if distances.is_empty()? { Some(0) } else { distances.uniform().bound(at)? };
             distances = distances.intersect(&Set::parse(&format!("{tuple} : x{at} = 0")));
             // A modulus would keep the C compiler from using vectors.
-            let may_fold = |farthest: &i64| *farthest == 0 || !self.is_along_vectors(at);
-            dims.push(match farthest.filter(|_| is_exact).filter(may_fold) {
-                Some(farthest) if self.exceeds(at, farthest)? => Dim::Folded(farthest + 1),
+            let may_fold = |farthest: &i64| *farthest == 0 || !self.is_along_vectors(at, scope);
+            let widest = self.cells.times(&self.cells).deltas().uniform().bound(at)?;
+            let saves = |farthest: &i64| *farthest == 0 || widest.is_none_or(|it| it > *farthest);
+            dims.push(match farthest.filter(|_| is_exact).filter(may_fold).filter(saves) {
+                Some(farthest) => Dim::Folded(farthest + 1),
                 _ if !cells.is_bounded(at)? => Dim::Whole { first: 0.into(), length: 1.into() },
                 _ => {
                     let (first, last) = cells.range(at)?;
-                    Dim::Whole {
-                        length: Expr::greatest(vec![last - first.clone() + 1, 1.into()]),
-                        first,
-                    }
+                    let length = match widest {
+                        // A constant lets it live on the stack.
+                        Some(widest) if widest < SMALL => (widest + 1).into(),
+                        _ => Expr::greatest(vec![last - first.clone() + 1, 1.into()]),
+                    };
+                    Dim::Whole { first, length }
                 }
             });
         }
         Ok(dims)
     }
 
-    /// Whether folding saves anything. It does wherever there is no conflict at all.
-    fn exceeds(&self, dimension: usize, distance: i64) -> Result<bool> {
-        let widest = self.cells.times(&self.cells).deltas().uniform().bound(dimension)?;
-        Ok(distance == 0 || widest.is_none_or(|widest| widest > distance))
-    }
-
-    fn is_along_vectors(&self, dimension: usize) -> bool {
+    /// Whether a vector loop inside the `scope` outermost ones moves along a dimension.
+    fn is_along_vectors(&self, dimension: usize, scope: usize) -> bool {
         self.users.iter().any(|Placed { leaf, loops, .. }| {
-            let rows =
-                leaf.rows.iter().zip(loops).filter(|(_, header)| header.mode == Mode::Vector);
+            let inside = leaf.rows.iter().zip(loops).skip(scope);
+            let rows = inside.filter(|(_, header)| header.mode == Mode::Vector);
             // A skewed row moves the innermost counter that it mentions.
             let mut moving =
                 rows.filter_map(|(row, _)| (0..leaf.rank).rfind(|&it| row.mentions(it)));

@@ -53,7 +53,7 @@ def region(folder, code):
         ("for (i = 0; i < n; i++) if (p[i] < 0) return;", 39, "cannot hold a jump"),
         ("for (i = 0; i < n; i++) p[i] = 0; s = i;", 39, "outside the loop that it counts"),
         ("for (i = 0; i < n; i++) { p[i] = 0; p = p + 1; }", 41, "has 0 subscripts here"),
-        ("for (i = 0; i < n; i++) p[i] = 0 1;", 32, "error[syntax]"),
+        ("for (i = 0; i < n; i++) p[i] = 0 1;", 34, "error[syntax]"),
         ("#define X 1", 1, "cannot hold a directive"),
     ],
 )

@@ -323,9 +323,10 @@ impl<'a> Draft<'a> {
             let mut webs = self.model.webs(array, self.region, &self.reference)?;
             for Web { statements, depth, carried } in &mut webs {
                 let Some(wanted) = &wanted else { break };
-                let loops = &self.region.statements[statements[0]].loops;
-                let asked =
-                    loops.iter().rposition(|it| it.name == wanted.text).map_or(0, |it| it + 1);
+                let around = statements.iter().map(|&it| &self.region.statements[it].loops);
+                let found =
+                    around.filter_map(|it| it.iter().rposition(|it| it.name == wanted.text));
+                let asked = found.max().map_or(0, |it| it + 1);
                 if asked > *depth {
                     let Some(broken) = carried.take() else {
                         return Err(wanted.error(

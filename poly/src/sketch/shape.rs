@@ -177,7 +177,8 @@ impl Reader<'_> {
             if self.specification.operands(statement.array, array).is_empty()? {
                 continue;
             }
-            let (depth, own) = (self.counters.len(), ["k", "j", "i"].map(str::to_owned));
+            let (depth, name) = (self.counters.len(), &self.specification.model.arrays[array].name);
+            let own = ["k", "j", "i"].map(|axis| format!("{name}_{axis}"));
             let indices = (depth..depth + own.len()).map(Expr::counter).collect();
             let (counters, bounds) =
                 ([&self.counters[..], &own].concat(), statement.bounds.clone());
