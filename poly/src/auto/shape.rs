@@ -178,25 +178,19 @@ impl Shaper<'_> {
         let (count, bound) = (free.len(), free.iter().filter(|it| !**it).count());
         let cost = self.cost(&leaves, band.depth + member)?;
         Ok(match count {
-            _ if band.has_loops() && member == inner && cost.suits_vectors() => knob("SINK", 128),
+            _ if band.has_loops() && member == inner && cost.suits_vectors() => 128,
             1 if band.has_loops() => 2 * CHAINS,
             1 => 8192,
             _ if band.has_loops() => 32,
             // Independent slices of a problem that is tiled in its own right.
             _ if member != inner && free[member] && bound >= 2 && cost.invariant == 0 => 1,
             _ if member == inner && cost.is_strided() => 32,
-            2 if member == inner && bound == 2 => knob("W2", 256),
-            2 if member == inner => {
-                if is_shared {
-                    knob("SH", 512)
-                } else {
-                    2048
-                }
-            }
-            _ if member == inner => knob("IN", 256),
-            _ if bound >= 4 => knob("B4", 16),
-            _ if member == 0 && bound >= 3 => knob("T", 32),
-            _ => knob("O", 32),
+            2 if member == inner && bound == 2 => 256,
+            2 if member == inner && is_shared => 512,
+            2 if member == inner => 2048,
+            _ if member == inner => 256,
+            _ if bound >= 4 => 16,
+            _ => 32,
         })
     }
 
@@ -325,7 +319,4 @@ fn work(nodes: &[Node]) -> i64 {
         .into_iter()
         .map(|it| it.loops.into_iter().map(trips).fold(1, i64::saturating_mul));
     each.fold(0, i64::saturating_add).max(1)
-}
-pub fn knob(n: &str, d: i64) -> i64 {
-    std::env::var(format!("K_{n}")).map_or(d, |it| it.parse().unwrap())
 }
