@@ -27,6 +27,8 @@ pub struct Nest {
     pub text: String,
     /// For each statement, the counters around it.
     statements: Vec<Vec<&'static str>>,
+    /// Where a loop follows another: the last statement of the first, and their counter.
+    seams: Vec<(usize, &'static str)>,
 }
 
 fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
@@ -59,6 +61,7 @@ impl Nest {
         let mut nest = Nest {
             text: "void KERNEL(int n, int m) {\nint i, j, k;\n#pragma scop\n".into(),
             statements: Vec::new(),
+            seams: Vec::new(),
         };
         for _ in 0..rng.u8(1..3) {
             nest.for_loop(rng, &[]);
@@ -74,6 +77,9 @@ impl Nest {
             (1, Some(&outer)) => ("0", outer),
             _ => (pick(rng, &["0", "1"]), pick(rng, &["n", "m"])),
         };
+        if self.text.ends_with("\n}\n") {
+            self.seams.push((self.statements.len(), name));
+        }
         self.text += &match rng.u8(..8) {
             0 => format!("for ({name} = {end} - 1; {name} >= {first}; {name}--) {{\n"),
             1 => format!("for ({name} = {first}; {name} < {end}; {name} += 2) {{\n"),
@@ -123,6 +129,10 @@ impl Nest {
                 pick(rng, &["[1 1] [0 1]", "[1 1] [1 0]", "[2 1] [1 1]", "[0 -1] [1 0]"])
             ),
             "shift" => format!("{s}.{x} by {} for {s}", pick(rng, &["1", "-1", "2", "n", "m - 1"])),
+            "fuse" if !self.seams.is_empty() => {
+                let (last, x) = pick(rng, &self.seams);
+                format!("S{last}.{x} S{}.{x}", last + 1)
+            }
             "fuse" => format!("{s}.{x} {z}.{x}"),
             "fission" if rng.bool() => format!("{s}.{x} before {s}"),
             "move" => format!(
