@@ -217,7 +217,7 @@ impl Generator<'_> {
         self.out.open();
         let (result, real) = (self.names.fields[0].value, self.knobs.real);
         let mut sum = self.out.read(result, Offset::ZERO, SPAN);
-        for field in self.names.fields[1..].to_vec().into_iter().filter(|it| it.may_write) {
+        for field in self.names.fields.clone().into_iter().skip(1).filter(|it| it.may_write) {
             let term = self.read(field);
             let term = self.out.cast(term, real, SPAN);
             sum = self.out.prim(Prim::Add, &[sum, term], SPAN);

@@ -290,7 +290,11 @@ def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
 @pytest.mark.parametrize(
     "sketch",
     [
-        "parallel for k { for j { vector for i { lap[i, j, k]; } vector for i { out[i, j, k]; } } }",
+        "parallel for k { for j { vector for i { lap[i, j, k]; } for i { out[i, j, k]; } } }",
+        (
+            "parallel for k { for j { vector for i { lap[i, j, k]; } "
+            "vector for i { flx[i, j, k]; fly[i, j, k]; } vector for i { out[i, j, k]; } } }"
+        ),
         (
             "for k { parallel for b { for j { for i { lap![i, j, k]; } } "
             "for j { for i { out![i, 4 * b + j, k]; } } } }"
@@ -304,3 +308,10 @@ def test_sketches_of_a_stencil(foehn, tmp_path, sketch):
     want = diffused(phi, coeff, out)
     run_stencil(load(tmp_path, *STRICT), "hdiff", 3, [phi, coeff, out])
     np.testing.assert_array_equal(out, want)
+
+
+def test_lanes_cannot_recompute_one_point_of_a_temporary(foehn, tmp_path):
+    (tmp_path / "sketch").write_text("for k { for j { vector for i { out[i, j, k]; } } }")
+    source = ROOT / "examples/hdiff.cpp"
+    done = foehn("sketch", source, "sketch", "-o", "out.c", cwd=tmp_path, status=1)
+    assert "error[impossible-sketch]" in done.stderr and "at once" in done.stderr

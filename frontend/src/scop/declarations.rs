@@ -43,12 +43,15 @@ pub struct Declaration {
     pub at: usize,
 }
 
+/// A name, and what it is declared as.
+pub type Declared = (Rc<str>, Declaration);
+
 #[derive(Default)]
 pub struct Surroundings {
     /// Each with the token that opens it, the file's first.
     scopes: Vec<(usize, FxHashMap<Rc<str>, Declaration>)>,
     /// Every declaration met, also in scopes that have closed.
-    pub all: Vec<(Rc<str>, Declaration)>,
+    pub all: Vec<Declared>,
 }
 
 const QUALIFIERS: [&str; 13] = [
@@ -165,7 +168,7 @@ impl Surroundings {
         tokens: &[Token],
         start: usize,
         is_parameter: bool,
-    ) -> Option<(Vec<(Rc<str>, Declaration)>, usize)> {
+    ) -> Option<(Vec<Declared>, usize)> {
         let (class, base, length) = self.specifiers(&tokens[start..])?;
         let has = |word| tokens[start..start + length].iter().any(|it| it.is(word));
         let (mut declared, mut at) = (Vec::new(), start + length);

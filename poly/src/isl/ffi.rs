@@ -106,7 +106,8 @@ impl Value {
         let fits = truth(call!(isl_val_is_int(self.0) -> c_int))?
             && call!(isl_val_cmp_si(self.0, LARGEST) -> c_int) < 0
             && call!(isl_val_cmp_si(self.0, -LARGEST) -> c_int) > 0;
-        Ok(fits.then(|| call!(isl_val_get_num_si(self.0) -> c_long) as i64))
+        #[allow(clippy::useless_conversion, reason = "a `long` has 32 bits on some systems")]
+        Ok(fits.then(|| i64::from(call!(isl_val_get_num_si(self.0) -> c_long))))
     }
 }
 

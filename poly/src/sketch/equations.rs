@@ -6,7 +6,7 @@ use foehn_middle::affine::{
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::{FileId, Span};
 
-use super::Specification;
+use super::{Layout, Specification};
 use crate::Result;
 use crate::isl::{Map, Set, constraint, counters};
 use crate::model::Model;
@@ -239,7 +239,7 @@ impl Equations {
 
     /// Checks that each cell has one definition, and that all that is read exists. Also lays out
     /// the arrays that the caller passes.
-    pub(super) fn checked(&self) -> Result<(Specification, Vec<(usize, Vec<Dim>)>)> {
+    pub(super) fn checked(&self) -> Result<(Specification, Vec<Layout>)> {
         let model = Model::of(&self.region)?;
         let is_computed =
             |array| if model.is_written(array) { model.reads(array) } else { Map::parse("") };
@@ -292,7 +292,7 @@ impl Equations {
                 })?;
             }
         }
-        let mut layouts: Vec<(usize, Vec<Dim>)> = Vec::new();
+        let mut layouts: Vec<Layout> = Vec::new();
         for &Declaration { array, .. } in &self.declarations {
             if model.arrays[array].role == Role::Visible && layouts.iter().all(|it| it.0 != array) {
                 layouts.push((array, layout(&domains[array], array, model.arrays[array].rank)?));

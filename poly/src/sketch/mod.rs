@@ -6,7 +6,7 @@ mod equations;
 mod shape;
 mod values;
 
-use foehn_middle::affine::{Atom, Expr, Region, Role, Scan, Writes};
+use foehn_middle::affine::{Atom, Dim, Expr, Region, Role, Scan, Writes};
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::FileId;
 
@@ -222,9 +222,12 @@ pub fn complete(equations: &Equations, request: Request) -> Result<Outcome<Funct
     })
 }
 
+/// An array and its dimensions.
+pub type Layout = (usize, Vec<Dim>);
+
 pub struct Function {
-    /// The arrays that the caller passes, in order, with their dimensions.
-    pub layouts: Vec<(usize, Vec<foehn_middle::affine::Dim>)>,
+    /// The arrays that the caller passes, in order.
+    pub layouts: Vec<Layout>,
     pub scan: Scan,
 }
 
