@@ -88,14 +88,14 @@ impl Case {
 
     fn read(&mut self, rng: &mut Rng) -> Expr {
         let known = rng.usize(..2 * self.tensors.len() + 1);
-        let is_likely = |it: &&Tensor| it.definition.is_some() || known % 2 == 0;
+        let is_likely = |it: &&Tensor| it.definition.is_some() || known.is_multiple_of(2);
         if let Some(tensor) = self.tensors.get(known).filter(is_likely).filter(|it| !it.is_divisor)
         {
             let index = |&class: &usize| if class == 0 { INDICES[rng.usize(..3)] } else { 'l' };
             return Expr::Read(known, tensor.classes.iter().map(index).collect());
         }
         let mut indices = INDICES.to_vec();
-        rng.shuffle(&mut indices[..if known % 3 == 0 { 4 } else { 3 }]);
+        rng.shuffle(&mut indices[..if known.is_multiple_of(3) { 4 } else { 3 }]);
         indices.truncate(rng.choice([0, 1, 1, 2, 2, 2, 2, 3, 3]).unwrap());
         Expr::Read(self.add(rng, &indices, None), indices)
     }
