@@ -22,7 +22,7 @@ pub use index::{Index, IndexOp, Param, Var};
 pub use interleave::interleave;
 pub use lower::lower;
 pub use parse::parse;
-pub use vectorise::vectorise;
+pub use vectorise::{vectorise, vectorise_plan};
 pub use verify::verify;
 
 pub use crate::schedule::Layout;

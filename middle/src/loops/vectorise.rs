@@ -17,7 +17,11 @@ pub fn vectorise(kernel: &mut Kernel) {
     let serves_all_but_shallow =
         |plan: &Plan| plan.layout == Layout::IContiguous && plan.min_levels <= SHALLOW;
     let last = kernel.plans.iter().position(serves_all_but_shallow).unwrap_or(0);
-    for nest in kernel.plans.iter_mut().take(last + 1).flat_map(|plan| &mut plan.nests) {
+    kernel.plans.iter_mut().take(last + 1).for_each(vectorise_plan);
+}
+
+pub fn vectorise_plan(plan: &mut Plan) {
+    for nest in &mut plan.nests {
         let mut body = std::mem::take(&mut nest.body);
         visit(nest, &mut body);
         nest.body = body;

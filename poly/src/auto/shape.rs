@@ -141,7 +141,9 @@ impl Shaper<'_> {
         }
         let mut tiles: Vec<_> = band.headers.drain(..members.len()).collect();
         let bound: Vec<_> = (0..members.len()).filter(|&it| !free[members[it]]).collect();
-        let parallel = match bound[..] {
+        // A stencil's threads get equal shares, and its time loop has too few tiles for that.
+        let is_time_apart = self.target != Target::Text && bound.len() > 2;
+        let parallel = match bound[usize::from(is_time_apart)..] {
             _ if shared.is_some() => Some(0),
             // The tiles on a diagonal are independent.
             [first, second, ..] if !has_threads => {

@@ -60,7 +60,7 @@ pub fn complete(plain: &Kernel, request: Request) -> Result<Outcome<Kernel>> {
 }
 
 fn vectorised(mut kernel: Kernel) -> Kernel {
-    loops::vectorise(&mut kernel);
+    kernel.plans.iter_mut().for_each(loops::vectorise_plan);
     if cfg!(debug_assertions) {
         // The number of steps is a bound like a level, but one that no run checks.
         let mut checked = kernel.clone();
