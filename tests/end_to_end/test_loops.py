@@ -275,7 +275,9 @@ def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
     said = foehn(
         "loops", "jacobi.cpp", "--steps", 3, *options, "-o", "out.c", "--show", cwd=tmp_path
     )
-    assert "parallel for j_tile" in said.stdout and "vector for i" in said.stdout
+    assert re.search("parallel for [ij]_tile", said.stdout) and "vector for i" in said.stdout
+    nests = (tmp_path / "out.c").read_text().split("static void foehn_jacobi_nest_")[1:]
+    assert nests and all("foehn_store_f64v" in nest for nest in nests)
     assert "jacobi_set_steps" in (tmp_path / "out.h").read_text()
     library = load(tmp_path, "-O1", *STRICT)
     for shape, steps in [((3, 3, 1), 2), ((1100, 75, 1), 37), ((20, 40, 9), None), ((9, 9, 2), 0)]:

@@ -187,6 +187,7 @@ impl Shaper<'_> {
             // Independent slices of a problem that is tiled in its own right.
             _ if member != inner && free[member] && bound >= 2 && cost.invariant == 0 => 1,
             _ if member == inner && cost.is_strided() => 32,
+            2 if member == inner && bound == 2 && cost.suits_vectors() => 1024,
             2 if member == inner && bound == 2 => 256,
             2 if member == inner && is_shared => 512,
             2 if member == inner => 2048,

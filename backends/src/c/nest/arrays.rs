@@ -224,7 +224,12 @@ impl Printer<'_> {
                     let (mut own, distance) =
                         (access.clone(), access.index[axis].clone().split().1);
                     own.index[axis] = var.into();
-                    format!("(uintptr_t)&{} + {distance} * {size}", self.cell(&own))
+                    let mut ahead = distance.to_string();
+                    if self.unit.options.columns && axis == Axis::I {
+                        let is_past = format!("{} + {ahead} >= core->points[0]", self.vars[&var]);
+                        ahead = format!("(uintptr_t)({ahead} + ({is_past} ? core->leap : 0))");
+                    }
+                    format!("(uintptr_t)&{} + {ahead} * {size}", self.cell(&own))
                 }
                 false => format!("ahead[{number}] + (uintptr_t){} * {size}", self.vars[&var]),
             };

@@ -83,6 +83,14 @@ FOEHN_INLINE char *foehn_cell(const foehn_view *view, int64_t i, int64_t j, int6
   return (char *)((uintptr_t)view->origin + (uintptr_t)((i * view->stride[0] + j * view->stride[1] + k * view->stride[2]) * view->element));
 }
 
+/* Most gaps are shorter than a cache line. Two pieces that overlap are quicker than a call of memcpy. */
+FOEHN_INLINE void foehn_copy_gap(char *to, const char *from, int64_t bytes) {
+  if (bytes > 64 || bytes < 8) memcpy(to, from, (size_t)bytes);
+  else if (bytes >= 32) memcpy(to, from, 32), memcpy(to + bytes - 32, from + bytes - 32, 32);
+  else if (bytes >= 16) memcpy(to, from, 16), memcpy(to + bytes - 16, from + bytes - 16, 16);
+  else memcpy(to, from, 8), memcpy(to + bytes - 8, from + bytes - 8, 8);
+}
+
 /* Saves or restores what a field may be written at in some columns of a row. Returns the end of the copy. */
 FOEHN_INLINE char *foehn_keep(const foehn_view *view, int64_t from, int64_t to, int64_t j, char *saved, bool restores) {
   const foehn_box box = view->written;
@@ -91,7 +99,7 @@ FOEHN_INLINE char *foehn_keep(const foehn_view *view, int64_t from, int64_t to, 
   const int64_t bytes = (to - from) * view->element;
   for (int64_t k = box.low[2]; bytes > 0 && k <= box.high[2]; k++, saved += bytes) {
     char *const cells = foehn_cell(view, from, j, k);
-    memcpy(restores ? cells : saved, restores ? saved : cells, (size_t)bytes);
+    foehn_copy_gap(restores ? cells : saved, restores ? saved : cells, bytes);
   }
   return saved;
 }
@@ -106,8 +114,15 @@ FOEHN_INLINE void foehn_keep_gaps(const foehn_block *block, const foehn_view *vi
                          block->j, saved, restores);
 }
 
+/* How many elements lie between a block and the next one, in this row or the one after. */
+FOEHN_INLINE int64_t foehn_leap(const foehn_block *block, const foehn_core *core, const foehn_columns *columns, int64_t group, int64_t row_stride) {
+  const int64_t next = block->end - columns->edges;
+  if (next == columns->pos[foehn_min(block->j + 2, core->points[1])]) return 0;
+  return (block->end[0] & -group) - block->to + (next == columns->pos[block->j + 1] ? row_stride : 0);
+}
+
 FOEHN_STATIC void foehn_run_row(const foehn_core *core, const foehn_columns *columns, const foehn_stencil *stencil,
-                                const foehn_view *views, int64_t group, int64_t j) {
+                                const foehn_view *views, int64_t group, int64_t row_stride, int64_t j) {
   const foehn_worker worker = columns->workers[FOEHN_THREAD];
   const int32_t *const last = columns->edges + columns->pos[j + 1];
   foehn_block block = {j, 0, 0, NULL, columns->edges + columns->pos[j]};
@@ -118,6 +133,7 @@ FOEHN_STATIC void foehn_run_row(const foehn_core *core, const foehn_columns *col
       block.end += 2;
     } while (block.end < last && (block.end[0] & -group) <= block.to);
     worker.core->points[0] = block.to - block.from;
+    worker.core->leap = foehn_leap(&block, core, columns, group, row_stride);
     worker.core->domain.before[0] = core->domain.before[0] + block.from;
     worker.core->domain.before[1] = core->domain.before[1] + j;
     worker.core->domain.after[0] = core->domain.after[0] + core->points[0] - block.to;
@@ -131,10 +147,11 @@ FOEHN_STATIC void foehn_run_row(const foehn_core *core, const foehn_columns *col
 FOEHN_STATIC int foehn_run_columns(foehn_core *core, foehn_columns *columns, const foehn_stencil *stencil, const foehn_view *views) {
   const int threads = foehn_threads(core);
   const bool is_large = (double)columns->count * (double)core->points[2] * stencil->bytes_per_point > core->cache_bytes / 4;
-  int64_t group = stencil->group, bytes = 1;
+  int64_t group = stencil->group, bytes = 1, row_stride = 0;
   for (const foehn_view *view = views; view < views + stencil->field_count; view++) {
     if (!view->written.is_set) continue;
     if (view->stride[0] != 1) group = 1;
+    row_stride = view->stride[1];
     bytes += core->points[0] * (view->written.high[2] - view->written.low[2] + 1) * view->element;
   }
   for (foehn_worker *worker = columns->workers; worker < columns->workers + columns->threads; worker++) {
@@ -148,6 +165,6 @@ FOEHN_STATIC int foehn_run_columns(foehn_core *core, foehn_columns *columns, con
 #ifdef _OPENMP
 #pragma omp parallel for schedule(dynamic, 2) num_threads(threads)
 #endif
-  for (int64_t j = 0; j < core->points[1]; j++) foehn_run_row(core, columns, stencil, views, group, j);
+  for (int64_t j = 0; j < core->points[1]; j++) foehn_run_row(core, columns, stencil, views, group, row_stride, j);
   return FOEHN_OK;
 }

@@ -38,6 +38,7 @@ typedef struct foehn_core {
   int64_t points[3];
   int threads;
   double cache_bytes;
+  int64_t leap;  /* on active columns, the elements that a prefetch past the row's end skips */
   int64_t shared_bytes, private_bytes;
   void *memory;
   char *scratch; /* the shared temporaries, then each thread's own */
