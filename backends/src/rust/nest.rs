@@ -108,14 +108,18 @@ impl Printer<'_> {
     /// One branch decides for all stores, or LLVM would move each one's arithmetic behind the last.
     fn stores(&mut self, run: &[Stmt]) {
         let least_bytes = if self.is_in_sweep { CACHE_LINE } else { 0 };
-        let test = |stmt: &Stmt| match stmt {
-            Stmt::Store { access, is_streaming: true, .. } if self.vector.is_some() => {
-                let (array, cell) = (self.array(access.array).0, self.cell(access));
-                Some(format!("{array}.may_stream(lanes, {cell}, {least_bytes})"))
+        let mut tests = Vec::new();
+        if let Some((Var(var), _)) = self.vector {
+            // All vectors of a stretch are aligned alike. Asking about the first takes the test out of the loop.
+            let name = std::mem::replace(&mut self.vars[var as usize], "lanes.first".into());
+            for stmt in run {
+                if let Stmt::Store { access, is_streaming: true, .. } = stmt {
+                    let (array, cell) = (self.array(access.array).0, self.cell(access));
+                    tests.push(format!("{array}.may_stream(lanes, {cell}, {least_bytes})"));
+                }
             }
-            _ => None,
-        };
-        let tests: Vec<_> = run.iter().filter_map(test).collect();
+            self.vars[var as usize] = name;
+        }
         if tests.is_empty() {
             return run.iter().for_each(|stmt| self.store(stmt, false));
         }

@@ -10,6 +10,8 @@ use super::{Isa, Lane, One, Register, Vector, in_register, native, scalar};
 pub struct Lanes<S: Isa, const AXIS: usize> {
     /// The lanes that stand for points.
     count: usize,
+    /// The first point of the stretch.
+    pub first: i64,
     vectors: i64,
     is_full: bool,
     is_large: bool,
@@ -30,11 +32,17 @@ pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
     mut body: impl FnMut(i64, Lanes<S, AXIS>),
 ) {
     let (mut at, width) = (from, S::LANES as i64);
-    let full =
-        Lanes { count: S::LANES, vectors: 1, is_full: true, is_large: false, isa: PhantomData };
+    let full = |first| Lanes {
+        count: S::LANES,
+        first,
+        vectors: 1,
+        is_full: true,
+        is_large: false,
+        isa: PhantomData,
+    };
     if const { S::LANES == 1 } {
         if at < to {
-            body(at, Lanes { vectors: to - at, ..full });
+            body(at, Lanes { vectors: to - at, ..full(at) });
         }
         return;
     }
@@ -43,14 +51,14 @@ pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
     while at < to {
         count = count.min(to - at);
         if count > 0 {
-            body(at, Lanes { count: count as usize, is_full: false, ..full });
+            body(at, Lanes { count: count as usize, is_full: false, ..full(at) });
             at += count;
         }
         let vectors = ((to - at) as u64 / width as u64) as i64;
         if vectors > 0 && is_large {
-            body(at, Lanes { vectors, is_large: true, ..full });
+            body(at, Lanes { vectors, is_large: true, ..full(at) });
         } else if vectors > 0 {
-            body(at, Lanes { vectors, ..full });
+            body(at, Lanes { vectors, ..full(at) });
         }
         at += vectors * width;
         count = width;
