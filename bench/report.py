@@ -43,7 +43,7 @@ class Kernel:
         speedups = self.speedups()
         return [
             self.name,
-            *(f"{it:.3g}" if it else "" for it in times),
+            *(f"{float(f'{it:.3g}'):g}" if it else "" for it in times),
             f"**{median(speedups):.2f}** ({min(speedups):.2f}–{max(speedups):.2f})",
             f"{median(self.figures('foehn', 'roofline_share')):.0%}",
             f"{median(x / y for x, y in zip(rust, ours)):.2f}" if rust else "",
