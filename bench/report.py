@@ -19,6 +19,11 @@ PEERS = {
 COLOURS = {"foehn": "#d9480f", "Halide": "#1c7ed6", "GridTools": "#37b24d", "DaCe": "#868e96"}
 
 
+def three_digits(value: float) -> str:
+    rounded = float(f"{value:.3g}")  # Printed directly, 1090 would be 1.09e+03.
+    return f"{rounded:g}"
+
+
 @dataclass
 class Kernel:
     """One kernel at one size: each run's results, by contestant."""
@@ -43,7 +48,7 @@ class Kernel:
         speedups = self.speedups()
         return [
             self.name,
-            *(f"{float(f'{it:.3g}'):g}" if it else "" for it in times),
+            *(three_digits(it) if it else "" for it in times),
             f"**{median(speedups):.2f}** ({min(speedups):.2f}–{max(speedups):.2f})",
             f"{median(self.figures('foehn', 'roofline_share')):.0%}",
             f"{median(x / y for x, y in zip(rust, ours)):.2f}" if rust else "",
