@@ -23,7 +23,10 @@ use crate::Error;
 /// as usual. The C is always optimised. On x86-64 it is compiled for SSE2, AVX2 and AVX-512, and a
 /// program chooses between them as it runs.
 #[derive(Clone, Debug, Default)]
-pub struct Build(Job);
+pub struct Build {
+    stencils: Job,
+    tensors: foehn_tensor::build::Job,
+}
 
 impl Build {
     /// A build with no files yet.
@@ -34,7 +37,12 @@ impl Build {
     /// Adds a file. One that ends in `.rs` is searched for `stencil!` blocks, one that ends in
     /// `.tensor` is a tensor program, and any other is gtclang.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Build {
-        self.0.files.push(path.as_ref().to_owned());
+        let path = path.as_ref().to_owned();
+        if path.extension().is_some_and(|it| it == "tensor") {
+            self.tensors.files.push(path);
+        } else {
+            self.stencils.files.push(path);
+        }
         self
     }
 
@@ -45,7 +53,7 @@ impl Build {
 
     /// Adds a folder in which gtclang files find their `#include`s.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Build {
-        self.0.options.include_dirs.push(folder.as_ref().to_owned());
+        self.stencils.options.include_dirs.push(folder.as_ref().to_owned());
         self
     }
 
@@ -53,44 +61,45 @@ impl Build {
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Build {
         let definition =
             value.into().map_or_else(|| name.to_owned(), |value| format!("{name}={value}"));
-        self.0.options.defines.push(definition);
+        self.stencils.options.defines.push(definition);
         self
     }
 
     /// Fixes globals of gtclang files to the values in a JSON file, as `--config` does.
     pub fn config(&mut self, path: impl AsRef<Path>) -> &mut Build {
-        self.0.options.config = Some(path.as_ref().to_owned());
+        self.stencils.options.config = Some(path.as_ref().to_owned());
         self
     }
 
     /// Makes gtclang and `.tensor` files store and compute in `T`. The default is `f64`.
     pub fn precision<T: crate::Float>(&mut self) -> &mut Build {
-        self.0.options.precision = if size_of::<T>() == 4 { Scalar::F32 } else { Scalar::F64 };
+        self.stencils.options.precision =
+            if size_of::<T>() == 4 { Scalar::F32 } else { Scalar::F64 };
         self
     }
 
     /// Adds a schedule file, which makes the choices about speed for the stencils that it names.
     pub fn schedule(&mut self, path: impl AsRef<Path>) -> &mut Build {
-        self.0.schedules.push(path.as_ref().to_owned());
+        self.stencils.schedules.push(path.as_ref().to_owned());
         self
     }
 
     /// Stores the tensor of this name in a format such as `csr`, in each `.tensor` file that has it.
     pub fn format(&mut self, tensor: &str, format: &str) -> &mut Build {
-        self.0.formats.push((tensor.to_owned(), format.to_owned()));
+        self.tensors.formats.push((tensor.to_owned(), format.to_owned()));
         self
     }
 
     /// Adds a flag for the C compiler.
     pub fn flag(&mut self, flag: &str) -> &mut Build {
-        self.0.flags.push(flag.to_owned());
+        self.stencils.flags.push(flag.to_owned());
         self
     }
 
     /// Whether stencils run on OpenMP's threads. They do by default; with a C compiler that has no
     /// OpenMP the build warns, and they run on the calling thread.
     pub fn openmp(&mut self, is_wanted: bool) -> &mut Build {
-        self.0.is_serial = !is_wanted;
+        self.stencils.is_serial = !is_wanted;
         self
     }
 
@@ -109,6 +118,10 @@ impl Build {
     ///
     /// If a file cannot be read, a program is refused, or the C compiler fails.
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
-        self.0.run(name).map_err(|error| Error::new(error.to_string()))
+        let Build { stencils, tensors } = self;
+        tensors
+            .bindings(stencils.options.precision, &stencils.files)
+            .and_then(|bindings| stencils.run(name, bindings))
+            .map_err(|error| Error::new(error.to_string()))
     }
 }

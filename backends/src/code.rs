@@ -1,13 +1,14 @@
 //! Collects generated code and keeps its indentation.
 
 /// Appends a formatted line to a [`Code`].
+#[macro_export]
 macro_rules! emit {
     ($code:expr, $($format:tt)*) => {{
         let line = format!($($format)*);
         $code.line(&line)
     }};
 }
-pub(crate) use emit;
+pub use emit;
 
 /// Indents by the braces at the ends of lines.
 #[derive(Default)]

@@ -4,12 +4,11 @@
 
 pub mod c;
 pub mod cmake;
-mod code;
+pub mod code;
 pub mod dawn;
 pub mod fortran;
 pub mod gridtools;
 pub mod mpi;
-mod names;
+pub mod names;
 pub mod python;
 pub mod rust;
-pub mod tensor;

@@ -13,6 +13,7 @@ use foehn_middle::loops::Kernel;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
 use foehn_middle::signature::Signature;
+use foehn_tensor::build;
 
 use crate::console::Console;
 
@@ -61,6 +62,7 @@ impl Input {
 
     pub fn source(&self, tuning: &Tuning) -> Result<Source> {
         let mut source = Source::load(&self.file, &self.options())?;
+        source.more_rust = build::rust(&build::marked_functions(&self.file)?);
         if tuning.level == Some(0) {
             source.default_schedule = Schedule::plain();
         }

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use foehn_backends::tensor::Unit;
 use foehn_driver::outputs::{self, File};
 use foehn_driver::run::Compiler;
-use foehn_driver::run::tensor::explore::{Findings, Search};
-use foehn_driver::run::tensor::{self, Data, FileType, Inputs, Library};
-use foehn_driver::tensor::TensorSource;
 use foehn_driver::{Error, Result};
 use foehn_middle::scalar::Scalar;
-use foehn_middle::tensor::{Expansion, Format, Plan, Role, TensorId};
+use foehn_tensor::print::Unit;
+use foehn_tensor::run::explore::{Findings, Search};
+use foehn_tensor::run::{self, Data, FileType, Inputs, Library};
+use foehn_tensor::{Expansion, Format, Plan, Role, TensorId, TensorSource};
 
 use crate::arguments::Precision;
 use crate::console::Console;
@@ -145,9 +144,7 @@ impl Tensor {
                 Ok(value) => {
                     Data { origin: format!("--input {name}={given}"), ..Data::scalar(value) }
                 }
-                Err(_) => {
-                    tensor::read(Path::new(given), name, source.program.tensor(id).shape.len())?
-                }
+                Err(_) => run::read(Path::new(given), name, source.program.tensor(id).shape.len())?,
             };
             Ok((id, data))
         };
@@ -215,7 +212,7 @@ fn emit(plan: Plan, folder: &Path, source: &TensorSource, console: &Console) -> 
     let (unit, library) = (Unit { stem: &stem, plans: &[plan] }, outputs::library_name(&stem));
     let (bytes, has_openmp) = Library::compile(unit, &Compiler::from_env())?;
     console.note_openmp(has_openmp);
-    let mut files = tensor::files(unit);
+    let mut files = run::files(unit);
     files.extend([
         File::new(format!("{stem}.py"), unit.python(&library)),
         File::new(library, bytes),

@@ -14,7 +14,6 @@ pub mod poly;
 mod program;
 #[cfg(feature = "run")]
 pub mod run;
-pub mod tensor;
 
 pub use error::{Error, Result};
 pub use foehn_frontend::gtclang::Options as SourceOptions;

@@ -93,10 +93,7 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
             Wrapper::Rust => {
                 let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
                 let unit = rust::Unit { stem, interfaces, kernels, sources };
-                add(
-                    ".rs",
-                    unit.file(rust::Engine::Rust) + &crate::tensor::rust(&program.source.tensors),
-                );
+                add(".rs", unit.file(rust::Engine::Rust) + &program.source.more_rust);
             }
         }
     }

@@ -28,8 +28,8 @@ pub struct Source {
     /// Each stencil that it does not name gets `default_schedule`.
     pub schedules: Schedules,
     pub default_schedule: Schedule,
-    /// The `#[tensor]` functions of a `stencil!` file, which only Rust output holds.
-    pub tensors: Vec<foehn_middle::tensor::Function>,
+    /// Items that the Rust output holds after the stencils, such as compiled `#[tensor]` functions.
+    pub more_rust: String,
     /// What a `stencil!` file says beyond the IR.
     interfaces: Vec<Interface>,
     allowed: rust::Allowed,
@@ -77,19 +77,13 @@ impl Source {
         refuse_gtclang_options(path, options)?;
         let mut sources = Sources::default();
         let (file, _) = read_text(path, &mut sources)?;
-        let rust::Stencils { module, interfaces, tensors, diagnostics, allowed } =
+        let rust::Stencils { module, interfaces, diagnostics, allowed, .. } =
             rust::parse_file(&sources, file);
         if !diagnostics.is_empty() {
             return Err(Error { diagnostics, sources });
         }
         let files = vec![path.to_owned()];
-        Ok(Source {
-            files,
-            interfaces,
-            tensors,
-            allowed,
-            ..Source::new(stem_of(path), module, sources)
-        })
+        Ok(Source { files, interfaces, allowed, ..Source::new(stem_of(path), module, sources) })
     }
 
     pub fn new(stem: impl Into<String>, module: Module, sources: Sources) -> Source {
@@ -103,7 +97,7 @@ impl Source {
             warnings,
             schedules,
             default_schedule,
-            tensors: Vec::new(),
+            more_rust: String::new(),
             interfaces,
             allowed,
         }

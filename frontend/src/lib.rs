@@ -8,4 +8,3 @@ pub mod rust;
 pub mod scop;
 #[cfg(feature = "sir")]
 pub mod sir;
-pub mod tensor;

@@ -17,24 +17,29 @@ const CRATE: &str = "__foehn";
 pub fn expand(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut input = TokenStream::from(input).into_iter();
     let krate = input.next().into_iter().collect();
-    let (stencils, spans) = parse_tokens(input.collect());
+    let (stencils, mut spans) = parse_tokens(input.collect());
+    let tensors = foehn_tensor::attribute::functions(&stencils.tensors, &mut spans);
     let errors = |errors: Vec<_>| errors.iter().map(|it| error(it, &spans)).collect();
-    compile(&stencils, &krate, &spans).unwrap_or_else(errors).into()
+    compile(&stencils, tensors, &krate, &spans).unwrap_or_else(errors).into()
 }
 
 fn compile(
     stencils: &Stencils,
+    tensors: Result<Vec<foehn_tensor::Function>, Vec<Diagnostic>>,
     krate: &TokenStream,
     spans: &SpanTable,
 ) -> Result<TokenStream, Vec<Diagnostic>> {
-    if !stencils.diagnostics.is_empty() {
-        return Err(stencils.diagnostics.clone());
-    }
+    let tensors = match tensors {
+        Ok(tensors) if stencils.diagnostics.is_empty() => tensors,
+        other => {
+            return Err([other.err().unwrap_or_default(), stencils.diagnostics.clone()].concat());
+        }
+    };
     let checked = pipeline::check(&stencils.module)?;
     let (interfaces, kernels) = (&stencils.interfaces, &checked.kernels(&Schedule::default()));
     let unit = Unit { stem: "stencil!", interfaces, kernels, sources: &Sources::default() };
     let mut text = unit.items(Engine::Rust, CRATE);
-    text.extend(stencils.tensors.iter().map(|it| foehn_backends::tensor::rust::items(it, CRATE)));
+    text.extend(tensors.iter().map(|it| foehn_tensor::print::rust::items(it, CRATE)));
     let items = with_crate(text.parse().expect("the back end prints Rust"), krate);
     let warnings = checked
         .warnings

@@ -18,5 +18,4 @@ pub mod schedule;
 pub mod signature;
 pub mod source;
 pub mod stencil;
-pub mod tensor;
-mod text;
+pub mod text;

@@ -6,6 +6,7 @@ mod helpers;
 mod interface;
 mod nest;
 mod object;
+pub mod prelude;
 mod prims;
 mod scalars;
 pub mod scan;
@@ -14,7 +15,7 @@ use foehn_middle::loops::Kernel;
 use foehn_middle::source::Sources;
 
 pub(crate) use interface::{Interface, describe_field, interfaces};
-pub(crate) use scalars::{literal, scalar_type, type_tag};
+pub use scalars::{literal, scalar_type, type_tag};
 
 use self::helpers::Helpers;
 use crate::code::{Code, banner, emit};

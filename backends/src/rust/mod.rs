@@ -15,7 +15,7 @@ use foehn_middle::interface::Interface;
 use foehn_middle::loops::Kernel;
 use foehn_middle::source::Sources;
 
-pub(crate) use self::names::{constant, identifier};
+pub use self::names::{constant, identifier};
 use crate::c;
 use crate::code::{banner, commas};
 

@@ -10,11 +10,9 @@ use foehn_backends::rust::{Engine, Unit};
 use foehn_middle::diagnostic::Diagnostic;
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
-use foehn_middle::tensor::Function;
 
 use crate::outputs::{self, File};
 use crate::report::{Format, render};
-use crate::tensor::{self, TensorSource};
 use crate::{Error, Program, Result, Source, SourceOptions};
 
 #[derive(Clone, Debug, Default)]
@@ -23,21 +21,20 @@ pub struct Job {
     /// For the files that are not Rust.
     pub options: SourceOptions,
     pub schedules: Vec<PathBuf>,
-    /// For the `.tensor` files: a name and its format.
-    pub formats: Vec<(String, String)>,
     /// For the C compiler.
     pub flags: Vec<String>,
     pub is_serial: bool,
 }
 
 impl Job {
-    /// Writes `OUT_DIR/foehn/NAME.rs`, and tells cargo what to link and to watch.
-    pub fn run(&self, name: &str) -> Result<()> {
+    /// Writes `OUT_DIR/foehn/NAME.rs`, which starts with `bindings`, and tells cargo what to link
+    /// and to watch.
+    pub fn run(&self, name: &str, mut bindings: String) -> Result<()> {
         let misuse = |message: &str| Error::new("usage", message);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
             return Err(misuse(&format!("`{name}` must consist of letters, digits, `_` and `-`")));
         }
-        if self.files.is_empty() {
+        if self.files.is_empty() && bindings.is_empty() {
             return Err(misuse("there is nothing to compile").help("add a file with `.file(path)`"));
         }
         let out = std::env::var_os("OUT_DIR")
@@ -45,7 +42,6 @@ impl Job {
         let folder = Path::new(&out).join("foehn").join(name);
 
         let (levels, mut files) = (toolchain::levels(), Vec::new());
-        let mut bindings = tensor::rust(&self.tensor_programs()?);
         let mut builds: Vec<_> =
             BTreeSet::from(levels).into_iter().map(|level| (level, Vec::new())).collect();
         for (number, program) in self.programs()?.iter().enumerate() {
@@ -53,7 +49,6 @@ impl Job {
                 (&program.source, &program.interfaces());
             let unit = Unit { stem, interfaces, kernels: &program.kernels(), sources };
             directives(&program.source).iter().for_each(|line| println!("{line}"));
-            bindings += &tensor::rust(&program.source.tensors);
             if interfaces.is_empty() {
                 continue;
             }
@@ -83,28 +78,9 @@ impl Job {
         outputs::write_file(&folder.with_extension("rs"), bindings, &[])
     }
 
-    /// They become Rust, and need no C compiler.
-    fn tensor_programs(&self) -> Result<Vec<Function>> {
-        let load = |path: &PathBuf| {
-            println!("cargo::rerun-if-changed={}", path.display());
-            TensorSource::load(path, self.options.precision)
-        };
-        let paths = self.files.iter().filter(|path| is_tensor_program(path));
-        let mut sources = paths.map(load).collect::<Result<Vec<_>>>()?;
-        for (name, format) in &self.formats {
-            let mut holders =
-                sources.iter_mut().filter(|it| it.program.find(name).is_some()).peekable();
-            if holders.peek().is_none() {
-                return Err(Error::new("unknown-tensor", format!("no .tensor file has `{name}`")));
-            }
-            holders.try_for_each(|source| source.set_format(name, format))?;
-        }
-        sources.iter().map(|source| source.plan().map(Function::of)).collect()
-    }
-
     fn programs(&self) -> Result<Vec<Program>> {
-        let paths = self.files.iter().filter(|path| !is_tensor_program(path));
-        let mut sources = paths.map(|path| self.load(path)).collect::<Result<Vec<_>>>()?;
+        let mut sources =
+            self.files.iter().map(|path| self.load(path)).collect::<Result<Vec<_>>>()?;
         self.schedules.iter().try_for_each(|path| add_schedules(&mut sources, path))?;
         let programs = sources.into_iter().map(Source::check).collect::<Result<Vec<_>>>()?;
         let mut names = BTreeSet::new();
@@ -127,10 +103,6 @@ impl Job {
         let is_rust = path.extension().is_some_and(|it| it == "rs");
         Source::load(path, &if is_rust { SourceOptions::default() } else { self.options.clone() })
     }
-}
-
-fn is_tensor_program(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "tensor")
 }
 
 /// A schedule file may serve several sources, so an entry is stale only if it is for all of them.

@@ -8,13 +8,12 @@ pub mod netcdf;
 pub mod npz;
 mod pages;
 pub mod roofline;
-pub mod tensor;
 mod trial;
 pub mod tune;
 pub mod verify;
 
 pub use compiler::Compiler;
 pub use memory::{Arrangement, Memory};
-pub use native::{Instance, Library};
+pub use native::{Instance, Library, load};
 use pages::Pages;
 pub use trial::Trial;

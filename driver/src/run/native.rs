@@ -29,7 +29,7 @@ struct RawField {
 type Object = *mut c_void;
 
 /// Loads a library that foehn has built. It is never unloaded: OpenMP's threads outlive its use.
-pub(super) fn load(bytes: &[u8]) -> Result<ManuallyDrop<libloading::Library>> {
+pub fn load(bytes: &[u8]) -> Result<ManuallyDrop<libloading::Library>> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new("c-compiler", format!("cannot load the compiled code: {cause}"))
     };

@@ -32,7 +32,8 @@ pub fn parse_file(sources: &Sources, file: FileId) -> Stencils {
     stencils
 }
 
-struct Bytes(FileId);
+/// Locates tokens by their bytes in a file.
+pub struct Bytes(pub FileId);
 
 impl Locate for Bytes {
     fn locate(&mut self, first: proc_macro2::Span, last: proc_macro2::Span) -> Span {

@@ -32,6 +32,10 @@ pub(super) struct FunctionItem {
     pub position: usize,
 }
 
+fn is_tensor(item: &syn::ItemFn) -> bool {
+    item.attrs.iter().any(|it| it.path().is_ident("tensor"))
+}
+
 pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     within_limit(body.clone(), 0, report)?;
     let file: syn::File = syn::parse2(body).or_else(|fault| {
@@ -46,7 +50,7 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     for item in file.items {
         match item {
             syn::Item::Const(item) => constants.push(item),
-            syn::Item::Fn(item) if super::tensor::is_marked(&item) => tensors.push(item),
+            syn::Item::Fn(item) if is_tensor(&item) => tensors.push(item),
             syn::Item::Fn(item) => functions.push(item),
             item => {
                 outcome = report.refuse("unsupported", &item, "expected a `fn` or a `const`");

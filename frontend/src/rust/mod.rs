@@ -9,8 +9,7 @@ mod check;
 mod file;
 mod items;
 mod lower;
-mod report;
-mod tensor;
+pub mod report;
 mod tree;
 mod types;
 mod unready;
@@ -22,15 +21,16 @@ use foehn_middle::stencil::Module;
 use proc_macro2::TokenStream;
 
 #[cfg(feature = "rust-files")]
-pub use file::parse_file;
+pub use file::{Bytes, parse_file};
 use report::{Locate, Report};
 
 /// What one or more blocks declare. If a diagnostic is an error, the rest is incomplete.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Stencils {
     pub module: Module,
     pub interfaces: Vec<Interface>,
-    pub tensors: Vec<foehn_middle::tensor::Function>,
+    /// The functions marked `#[tensor]`, which are in another language and are left unread.
+    pub tensors: Vec<syn::ItemFn>,
     pub diagnostics: Vec<Diagnostic>,
     pub allowed: Allowed,
 }
@@ -80,9 +80,8 @@ pub fn parse_tokens(body: TokenStream) -> (Stencils, SpanTable) {
 fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate) {
     let mut report = Report::new(locate);
     let functions = items::parse(body, &mut report)
-        .and_then(|items| {
-            let tensors = items.tensors.iter().map(|it| tensor::translate(it, &mut report));
-            stencils.tensors.extend(tensors.flatten());
+        .and_then(|mut items| {
+            stencils.tensors.append(&mut items.tensors);
             check::check(&items, &mut report)
         })
         .unwrap_or_default();

@@ -4,18 +4,18 @@ use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::Span;
 use quote::ToTokens;
 
-pub(super) trait Locate {
+pub trait Locate {
     /// The span from one token to another.
     fn locate(&mut self, first: proc_macro2::Span, last: proc_macro2::Span) -> Span;
 }
 
 /// Stands for a diagnostic that has been recorded.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Refused;
+pub struct Refused;
 
-pub(super) type Checked<T = ()> = Result<T, Refused>;
+pub type Checked<T = ()> = Result<T, Refused>;
 
-pub(super) struct Report<'a> {
+pub struct Report<'a> {
     locate: &'a mut dyn Locate,
     diagnostics: Vec<Diagnostic>,
 }

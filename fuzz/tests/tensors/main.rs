@@ -8,10 +8,9 @@ use std::process::Command;
 
 use fastrand::Rng;
 use foehn_driver::run::Compiler;
-use foehn_driver::run::tensor::{Content, Data, Library};
-use foehn_driver::tensor::{self, TensorSource};
 use foehn_middle::scalar::Scalar;
-use foehn_middle::tensor::{Function, Passing, Plan, Role};
+use foehn_tensor::run::{Content, Data, Library};
+use foehn_tensor::{Function, Passing, Plan, Role, TensorSource, build};
 use random::Case;
 
 /// Programs in one run of a compiler.
@@ -155,7 +154,7 @@ fn the_rust_matches_a_dense_reference() {
         let main = format!(
             "{}{}\nfn main() {{\n{calls}}}\n",
             include_str!("harness.rs"),
-            tensor::rust(&functions)
+            build::rust(&functions)
         );
         for (name, text) in [
             ("Cargo.toml", &*manifest),

@@ -4,10 +4,10 @@ use std::fmt::{Display, Write};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use crate::MAX_RANK;
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::tensor::MAX_RANK;
 
-use crate::{Error, Result};
+use foehn_driver::{Error, Result};
 
 const LINE_BYTES: u64 = 1 << 20;
 

@@ -1,10 +1,10 @@
 //! Tensors as files hold them, and whether they suit a program.
 
+use crate::{Format, Role, TensorId};
 use foehn_middle::diagnostic::Diagnostic;
-use foehn_middle::tensor::{Format, Role, TensorId};
 
-use crate::Result;
-use crate::tensor::TensorSource;
+use crate::TensorSource;
+use foehn_driver::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Data {

@@ -238,7 +238,7 @@ impl Planner {
     }
 
     fn spell_indices(&self, indices: &[IndexId]) -> String {
-        crate::text::commas(indices.iter().map(|it| &self.plan.program.indices[it.0].name))
+        foehn_middle::text::commas(indices.iter().map(|it| &self.plan.program.indices[it.0].name))
     }
 
     fn spell(&self, expr: &Expr<Access>) -> String {

@@ -1,18 +1,25 @@
 //! Functions marked `#[tensor]`, whose statements are tensor index notation.
 
+use crate::{Assignment, Expr, Function, Name, Passing, Program, Reference};
+use crate::{Role, TensorId};
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
-use foehn_middle::tensor::{self, Assignment, Expr, Function, Name, Passing, Program, Reference};
-use foehn_middle::tensor::{Role, TensorId};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 
-use super::report::{Checked, Refused, Report};
+use foehn_frontend::rust::report::{Checked, Locate, Refused, Report};
 
-pub(super) fn is_marked(item: &syn::ItemFn) -> bool {
-    item.attrs.iter().any(|it| it.path().is_ident("tensor"))
+/// Plans the functions that the front end of `stencil!` has set aside.
+pub fn functions(
+    items: &[syn::ItemFn],
+    locate: &mut dyn Locate,
+) -> Result<Vec<Function>, Vec<Diagnostic>> {
+    let mut report = Report::new(locate);
+    let functions = items.iter().flat_map(|item| translate(item, &mut report)).collect();
+    let errors = report.finish();
+    if errors.is_empty() { Ok(functions) } else { Err(errors) }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +37,7 @@ struct Parameter {
     is_written: bool,
 }
 
-pub(super) fn translate(item: &syn::ItemFn, report: &mut Report) -> Checked<Function> {
+fn translate(item: &syn::ItemFn, report: &mut Report) -> Checked<Function> {
     let (mut reader, signature) = (Reader { report, temporaries: Vec::new() }, &item.sig);
     let (name, inputs) = (&signature.ident, &signature.inputs);
     if signature.to_token_stream().to_string() != quote::quote!(fn #name(#inputs)).to_string() {
@@ -43,11 +50,11 @@ pub(super) fn translate(item: &syn::ItemFn, report: &mut Report) -> Checked<Func
     let Some(result) = parameters.iter().find(|it| it.is_written) else {
         return reader.report.refuse("unused-value", name, "this function has no `&mut` parameter");
     };
-    let mut program = tensor::check(&name.unraw().to_string(), result.element, &assignments)
+    let mut program = crate::check(&name.unraw().to_string(), result.element, &assignments)
         .or_else(|errors| reader.refuse_all(errors))?;
     let parameters = reader.bind(&mut program, &parameters)?;
     let docs = reader.attributes(&mut program, &item.attrs)?;
-    let plan = tensor::plan(&program).or_else(|errors| reader.refuse_all(errors))?;
+    let plan = crate::plan(&program).or_else(|errors| reader.refuse_all(errors))?;
     let visibility = item.vis.to_token_stream().to_string().replace(" (", "(");
     Ok(Function { plan, parameters, docs, visibility })
 }
@@ -219,7 +226,7 @@ impl Reader<'_, '_> {
             Kind::Scalar => return Ok((id, Passing::Scalar)),
             Kind::Sparse if tensor.dense_use.is_some() => return Ok((id, Passing::Sparse)),
             Kind::Sparse => {
-                tensor.format = tensor::Format::usual_sparse(rank);
+                tensor.format = crate::Format::usual_sparse(rank);
                 return Ok((id, Passing::Sparse));
             }
             Kind::Array => (Passing::Array, "an array, which the caller uses in place"),

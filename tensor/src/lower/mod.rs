@@ -6,7 +6,7 @@ mod target;
 use super::nest::*;
 use super::plan::Contraction;
 use super::*;
-use crate::loops::{Index, Var};
+use foehn_middle::loops::{Index, Var};
 
 /// Each sparse level must be reached after the levels above it.
 pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[IndexId]) -> Nest {

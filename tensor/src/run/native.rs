@@ -4,14 +4,14 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use foehn_backends::tensor::Unit;
+use crate::print::Unit;
+use crate::{Expansion, Level, MAX_RANK, Plan, Tensor, TensorId};
 use foehn_middle::scalar::Scalar;
-use foehn_middle::tensor::{Expansion, Level, MAX_RANK, Plan, Tensor, TensorId};
 
 use super::data::{Content, Data};
-use crate::outputs::File;
-use crate::run::{Compiler, native};
-use crate::{Error, Result};
+use foehn_driver::outputs::File;
+use foehn_driver::run::{Compiler, load};
+use foehn_driver::{Error, Result};
 
 /// `STEM.c` and `STEM.h`.
 pub fn files(unit: Unit) -> Vec<File> {
@@ -106,7 +106,7 @@ impl Library {
         (0..).zip(&mut plans).for_each(|(number, it)| it.program.name = format!("program{number}"));
         let (bytes, has_openmp) =
             Library::compile(Unit { stem: "tensors", plans: &plans }, compiler)?;
-        Ok(Library { handle: native::load(&bytes)?, plans, has_openmp })
+        Ok(Library { handle: load(&bytes)?, plans, has_openmp })
     }
 
     pub fn set_threads(&self, threads: usize) {

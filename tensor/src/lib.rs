@@ -5,6 +5,9 @@
 //!                                                        └─> library ─> Product
 //! ```
 
+pub mod attribute;
+#[cfg(feature = "files")]
+pub mod build;
 mod check;
 mod expr;
 mod format;
@@ -12,8 +15,14 @@ mod function;
 mod library;
 mod lower;
 pub mod nest;
+pub mod notation;
 mod order;
 mod plan;
+pub mod print;
+#[cfg(feature = "run")]
+pub mod run;
+#[cfg(feature = "files")]
+mod source;
 
 pub use check::{Assignment, Name, Reference, check};
 pub use expr::Expr;
@@ -21,10 +30,12 @@ pub use format::{Format, Level, MAX_RANK};
 pub use function::{Function, Passing};
 pub use library::{Expansion, Product, Routine};
 pub use plan::{Plan, Step, Work, plan};
+#[cfg(feature = "files")]
+pub use source::TensorSource;
 
-use crate::diagnostic::Diagnostic;
-use crate::scalar::Scalar;
-use crate::source::Span;
+use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::scalar::Scalar;
+use foehn_middle::source::Span;
 
 #[derive(Clone, Debug)]
 pub struct Program {

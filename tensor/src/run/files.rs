@@ -3,13 +3,13 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use crate::Format;
 use foehn_middle::scalar::Scalar;
-use foehn_middle::tensor::Format;
 
 use super::data::{Content, Data, MOST};
 use super::text::{self, Lines};
 use super::{market, numpy};
-use crate::{Error, Result};
+use foehn_driver::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {

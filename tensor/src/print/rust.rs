@@ -1,12 +1,12 @@
 //! A tensor program as a safe Rust function, on the `foehn` crate's run time.
 
-use foehn_middle::tensor::nest::{Array, LevelId, Nest};
-use foehn_middle::tensor::{Function, Passing, Program, Role, TensorId, Work};
+use crate::nest::{Array, LevelId, Nest};
+use crate::{Function, Passing, Program, Role, TensorId, Work};
 
 use super::nest::{self, Language};
-use crate::code::{Code, commas, emit, harmless};
-use crate::names::Scope;
-use crate::rust::identifier;
+use foehn_backends::code::{Code, commas, emit, harmless};
+use foehn_backends::names::Scope;
+use foehn_backends::rust::identifier;
 
 /// `krate` is the path of the `foehn` crate. The plan calls no library.
 pub fn items(function: &Function, krate: &str) -> String {

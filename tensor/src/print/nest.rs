@@ -4,15 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::Program;
+use crate::nest::{Array, Condition, Float, Integer, LevelId, LoopKind, Nest, Place, Stmt};
 use foehn_middle::loops::{Index, Var};
 use foehn_middle::scalar::Constant;
-use foehn_middle::tensor::Program;
-use foehn_middle::tensor::nest::{
-    Array, Condition, Float, Integer, LevelId, LoopKind, Nest, Place, Stmt,
-};
 
-use crate::code::commas;
-use crate::names::{Scope, c_identifier};
+use foehn_backends::code::commas;
+use foehn_backends::names::{Scope, c_identifier};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -318,6 +316,9 @@ impl Printer<'_> {
 
     fn number(&self, number: f64) -> String {
         let constant = Constant::float(self.program.element, number);
-        self.pick(crate::c::literal(constant), crate::rust::constant(constant, ""))
+        self.pick(
+            foehn_backends::c::literal(constant),
+            foehn_backends::rust::constant(constant, ""),
+        )
     }
 }

@@ -3,12 +3,12 @@
 use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::Path;
 
+use crate::Format;
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::tensor::Format;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::data::{Content, Data, MOST, exceeds_memory};
-use crate::{Error, Result};
+use foehn_driver::{Error, Result};
 
 /// The error completes a sentence about the tensor.
 type Outcome<T> = std::result::Result<T, String>;

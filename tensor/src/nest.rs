@@ -2,7 +2,7 @@
 //! shares, it holds every decision, so a back end only prints it.
 
 use super::{SizeId, TensorId};
-use crate::loops::{Index, Var};
+use foehn_middle::loops::{Index, Var};
 
 #[derive(Clone, Debug)]
 pub struct Nest {

@@ -5,7 +5,7 @@ use foehn_middle::scalar::Scalar;
 use super::data::{Content, Data, MOST, exceeds_memory};
 use super::files::entry_lines;
 use super::text::{self, Lines};
-use crate::Result;
+use foehn_driver::Result;
 
 struct Banner {
     is_array: bool,

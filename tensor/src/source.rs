@@ -2,17 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::{Expansion, Plan, Program, Role, TensorId};
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::{FileId, Sources};
-use foehn_middle::tensor::{self, Expansion, Function, Plan, Program, Role, TensorId};
 
-use crate::{Error, Result, read_text};
-
-/// The functions, for a crate that depends on `foehn` under that name.
-pub fn rust(functions: &[Function]) -> String {
-    functions.iter().map(|it| foehn_backends::tensor::rust::items(it, "::foehn")).collect()
-}
+use foehn_driver::{Error, Result, read_text};
 
 #[derive(Clone)]
 pub struct TensorSource {
@@ -40,9 +35,9 @@ impl TensorSource {
 
     fn parse(name: &str, sources: Sources, file: FileId, element: Scalar) -> Result<TensorSource> {
         let text = sources.get(file).map_or("", |it| &it.text);
-        let program = foehn_frontend::tensor::parse(file, text)
+        let program = crate::notation::parse(file, text)
             .map_err(|error| vec![*error])
-            .and_then(|assignments| tensor::check(name, element, &assignments))
+            .and_then(|assignments| crate::check(name, element, &assignments))
             .map_err(|errors| Error::located(errors, &sources))?;
         Ok(TensorSource { program, sources, files: Vec::new() })
     }
@@ -85,7 +80,7 @@ impl TensorSource {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let plan = tensor::plan(&self.program).map_err(|it| Error::located(it, &self.sources))?;
+        let plan = crate::plan(&self.program).map_err(|it| Error::located(it, &self.sources))?;
         if plan.calls(Expansion::Blas) && plan.calls(Expansion::Mkl) {
             let error = Error::new("bad-expansion", "a program cannot call both blas and mkl");
             return Err(error.help("they define the same functions; mkl serves dense products too"));

@@ -1,8 +1,8 @@
 //! Reads tensor index notation: `y(i) = A(i,j) * x(j)`, one statement to a line or after `;`.
 
+use crate::{Assignment, Expr, Name, Reference};
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::{FileId, Span};
-use foehn_middle::tensor::{Assignment, Expr, Name, Reference};
 
 /// Brackets and signs inside one another.
 const NESTING: usize = 64;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::commas;
+use foehn_middle::text::commas;
 
 /// The most modes that a tensor may have.
 pub const MAX_RANK: usize = 8;

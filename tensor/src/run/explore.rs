@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use foehn_middle::tensor::{self, Expansion, Format, Level, Plan, Program, Role, Tensor};
+use crate::{Expansion, Format, Level, Plan, Program, Role, Tensor};
 
 use super::{Inputs, Library, link_flags};
-use crate::Result;
-use crate::run::Compiler;
-use crate::tensor::TensorSource;
+use crate::TensorSource;
+use foehn_driver::Result;
+use foehn_driver::run::Compiler;
 
 /// Up to this many choices are all tried.
 const EXHAUSTIVE: usize = 160;
@@ -183,7 +183,7 @@ impl Search<'_> {
         {
             (statement.expansion, statement.insists) = (all[at], true);
         }
-        for error in tensor::plan(program).err().unwrap_or_default() {
+        for error in crate::plan(program).err().unwrap_or_default() {
             let at = program.statements.iter().position(|it| it.span == error.primary.span)?;
             if self.source.program.statements[at].insists {
                 return None;

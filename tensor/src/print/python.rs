@@ -1,10 +1,10 @@
 //! `STEM.py`: the class `Program`, which takes NumPy and SciPy arrays.
 
+use crate::Role;
 use foehn_middle::scalar::Scalar;
-use foehn_middle::tensor::Role;
 
 use super::Unit;
-use crate::code::{banner, commas, harmless};
+use foehn_backends::code::{banner, commas, harmless};
 
 impl Unit<'_> {
     /// The module for the first program. It loads `library` from its own folder.

@@ -1,13 +1,13 @@
 //! A tensor program as C: tables of its containers, a function for each nest, and the public ones.
 
+use crate::nest::{Array, Assembly, LevelId, Nest};
+use crate::{Expansion, Plan, Product, Role, Routine, SizeId, TensorId, Work};
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::tensor::nest::{Array, Assembly, LevelId, Nest};
-use foehn_middle::tensor::{Expansion, Plan, Product, Role, Routine, SizeId, TensorId, Work};
 
 use super::nest::{self, Language};
-use crate::c::{literal, scalar_type, type_tag};
-use crate::code::{Code, banner, commas, emit, harmless};
-use crate::names;
+use foehn_backends::c::{literal, prelude, scalar_type, type_tag};
+use foehn_backends::code::{Code, banner, commas, emit, harmless};
+use foehn_backends::names;
 
 /// Programs that share one `.c` file. They have one element type, and distinct names.
 #[derive(Clone, Copy)]
@@ -62,11 +62,7 @@ impl Unit<'_> {
         let mut code = Code::default();
         let guard = format!("FOEHN_{}_TENSORS_H", names::ascii(self.stem));
         emit!(code, "/* {} */\n#ifndef {guard}\n#define {guard}\n", banner(self.stem));
-        code.verbatim(concat!(
-            include_str!("../c/text/types.h"),
-            "\n",
-            include_str!("text/types.h")
-        ));
+        code.verbatim(&[prelude::TYPES, include_str!("text/types.h")].join("\n"));
         code.verbatim("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
         for plan in self.plans {
             let (name, program) = (Unit::prefix(plan), &plan.program);
@@ -105,12 +101,11 @@ impl Unit<'_> {
         };
         let mut code = Code::default();
         emit!(code, "/* {} */\n#include \"{}.h\"\n", banner(self.stem), self.stem);
-        code.verbatim(
-            &[include_str!("../c/text/platform.h"), include, include_str!("text/hints.h")].concat(),
-        );
+        code.verbatim(&[prelude::PLATFORM, include, include_str!("text/hints.h")].concat());
         emit!(code, "\ntypedef {} foehn_real;", scalar_type(element));
         emit!(code, "#define FOEHN_REAL {}\n", type_tag(element));
-        code.verbatim(&include_str!("../c/text/options.c").replace("$CONTRACT", "off"));
+        let [open, close] = prelude::exact_arithmetic();
+        code.verbatim(&open);
         code.verbatim(concat!(
             include_str!("text/storage.c"),
             "\n",
@@ -119,9 +114,8 @@ impl Unit<'_> {
         code.verbatim(concat!("\n", include_str!("text/program.c")));
         code.verbatim(&libraries.replace("$T", if element == Scalar::F32 { "s" } else { "d" }));
         self.plans.iter().for_each(|plan| define(&mut code, plan, calls(Expansion::Mkl)));
-        code.verbatim(
-            "\n#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC pop_options\n#endif\n",
-        );
+        code.gap();
+        code.verbatim(&close);
         code.finish()
     }
 }
