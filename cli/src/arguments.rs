@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use foehn_backends::c;
 use foehn_driver::run::{Compiler, Library, Trial, verify};
 use foehn_driver::{Error, Program, Result, Source, SourceOptions};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
@@ -153,8 +154,11 @@ impl Selection {
                     known.iter().map(|it| format!("`{}`", it.name)).collect();
                 let listed =
                     if names.is_empty() { "none".into() } else { Vec::from_iter(names).join(", ") };
-                return Err(Error::new("bad-input", format!("there is no global `{name}` to set"))
-                    .help(format!("those that can be set: {listed}")));
+                return Err(Error::new(
+                    Code::BadInput,
+                    format!("there is no global `{name}` to set"),
+                )
+                .help(format!("those that can be set: {listed}")));
             };
             let spelled = match (ty, text.as_str()) {
                 (Scalar::I1, "0" | "False") => "false",
@@ -162,7 +166,7 @@ impl Selection {
                 (_, text) => text,
             };
             let value = Constant::parse(ty, spelled).ok_or_else(|| {
-                Error::new("bad-input", format!("`{name}` holds {ty}, which `{text}` is not"))
+                Error::new(Code::BadInput, format!("`{name}` holds {ty}, which `{text}` is not"))
             })?;
             Ok((name.clone(), value))
         };

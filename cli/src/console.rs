@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use foehn_driver::report::{Format, render};
 use foehn_driver::{Error, Result};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{Sources, Span};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -41,7 +41,7 @@ impl Console {
     pub fn note_openmp(&self, has_openmp: bool) {
         if !has_openmp {
             let warning = Diagnostic::warning(
-                "no-openmp",
+                Code::NoOpenmp,
                 Span::NONE,
                 "the C compiler has no OpenMP, so the code runs on one thread",
             );
@@ -76,6 +76,10 @@ impl Console {
     pub fn finish(&self, outcome: Result<()>) -> ExitCode {
         let Err(error) = outcome else { return ExitCode::SUCCESS };
         self.report(&error.diagnostics, &error.sources);
-        ExitCode::from(if error.diagnostics.iter().any(|it| it.code == "usage") { 2 } else { 1 })
+        ExitCode::from(if error.diagnostics.iter().any(|it| it.code == Code::Usage) {
+            2
+        } else {
+            1
+        })
     }
 }

@@ -6,6 +6,7 @@ use clap::Args;
 use foehn_driver::outputs::{self, File};
 use foehn_driver::poly::{self, Product, Request, TimeLoop};
 use foehn_driver::{Error, Result};
+use foehn_middle::diagnostic::Code;
 
 use crate::arguments::{Input, Tuning};
 use crate::console::Console;
@@ -88,7 +89,10 @@ impl Loops {
             let time = self.steps.map(|steps| TimeLoop { steps, swaps: &self.swap });
             poly::reschedule(&program, program.select_one(self.stencil.as_deref())?, time, request)?
         } else if self.steps.is_some() || self.stencil.is_some() {
-            return Err(Error::new("usage", "--steps and --stencil apply to stencils, not to C"));
+            return Err(Error::new(
+                Code::Usage,
+                "--steps and --stencil apply to stencils, not to C",
+            ));
         } else {
             poly::rewrite(path, &self.input.options(), &self.pure, request)?
         };
@@ -120,7 +124,7 @@ impl Sketch {
             let index = program.select_one(self.stencil.as_deref())?;
             poly::sketch_stencil(&program, index, &self.sketch, operations, shows)?
         } else if self.stencil.is_some() {
-            return Err(Error::new("usage", "--stencil applies to stencils, not to equations"));
+            return Err(Error::new(Code::Usage, "--stencil applies to stencils, not to equations"));
         } else {
             poly::sketch_equations(path, &self.sketch, operations, shows)?
         };

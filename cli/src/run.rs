@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use foehn_driver::run::{Arrangement, Trial, netcdf, npz};
 use foehn_driver::{Error, Result, outputs};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
@@ -84,7 +85,7 @@ impl Run {
             return Ok((arrays, Form { shapes, description }));
         }
         if !self.dimensions.is_empty() {
-            return Err(Error::new("usage", "--dim applies only to a NetCDF input"));
+            return Err(Error::new(Code::Usage, "--dim applies only to a NetCDF input"));
         }
         let (arrays, shapes): (Vec<_>, _) = npz::read(&self.arrays, fields)?.into_iter().unzip();
         let description = netcdf::Description::plain(fields, &arrays);
@@ -131,7 +132,7 @@ fn size_of(signature: &Signature, arrays: &[Array]) -> Result<[i64; 3]> {
             _ => format!("no field has a {axis} axis"),
         };
         return Err(Error::new(
-            "bad-input",
+            Code::BadInput,
             format!("cannot tell the size of the domain: {fault}"),
         )
         .help("give it with --size NI,NJ,NK"));

@@ -8,6 +8,7 @@ use clap::Args;
 use foehn_driver::outputs::{self, File};
 use foehn_driver::run::Compiler;
 use foehn_driver::{Error, Result};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Scalar;
 use foehn_tensor::print::Unit;
 use foehn_tensor::run::explore::{Findings, Search};
@@ -228,7 +229,7 @@ fn explanation(plan: &Plan) -> String {
 }
 
 fn usage(message: impl Into<String>) -> Error {
-    Error::new("usage", message)
+    Error::new(Code::Usage, message)
 }
 
 fn once_each<'a>(option: &str, mut names: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{Sources, Span};
 
 use crate::report::{Format, render};
@@ -23,12 +23,12 @@ impl Error {
     }
 
     /// A fault that lies in no source text.
-    pub fn new(code: &'static str, message: impl Into<String>) -> Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Error {
         Error::located(vec![Diagnostic::error(code, Span::NONE, message)], &Sources::default())
     }
 
     pub fn io(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Error {
-        Error::new("io", format!("cannot {verb} `{}`: {cause}", path.display()))
+        Error::new(Code::Io, format!("cannot {verb} `{}`: {cause}", path.display()))
     }
 
     pub fn help(mut self, text: impl Into<String>) -> Error {

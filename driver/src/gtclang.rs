@@ -9,7 +9,7 @@ use foehn_backends::dawn::{File, Piece};
 use foehn_frontend::gtclang::{self, Translation};
 
 use foehn_frontend::sir;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Axis;
 
 use foehn_middle::scalar::Scalar;
@@ -84,7 +84,7 @@ fn beyond_halo(entry: &Function, limit: u32) -> Option<Diagnostic> {
         let message = format!(
             "`{field}` is needed {distance} points away along {axis}, and `-max-halo` is {limit}"
         );
-        Diagnostic::error("max-halo", access.span, message).called_from(&statement.calls)
+        Diagnostic::error(Code::MaxHalo, access.span, message).called_from(&statement.calls)
     })
 }
 

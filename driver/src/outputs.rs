@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use foehn_backends::{c, cmake, fortran, gridtools, mpi, python, rust};
 use foehn_middle::columns;
+use foehn_middle::diagnostic::Code;
 use foehn_middle::exchange::Exchange;
 
 use crate::{Error, Program, Result};
@@ -45,7 +46,7 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
     program.require_self_contained(0..signatures.len())?;
     if stem.contains(|c: char| c.is_control() || c == '"' || c == '\\') || stem.contains("??") {
         return Err(Error::new(
-            "usage",
+            Code::Usage,
             format!("C cannot include a header named {stem:?}; rename the source file"),
         ));
     }
@@ -118,7 +119,7 @@ pub fn write_with_depfile(
 ) -> Result<()> {
     let spell = |path: &PathBuf| match path.to_str() {
         Some(text) if !text.contains(['\n', '\r']) => Ok(text.to_owned()),
-        _ => Err(Error::new("usage", format!("a dependency file cannot name {path:?}"))),
+        _ => Err(Error::new(Code::Usage, format!("a dependency file cannot name {path:?}"))),
     };
     let outputs: Vec<_> = files.iter().map(|file| folder.join(&file.path)).collect();
     // The build system may read the rule in another folder. It knows the outputs as it spelled them.

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use foehn_frontend::{gtclang, rust, sir};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::explain::Explanation;
 use foehn_middle::interface::Interface;
 use foehn_middle::limits;
@@ -44,7 +44,7 @@ pub fn read_text(path: &Path, sources: &mut Sources) -> Result<(FileId, String)>
         > limits::FILE_BYTES
     {
         return Err(Error::new(
-            "limit",
+            Code::Limit,
             format!("`{}` is larger than {} bytes", path.display(), limits::FILE_BYTES),
         ));
     }
@@ -123,7 +123,7 @@ impl Source {
                 .map(|field| format!("field `{field}`"));
             let warn = |what| {
                 Diagnostic::warning(
-                    "stale-schedule",
+                    Code::StaleSchedule,
                     *span,
                     format!("`{}` has no {what}", self.stem),
                 )
@@ -163,7 +163,7 @@ fn refuse_gtclang_options(path: &Path, options: &SourceOptions) -> Result<()> {
         return Ok(());
     };
     Err(Error::new(
-        "usage",
+        Code::Usage,
         format!("{option} applies to gtclang and SIR files, not to `{}`", path.display()),
     ))
 }
@@ -229,7 +229,7 @@ impl Program {
     }
 
     fn no_such_stencil(&self, fault: String) -> Error {
-        let error = Error::new("unknown-stencil", format!("`{}` {fault}", self.source.stem));
+        let error = Error::new(Code::UnknownStencil, format!("`{}` {fault}", self.source.stem));
         let names: Vec<_> =
             self.checked.signatures.iter().map(|it| format!("`{}`", it.name)).collect();
         if names.is_empty() { error } else { error.help(format!("it has {}", names.join(", "))) }
@@ -240,7 +240,7 @@ impl Program {
         let calls = stencils.into_iter().flat_map(|index| &self.checked.signatures[index].externs);
         let refuse = |(name, span): &(String, _)| {
             Diagnostic::error(
-                "extern-call",
+                Code::ExternCall,
                 *span,
                 format!("only `foehn gtclang` output can call the C++ function `{name}`"),
             )

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use foehn_middle::diagnostic::{Diagnostic, Label, Severity};
+use foehn_middle::diagnostic::{Code, Diagnostic, Label, Severity};
 use foehn_middle::source::{Location, Sources, Span};
 use serde_json::{Value, json};
 
@@ -40,7 +40,7 @@ fn object(diagnostic: &Diagnostic, sources: &Sources) -> Value {
     };
     json!({
         "severity": if diagnostic.is_error() { "error" } else { "warning" },
-        "code": diagnostic.code,
+        "code": diagnostic.code.name(),
         "message": diagnostic.message,
         "primary": place(&diagnostic.primary),
         "related": diagnostic.related.iter().filter_map(place).collect::<Vec<_>>(),
@@ -101,7 +101,7 @@ fn excerpt(diagnostic: &Diagnostic, sources: &Sources, color: bool) -> String {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code);
+    let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name());
     let related = diagnostic.related.iter().filter_map(|label| Mark::new(label, false, sources));
     let mut clusters: Vec<Vec<Mark>> = Vec::new();
     for mark in Mark::new(&diagnostic.primary, true, sources).into_iter().chain(related) {
@@ -149,7 +149,7 @@ mod tests {
     fn report(text: &str, range: Range<usize>, format: Format) -> String {
         let mut sources = Sources::default();
         let span = Span::new(sources.add("a b.cpp", text), range);
-        let error = Diagnostic::error("syntax", span, "wrong").related(Span::NONE, "nowhere");
+        let error = Diagnostic::error(Code::Syntax, span, "wrong").related(Span::NONE, "nowhere");
         render(&[error.help("mend it")], &sources, format)
     }
 
@@ -179,7 +179,7 @@ mod tests {
 
     #[test]
     fn a_diagnostic_without_a_place_is_its_message() {
-        let error = Diagnostic::error("limit", Span::NONE, "too much");
+        let error = Diagnostic::error(Code::Limit, Span::NONE, "too much");
         assert_eq!(render(&[error], &Sources::default(), PLAIN), "error[limit]: too much\n\n");
     }
 

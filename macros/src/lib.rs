@@ -77,7 +77,7 @@ fn error(diagnostic: &Diagnostic, spans: &SpanTable) -> TokenStream {
 /// A deprecation is the only warning that a macro can raise on stable Rust.
 fn warning(diagnostic: &Diagnostic, spans: &SpanTable) -> TokenStream {
     let [place, _] = spans.tokens(diagnostic.primary.span).unwrap_or([Span::call_site(); 2]);
-    let name = Ident::new(&diagnostic.code.replace('-', "_"), place);
+    let name = Ident::new(&diagnostic.code.name().replace('-', "_"), place);
     let note = format!(
         "{}\nnote: `#[allow({name})]` on the stencil accepts this",
         text(diagnostic, spans)

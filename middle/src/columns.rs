@@ -1,6 +1,6 @@
 //! Whether a stencil can run on some columns alone, and give them what a run on all would.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::exchange::Exchange;
 use crate::geometry::{Extent, Offset};
 use crate::stencil::{self, Function, OpKind};
@@ -9,7 +9,7 @@ use crate::stencil::{self, Function, OpKind};
 pub fn require_independent(entry: &Function) -> Result<(), Box<Diagnostic>> {
     let refuse = |span, reason: String| {
         let message = format!("`{}` cannot run on active columns: {reason}", entry.name);
-        Err(Box::new(Diagnostic::error("coupled-columns", span, message)))
+        Err(Box::new(Diagnostic::error(Code::CoupledColumns, span, message)))
     };
     let mut assignment = None;
     stencil::walk(&entry.body, &mut |op| {

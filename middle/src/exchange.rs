@@ -17,7 +17,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axis, Extent, Interval, Offset, Window};
 use crate::limits;
 use crate::source::Span;
@@ -167,7 +167,7 @@ impl<'a> Graph<'a> {
 
     fn refuse(&self, node: usize, span: Span, reason: String) -> Diagnostic {
         let message = format!("`{}` cannot be distributed: {reason}", self.entry.name);
-        Diagnostic::error("not-distributable", span, message)
+        Diagnostic::error(Code::NotDistributable, span, message)
             .called_from(&self.nodes[node].statement.calls)
     }
 

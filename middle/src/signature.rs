@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Anchor, Axes, Axis, ContextId, Extent, Interval, Window};
 use crate::scalar::Constant;
 use crate::scalar::Scalar;
@@ -84,7 +84,7 @@ impl Signature {
             let stencil::ContextConstant { name, ty, span } = module.context(id);
             if scalars.iter().any(|scalar| scalar.name == *name) {
                 let message = format!("`{}` has two scalars named `{name}`", entry.name);
-                return Err(vec![Diagnostic::error("invalid-ir", *span, message)]);
+                return Err(vec![Diagnostic::error(Code::InvalidIr, *span, message)]);
             }
             scalars.push(ScalarParam {
                 name: name.clone(),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 use crate::scalar::{Constant, Scalar};
 use crate::source::{FileId, Span};
@@ -129,7 +129,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn fail<T>(&self, span: Span, message: impl Into<String>) -> Parse<T> {
-        Err(Box::new(Diagnostic::error("syntax", span, message)))
+        Err(Box::new(Diagnostic::error(Code::Syntax, span, message)))
     }
 
     /// Reads the next token if `meaning` has one for it.
@@ -201,7 +201,7 @@ impl<'a> Cursor<'a> {
             return Ok(());
         }
         let message = format!("more than {} levels of nesting", limits::NESTING);
-        Err(Box::new(Diagnostic::error("limit", self.here(), message)))
+        Err(Box::new(Diagnostic::error(Code::Limit, self.here(), message)))
     }
 
     pub fn leave(&mut self) {

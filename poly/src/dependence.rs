@@ -1,7 +1,7 @@
 //! Exact dependences, and the proof that a schedule keeps them.
 
 use foehn_middle::affine::Writes;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use crate::Result;
@@ -144,7 +144,7 @@ pub fn violation(all: &[Dependence], nodes: &[Node], depth: usize) -> Result<Opt
 
 impl Violation {
     /// Names the dependence, and one pair of instances.
-    pub fn explain(&self, model: &Model, code: &'static str, span: Span) -> Result<Diagnostic> {
+    pub fn explain(&self, model: &Model, code: Code, span: Span) -> Result<Diagnostic> {
         let Dependence { kind, array, source, sink, pairs } = &self.broken;
         let [first, second] = [*source, *sink].map(|it| &model.statements[it]);
         let message = format!(

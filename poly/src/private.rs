@@ -8,7 +8,7 @@
 //! temporaries last, once it is known which of their cells are live together.
 
 use foehn_middle::affine::{Cell, Expr, Region, Role, Writes};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use crate::Result;
@@ -31,7 +31,7 @@ impl Model {
     pub fn obstacle(&self, array: usize, tree: &[Node], span: Span) -> Result<Option<Diagnostic>> {
         let name = &self.arrays[array].name;
         let error =
-            |why: &str| Diagnostic::error("illegal-script", span, format!("`{name}` {why}"));
+            |why: &str| Diagnostic::error(Code::IllegalScript, span, format!("`{name}` {why}"));
         let is_temporary = self.arrays[array].role == Role::Temporary;
         for (_, access) in self.accesses(array) {
             if access.cell.exact().is_none() {
@@ -150,8 +150,11 @@ impl Model {
         }
         let (old, new) = (before.flow(array, &times).pairs, self.flow(array, &times).pairs);
         let Some(lost) = before.changed_flow(self, array, &old, &new)? else { return Ok(()) };
-        let mut error =
-            Violation { broken: lost, unordered: None }.explain(&before, "illegal-script", span)?;
+        let mut error = Violation { broken: lost, unordered: None }.explain(
+            &before,
+            Code::IllegalScript,
+            span,
+        )?;
         error.help = vec!["another write would replace the value between the two".into()];
         Err(error.into())
     }

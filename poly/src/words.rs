@@ -1,7 +1,7 @@
 //! The words, formulas and conditions that scripts, specifications and sketches share.
 
 use foehn_middle::affine::{Cond, Expr};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 
 use crate::Result;
@@ -26,7 +26,7 @@ impl Word {
         self.text.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
     }
 
-    pub fn error(&self, code: &'static str, message: impl Into<String>) -> Box<Diagnostic> {
+    pub fn error(&self, code: Code, message: impl Into<String>) -> Box<Diagnostic> {
         Diagnostic::error(code, self.span, message).into()
     }
 }
@@ -147,7 +147,7 @@ impl Words {
         } else {
             format!(", not `{}`", self.peek().text.escape_debug())
         };
-        self.peek().error("syntax", format!("expected {what}{found}"))
+        self.peek().error(Code::Syntax, format!("expected {what}{found}"))
     }
 
     pub fn expect(&mut self, text: &str) -> Result<()> {
@@ -174,7 +174,7 @@ impl Words {
         if self.eat(keyword) && !self.eat("1") {
             return Err(self
                 .peek()
-                .error("syntax", format!("this foehn reads only `{keyword} 1`")));
+                .error(Code::Syntax, format!("this foehn reads only `{keyword} 1`")));
         }
         Ok(())
     }
@@ -183,7 +183,7 @@ impl Words {
         if self.depth == NESTING {
             return Err(self
                 .peek()
-                .error("limit", format!("this is nested more than {NESTING} deep")));
+                .error(Code::Limit, format!("this is nested more than {NESTING} deep")));
         }
         self.depth += 1;
         let result = read(self);
@@ -209,7 +209,7 @@ impl Words {
             return Ok(value);
         }
         let message = format!("this holds a number beyond {}", Expr::LARGEST);
-        Err(Diagnostic::error("limit", start.to(self.last()), message).into())
+        Err(Diagnostic::error(Code::Limit, start.to(self.last()), message).into())
     }
 
     fn product(&mut self, names: Names) -> Result<Expr> {
@@ -234,7 +234,7 @@ impl Words {
                     "the divisor must be a positive number"
                 };
                 let error =
-                    Diagnostic::error("not-affine", start.to(self.last()), "this is not affine");
+                    Diagnostic::error(Code::NotAffine, start.to(self.last()), "this is not affine");
                 return Err(error.label(why).into());
             }
         };

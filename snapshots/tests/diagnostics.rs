@@ -4,7 +4,6 @@
 //! first diagnostic that it must draw, and goes on with `main.cpp`. `--- NAME` starts another file.
 //! `REGION { ... }` is short for a stencil with the fields `a` and `b` and one region.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -63,7 +62,7 @@ fn messages() {
             let Error { diagnostics, sources } = diagnose(&folder, text);
             let rendered = render(&diagnostics, &sources, Format::Human { color: false });
             assert_eq!(
-                diagnostics.first().map(|first| first.code),
+                diagnostics.first().map(|first| first.code.name()),
                 Some(code),
                 "{title}\n{rendered}"
             );
@@ -78,45 +77,4 @@ fn messages() {
         }
         insta::assert_snapshot!(area, report);
     }
-}
-
-/// All Rust in the `src` folders below this one.
-fn source_code(folder: &Path, is_source: bool) -> String {
-    let read = |entry: std::io::Result<fs::DirEntry>| {
-        let path = entry.unwrap().path();
-        let name = path.file_name().unwrap().to_string_lossy();
-        if path.is_dir() && (is_source || name == "src" || path.join("Cargo.toml").exists()) {
-            source_code(&path, is_source || name == "src")
-        } else if is_source && name.ends_with(".rs") {
-            fs::read_to_string(&path).unwrap()
-        } else {
-            String::new()
-        }
-    };
-    fs::read_dir(folder).unwrap().map(read).collect()
-}
-
-/// The words in quotes that come first in a call that makes a diagnostic.
-fn codes_in(source: &str) -> BTreeSet<&str> {
-    let starts =
-        ["error(", "warning(", "refuse(", "refuse_with_help(", "Error::new(", "CODE: &str ="];
-    let literals = starts.iter().flat_map(|start| source.split(start).skip(1));
-    literals
-        .filter_map(|rest| Some(rest.trim_start().strip_prefix('"')?.split_once('"')?.0))
-        .filter(|code| code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'))
-        .collect()
-}
-
-#[test]
-fn the_documented_codes_are_those_of_the_source() {
-    let page = fs::read_to_string(path("docs/diagnostics.md")).unwrap();
-    let (_, tables) = page.split_once("## Warnings").unwrap();
-    let documented: BTreeSet<_> = tables
-        .lines()
-        .filter_map(|row| Some(row.strip_prefix("| `")?.split_once('`')?.0))
-        .collect();
-    let source = source_code(&path(""), false);
-    let (used, none) = (codes_in(&source), Vec::<&&str>::new());
-    assert_eq!(Vec::from_iter(used.difference(&documented)), none, "not documented");
-    assert_eq!(Vec::from_iter(documented.difference(&used)), none, "not in the source");
 }

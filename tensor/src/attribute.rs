@@ -2,7 +2,7 @@
 
 use crate::{Assignment, Expr, Function, Name, Passing, Program, Reference};
 use crate::{Role, TensorId};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
 use quote::ToTokens;
@@ -42,13 +42,17 @@ fn translate(item: &syn::ItemFn, report: &mut Report) -> Checked<Function> {
     let (name, inputs) = (&signature.ident, &signature.inputs);
     if signature.to_token_stream().to_string() != quote::quote!(fn #name(#inputs)).to_string() {
         let message = "a tensor function has parameters, and no result, generics or qualifiers";
-        return reader.report.refuse("unsupported", signature, message);
+        return reader.report.refuse(Code::Unsupported, signature, message);
     }
     let parameters = inputs.iter().map(|it| reader.parameter(it)).collect::<Checked<Vec<_>>>()?;
     let statements = item.block.stmts.iter().map(|it| reader.statement(it));
     let assignments = statements.collect::<Checked<Vec<_>>>()?;
     let Some(result) = parameters.iter().find(|it| it.is_written) else {
-        return reader.report.refuse("unused-value", name, "this function has no `&mut` parameter");
+        return reader.report.refuse(
+            Code::UnusedValue,
+            name,
+            "this function has no `&mut` parameter",
+        );
     };
     let mut program = crate::check(&name.unraw().to_string(), result.element, &assignments)
         .or_else(|errors| reader.refuse_all(errors))?;
@@ -71,7 +75,7 @@ impl Reader<'_, '_> {
         Err(Refused)
     }
 
-    fn refuse<T>(&mut self, code: &'static str, span: Span, message: String) -> Checked<T> {
+    fn refuse<T>(&mut self, code: Code, span: Span, message: String) -> Checked<T> {
         self.report.add(Diagnostic::error(code, span, message))
     }
 
@@ -79,13 +83,13 @@ impl Reader<'_, '_> {
     fn name(&mut self, node: &dyn ToTokens) -> Checked<Name> {
         match syn::parse2::<syn::Ident>(node.to_token_stream()) {
             Ok(word) => Ok(Name { text: word.unraw().to_string(), span: self.report.span(node) }),
-            Err(_) => self.report.refuse("unsupported", node, "expected a name"),
+            Err(_) => self.report.refuse(Code::Unsupported, node, "expected a name"),
         }
     }
 
     fn parameter(&mut self, argument: &syn::FnArg) -> Checked<Parameter> {
         let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = argument else {
-            return self.report.refuse("unsupported", argument, "expected a name and a type");
+            return self.report.refuse(Code::Unsupported, argument, "expected a name and a type");
         };
         let name = self.name(pat)?;
         let (is_reference, is_written, inner) = match &**ty {
@@ -108,7 +112,7 @@ impl Reader<'_, '_> {
             let help = "use `T`, `&mut T`, or a reference to `Sparse<T>`, `Array<T>` or `Field<T>`, \
                         where `T` is `f32` or `f64`";
             return self.report.refuse_with_help(
-                "unknown-type",
+                Code::UnknownType,
                 ty,
                 "this is no tensor type",
                 help,
@@ -129,7 +133,7 @@ impl Reader<'_, '_> {
             }
             _ => {
                 let message = "expected `y(i) = ...;`, or `let t(i) = ...;` for a temporary";
-                return self.report.refuse("unsupported", statement, message);
+                return self.report.refuse(Code::Unsupported, statement, message);
             }
         };
         Ok(Assignment { target, value: self.expr(value)?, span: self.report.span(statement) })
@@ -173,7 +177,7 @@ impl Reader<'_, '_> {
             _ => None,
         };
         let message = "a tensor expression has tensors, numbers, `+`, `-`, `*` and `/`";
-        found.map_or_else(|| self.report.refuse("unsupported", expr, message), Ok)
+        found.map_or_else(|| self.report.refuse(Code::Unsupported, expr, message), Ok)
     }
 
     /// Matches the tensors of the statements with the parameters and the `let`s.
@@ -185,9 +189,9 @@ impl Reader<'_, '_> {
         for tensor in &program.tensors {
             let declarations = parameters.iter().map(|it| &it.name.text).chain(&self.temporaries);
             let (code, fault) = match declarations.filter(|it| **it == tensor.name).count() {
-                0 => ("unknown-name", "is neither a parameter nor declared with `let`"),
+                0 => (Code::UnknownName, "is neither a parameter nor declared with `let`"),
                 1 => continue,
-                _ => ("duplicate-name", "is declared twice"),
+                _ => (Code::DuplicateName, "is declared twice"),
             };
             return self.refuse(code, tensor.span, format!("`{}` {fault}", tensor.name));
         }
@@ -203,18 +207,22 @@ impl Reader<'_, '_> {
     ) -> Checked<(TensorId, Passing)> {
         let &Parameter { name: Name { ref text, span }, kind, element, is_written } = parameter;
         let Some(id) = program.find(text) else {
-            return self.refuse("unused-value", span, format!("no statement uses `{text}`"));
+            return self.refuse(Code::UnusedValue, span, format!("no statement uses `{text}`"));
         };
         let tensor = &mut program.tensors[id.0];
         let rank = tensor.shape.len();
         let fault = match tensor.role {
-            Role::Input if is_written => Some(("unused-value", "is `&mut`, but is never assigned")),
-            Role::Temporary if !is_written => Some(("read-only", "is assigned, but is not `&mut`")),
+            Role::Input if is_written => {
+                Some((Code::UnusedValue, "is `&mut`, but is never assigned"))
+            }
+            Role::Temporary if !is_written => {
+                Some((Code::ReadOnly, "is assigned, but is not `&mut`"))
+            }
             _ if element != program.element => {
-                Some(("unknown-type", "differs in type from the result"))
+                Some((Code::UnknownType, "differs in type from the result"))
             }
             _ if (kind == Kind::Scalar) != (rank == 0) || kind == Kind::Field && rank > 3 => {
-                Some(("bad-index", "has a number of indices that its type does not allow"))
+                Some((Code::BadIndex, "has a number of indices that its type does not allow"))
             }
             _ => None,
         };
@@ -262,15 +270,17 @@ impl Reader<'_, '_> {
                 (_, true) => attribute.parse_args_with(parser).ok(),
                 _ => None,
             };
-            for pair in
-                formats.map_or_else(|| self.report.refuse("unsupported", attribute, usage), Ok)?
+            for pair in formats
+                .map_or_else(|| self.report.refuse(Code::Unsupported, attribute, usage), Ok)?
             {
                 let Name { text: name, span } = self.name(&pair.path)?;
                 match (program.find(&name), text(&pair.value)) {
-                    (None, _) => {
-                        self.refuse("unknown-name", span, format!("there is no tensor `{name}`"))?
-                    }
-                    (_, None) => self.report.refuse("unsupported", &pair.value, usage)?,
+                    (None, _) => self.refuse(
+                        Code::UnknownName,
+                        span,
+                        format!("there is no tensor `{name}`"),
+                    )?,
+                    (_, None) => self.report.refuse(Code::Unsupported, &pair.value, usage)?,
                     (Some(id), Some(format)) => {
                         program.set_format(id, &format).or_else(|mut error| {
                             error.primary.span = self.report.span(&pair);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foehn_driver::{Error, Result, read_text};
 use foehn_frontend::rust::{Bytes, parse_file};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Sources;
 
@@ -53,7 +54,10 @@ impl Job {
             let mut holders =
                 sources.iter_mut().filter(|it| it.program.find(name).is_some()).peekable();
             if holders.peek().is_none() {
-                return Err(Error::new("unknown-tensor", format!("no .tensor file has `{name}`")));
+                return Err(Error::new(
+                    Code::UnknownTensor,
+                    format!("no .tensor file has `{name}`"),
+                ));
             }
             holders.try_for_each(|source| source.set_format(name, format))?;
         }

@@ -1,6 +1,7 @@
 //! Resolves the names of a tensor program, and finds the roles of its tensors and their sizes.
 
 use super::*;
+use foehn_middle::diagnostic::Code;
 
 /// Bounds that keep the search for a loop order short.
 const STATEMENT_INDICES: usize = 12;
@@ -39,7 +40,7 @@ pub fn check(
     let mut checker = Checker { program, errors: Vec::new(), equals: Vec::new(), first_index: 0 };
     if let Some(extra) = assignments.get(STATEMENTS) {
         let message = format!("a program may have {STATEMENTS} statements");
-        return Err(vec![Diagnostic::error("limit", extra.span, message)]);
+        return Err(vec![Diagnostic::error(Code::Limit, extra.span, message)]);
     }
     assignments.iter().for_each(|it| checker.statement(it));
     checker.errors.truncate(100);
@@ -67,7 +68,7 @@ impl Checker {
                 "a statement may have {STATEMENT_READS} operands and {STATEMENT_INDICES} indices, \
                  and a tensor {MAX_RANK} modes"
             );
-            return self.errors.push(Diagnostic::error("limit", *span, message));
+            return self.errors.push(Diagnostic::error(Code::Limit, *span, message));
         }
         let resolved = value.map(&mut |read| self.access(read, Role::Input));
         for read in resolved.reads() {
@@ -88,7 +89,7 @@ impl Checker {
         if let Some(earlier) = self.program.find(name).map(|id| self.program.tensor(id)) {
             let verb = if earlier.role == Role::Input { "read" } else { "assigned" };
             let message = format!("`{name}` is assigned after it has been {verb}");
-            let error = Diagnostic::error("assigned-twice", *span, message)
+            let error = Diagnostic::error(Code::AssignedTwice, *span, message)
                 .related(earlier.span, format!("{verb} here"))
                 .help("give the new value a name of its own");
             self.errors.push(error);
@@ -101,7 +102,7 @@ impl Checker {
             } else {
                 continue;
             };
-            self.errors.push(Diagnostic::error("bad-index", *span, format!("`{text}` {fault}")));
+            self.errors.push(Diagnostic::error(Code::BadIndex, *span, format!("`{text}` {fault}")));
         }
     }
 
@@ -116,7 +117,7 @@ impl Checker {
                     let message = format!("`{}` is summed within a divisor", index.text);
                     let help = "assign the divisor, or the quotient, to a temporary first";
                     self.errors
-                        .push(Diagnostic::error("bad-index", index.span, message).help(help));
+                        .push(Diagnostic::error(Code::BadIndex, index.span, message).help(help));
                 }
             }
             return;
@@ -146,7 +147,7 @@ impl Checker {
             let message = format!("`{name}` has rank {} here", shape.len());
             let other = format!("and rank {} here", known.shape.len());
             self.errors
-                .push(Diagnostic::error("bad-index", span, message).related(known.span, other));
+                .push(Diagnostic::error(Code::BadIndex, span, message).related(known.span, other));
         }
         for (a, b) in known.shape.iter().zip(&shape) {
             let (a, b) = (self.root(a.0), self.root(b.0));

@@ -33,7 +33,7 @@ pub use plan::{Plan, Step, Work, plan};
 #[cfg(feature = "files")]
 pub use source::TensorSource;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
 
@@ -127,7 +127,7 @@ impl Program {
         let tensor = &mut self.tensors[id.0];
         let refuse = |span, reason: &str| {
             let message = format!("`{}` cannot be stored as `{spelling}`: {reason}", tensor.name);
-            Box::new(Diagnostic::error("bad-format", span, message))
+            Box::new(Diagnostic::error(Code::BadFormat, span, message))
         };
         let format = Format::parse(spelling, tensor.shape.len())
             .map_err(|reason| refuse(tensor.span, &reason))?;

@@ -1,7 +1,7 @@
 //! Reads tensor index notation: `y(i) = A(i,j) * x(j)`, one statement to a line or after `;`.
 
 use crate::{Assignment, Expr, Name, Reference};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 
 /// Brackets and signs inside one another.
@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
             token => format!("`{}`", token.chars().take(40).collect::<String>().escape_debug()),
         };
         let error =
-            Diagnostic::error("syntax", self.here(), format!("expected {what}, found {found}"));
+            Diagnostic::error(Code::Syntax, self.here(), format!("expected {what}, found {found}"));
         Err(Box::new(error.help("a statement looks like `y(i) = A(i,j) * x(j) + 2 * b(i)`")))
     }
 
@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
         (self.depth, self.operands) = (self.depth + 1, self.operands + 1);
         if self.depth > NESTING || self.operands > OPERANDS {
             let message = "this statement is too long or nested too deeply";
-            return Err(Box::new(Diagnostic::error("limit", self.here(), message)));
+            return Err(Box::new(Diagnostic::error(Code::Limit, self.here(), message)));
         }
         let factor = if self.eat("-") {
             self.factor()?.negated()

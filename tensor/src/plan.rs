@@ -8,6 +8,7 @@
 
 use super::nest::Nest;
 use super::*;
+use foehn_middle::diagnostic::Code;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -57,7 +58,7 @@ pub fn plan(program: &Program) -> Result<Plan, Vec<Diagnostic>> {
         if *expansion != Expansion::Loops && planner.plan.steps[first..].iter().all(is_loops) {
             let message =
                 format!("{expansion} cannot compute `{}`: {}", tensor.name, planner.obstacle);
-            unserved.push((statement, Diagnostic::error("bad-expansion", *span, message)));
+            unserved.push((statement, Diagnostic::error(Code::BadExpansion, *span, message)));
         }
     }
     unserved.retain(|(it, _)| it.insists || !planner.plan.calls(it.expansion));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::{Expansion, Plan, Program, Role, TensorId};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::{FileId, Sources};
 
@@ -53,7 +53,7 @@ impl TensorSource {
         suited.iter().find(|it| it.1 == name).map(|it| it.0).ok_or_else(|| {
             let names: Vec<_> = suited.iter().map(|it| format!("`{}`", it.1)).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            Error::new("unknown-tensor", format!("the program has no {what} `{name}`"))
+            Error::new(Code::UnknownTensor, format!("the program has no {what} `{name}`"))
                 .help(format!("it has {names}"))
         })
     }
@@ -82,7 +82,7 @@ impl TensorSource {
     pub fn plan(&self) -> Result<Plan> {
         let plan = crate::plan(&self.program).map_err(|it| Error::located(it, &self.sources))?;
         if plan.calls(Expansion::Blas) && plan.calls(Expansion::Mkl) {
-            let error = Error::new("bad-expansion", "a program cannot call both blas and mkl");
+            let error = Error::new(Code::BadExpansion, "a program cannot call both blas and mkl");
             return Err(error.help("they define the same functions; mkl serves dense products too"));
         }
         Ok(plan)

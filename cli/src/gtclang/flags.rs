@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use foehn_driver::gtclang::Flavour;
 use foehn_driver::{Error, Result, SourceOptions};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
 
@@ -70,7 +70,7 @@ pub struct Flags {
 }
 
 fn usage<T>(message: String) -> Result<T> {
-    Err(Error::new("usage", message).help("see `foehn gtclang -help`"))
+    Err(Error::new(Code::Usage, message).help("see `foehn gtclang -help`"))
 }
 
 /// One of gtclang's own, taken apart. As in gtclang, any may be written `-fNAME` or `-fno-NAME`.
@@ -184,7 +184,7 @@ impl Flags {
         match flag.name {
             "backend" if flag.value()?.to_ascii_lowercase().as_bytes().starts_with(b"cuda") => {
                 let message = format!("foehn has no `{}` back end", flag.value()?.display());
-                let error = Error::new("unsupported-backend", message);
+                let error = Error::new(Code::UnsupportedBackend, message);
                 return Err(
                     error.help("`-backend=gt` gives vectorised and threaded code for the CPU")
                 );
@@ -300,7 +300,7 @@ impl Flags {
     }
 
     fn warn(&mut self, message: String) {
-        self.warnings.push(Diagnostic::warning("ignored-option", Span::NONE, message));
+        self.warnings.push(Diagnostic::warning(Code::IgnoredOption, Span::NONE, message));
     }
 
     fn define(&mut self, define: String) {

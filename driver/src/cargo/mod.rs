@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use foehn_backends::rust::{Engine, Unit};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
 
@@ -30,7 +30,7 @@ impl Job {
     /// Writes `OUT_DIR/foehn/NAME.rs`, which starts with `bindings`, and tells cargo what to link
     /// and to watch.
     pub fn run(&self, name: &str, mut bindings: String) -> Result<()> {
-        let misuse = |message: &str| Error::new("usage", message);
+        let misuse = |message: &str| Error::new(Code::Usage, message);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
             return Err(misuse(&format!("`{name}` must consist of letters, digits, `_` and `-`")));
         }
@@ -90,7 +90,7 @@ impl Job {
                 program.interfaces().iter().find(|it| !names.insert(it.name.clone()))
             {
                 let message = format!("another file also has a stencil `{}`", twin.name);
-                let error = Diagnostic::error("duplicate-name", twin.span, message);
+                let error = Diagnostic::error(Code::DuplicateName, twin.span, message);
                 return Err(
                     source.refuse(vec![error.help("compile the two under different names")])
                 );

@@ -3,6 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use foehn_middle::diagnostic::Code;
+
 use super::Job;
 use crate::{Error, Result, outputs};
 
@@ -79,7 +81,7 @@ pub fn compile(
 }
 
 fn failure(cause: cc::Error) -> Error {
-    Error::new("c-compiler", cause.to_string())
+    Error::new(Code::CCompiler, cause.to_string())
 }
 
 /// rustc does the linking, so it must be told what `-fopenmp` would have added.

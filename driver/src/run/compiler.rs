@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use foehn_middle::diagnostic::Code;
+
 use crate::outputs::File;
 use crate::{Error, Result};
 
@@ -70,7 +72,7 @@ impl Compiler {
         command.args(sources.iter().map(AsRef::as_ref)).arg("-lm").arg("-o").arg(library);
         let name = &self.command[0];
         let output = command.output().map_err(|cause| {
-            Error::new("c-compiler", format!("cannot run the C compiler `{name}`: {cause}"))
+            Error::new(Code::CCompiler, format!("cannot run the C compiler `{name}`: {cause}"))
                 .help("install gcc or clang, or name a compiler in CC")
         })?;
         if output.status.success() {
@@ -78,7 +80,10 @@ impl Compiler {
         }
         let said: Vec<_> =
             String::from_utf8_lossy(&output.stderr).lines().take(40).map(str::to_owned).collect();
-        Err(Error::new("c-compiler", format!("the C compiler `{name}` failed ({})", output.status))
-            .help(format!("it said:\n{}", said.join("\n"))))
+        Err(Error::new(
+            Code::CCompiler,
+            format!("the C compiler `{name}` failed ({})", output.status),
+        )
+        .help(format!("it said:\n{}", said.join("\n"))))
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 
 use foehn_backends::c;
+use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
@@ -31,7 +32,7 @@ type Object = *mut c_void;
 /// Loads a library that foehn has built. It is never unloaded: OpenMP's threads outlive its use.
 pub fn load(bytes: &[u8]) -> Result<ManuallyDrop<libloading::Library>> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::new("c-compiler", format!("cannot load the compiled code: {cause}"))
+        Error::new(Code::CCompiler, format!("cannot load the compiled code: {cause}"))
     };
     let file = tempfile::Builder::new().suffix(".so").tempfile().map_err(|it| failed(&it))?;
     std::fs::write(file.path(), bytes).map_err(|it| failed(&it))?;
@@ -157,7 +158,7 @@ impl Instance<'_> {
                 self.function::<extern "C" fn(Object) -> *const c_char>("error")(self.object);
             (!error.is_null()).then(|| CStr::from_ptr(error).to_string_lossy().into_owned())
         };
-        message.map_or(Ok(()), |message| Err(Error::new("bad-input", message)))
+        message.map_or(Ok(()), |message| Err(Error::new(Code::BadInput, message)))
     }
 
     /// Sets those of its scalars that are given.

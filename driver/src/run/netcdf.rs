@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
@@ -63,7 +64,8 @@ pub fn read(
     named: &[(String, Axis)],
 ) -> Result<(Vec<Array>, Description)> {
     let bytes = std::fs::read(path).map_err(|it| Error::io("read", path, it))?;
-    let refuse = |fault: String| Error::new("bad-input", format!("`{}` {fault}", path.display()));
+    let refuse =
+        |fault: String| Error::new(Code::BadInput, format!("`{}` {fault}", path.display()));
     let unreadable = |cause| refuse(format!("cannot be read as NetCDF: {cause}"));
     let size = bytes.len();
     let file = NcFile::from_vec(bytes).map_err(unreadable)?;

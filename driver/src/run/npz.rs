@@ -3,6 +3,7 @@
 use std::io::{BufReader, Cursor, Read, Write};
 use std::path::Path;
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
@@ -18,7 +19,8 @@ pub type Stored = (Array, Vec<usize>);
 /// serve an integer field. Other arrays in the file are ignored.
 pub fn read(path: &Path, fields: &[FieldParam]) -> Result<Vec<Stored>> {
     let file = std::fs::File::open(path).map_err(|it| Error::io("read", path, it))?;
-    let refuse = |fault: String| Error::new("bad-input", format!("`{}` {fault}", path.display()));
+    let refuse =
+        |fault: String| Error::new(Code::BadInput, format!("`{}` {fault}", path.display()));
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|cause| {
         refuse(format!("is not an .npz file: {cause}"))
             .help("write it with `numpy.savez(path, name=array, ...)`")

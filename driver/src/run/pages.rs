@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
 
+use foehn_middle::diagnostic::Code;
+
 use crate::{Error, Result};
 
 /// Bytes that start a cache line, on huge pages where the system has them.
@@ -19,7 +21,7 @@ impl Pages {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let start = COUNT.fetch_add(1, Ordering::Relaxed) % 16 * 133 * 64;
         let map = MmapMut::map_anon(start + length + 1).map_err(|cause| {
-            Error::new("bad-input", format!("cannot allocate {length} bytes: {cause}"))
+            Error::new(Code::BadInput, format!("cannot allocate {length} bytes: {cause}"))
         })?;
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);

@@ -1,5 +1,6 @@
 //! The arguments of a run, and how each engine runs on them.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::{Anchor, Axis, Bound};
 use foehn_middle::interp::{self, Array, Scalars};
@@ -58,13 +59,13 @@ impl Trial {
         is_positive: bool,
         rng: &mut fastrand::Rng,
     ) -> Result<Trial> {
-        domain.validate().map_err(|fault| Error::new("bad-input", fault))?;
+        domain.validate().map_err(|fault| Error::new(Code::BadInput, fault))?;
         let field = |field: &FieldParam| {
             let shape = Axis::ALL
                 .map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
             let too_large = || {
                 Error::new(
-                    "bad-input",
+                    Code::BadInput,
                     format!("out of memory for field `{}` of shape {shape:?}", field.name),
                 )
             };
@@ -88,7 +89,7 @@ impl Trial {
                 interp::Error::Program(diagnostic) => {
                     Error::located(vec![*diagnostic], &program.source.sources)
                 }
-                interp::Error::Call(message) => Error::new("bad-input", message),
+                interp::Error::Call(message) => Error::new(Code::BadInput, message),
             },
         )
     }
@@ -131,7 +132,7 @@ impl Trial {
         if memories.into_iter().all(Memory::is_intact) {
             return Ok(());
         }
-        Err(Error::new("mismatch", "the compiled code wrote outside its fields"))
+        Err(Error::new(Code::Mismatch, "the compiled code wrote outside its fields"))
     }
 
     /// Describes the first difference from the `expected` results.

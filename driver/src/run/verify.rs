@@ -1,5 +1,6 @@
 //! Holds compiled code to the interpreter, on random data, awkward sizes, layouts and thread counts.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
 
@@ -77,7 +78,7 @@ impl Subject<'_> {
                     trial.domain
                 );
                 return Err(Error::new(
-                    "mismatch",
+                    Code::Mismatch,
                     format!("in `{}`, {difference}", signature.name),
                 )
                 .help(setting));

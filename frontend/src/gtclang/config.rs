@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
 use rustc_hash::FxHashMap;
@@ -23,7 +23,7 @@ pub fn apply(
         Ok(document) => document,
         Err((span, expected)) => {
             return findings.error(
-                "invalid-config",
+                Code::InvalidConfig,
                 span,
                 format!("not JSON: expected {expected}"),
             );
@@ -32,7 +32,8 @@ pub fn apply(
     let root = document.root();
     let section = root.entries().and_then(|keys| keys.filter(|key| key.0 == "globals").last());
     let Some(values) = section.and_then(|(_, section)| section.entries()) else {
-        let error = Diagnostic::error("invalid-config", root.span(), "no object named \"globals\"");
+        let error =
+            Diagnostic::error(Code::InvalidConfig, root.span(), "no object named \"globals\"");
         return findings.refuse(error.help(r#"a config file reads `{"globals": {"order": 4}}`"#));
     };
     let values: FxHashMap<_, _> = values.collect();
@@ -42,7 +43,7 @@ pub fn apply(
             Ok(value) => (global.value, global.is_fixed) = (value, true),
             Err(expected) => {
                 let message = format!("`{}` takes {expected}", global.name);
-                let error = Diagnostic::error("invalid-config", json.span(), message);
+                let error = Diagnostic::error(Code::InvalidConfig, json.span(), message);
                 findings.add(error.related(global.span, "declared here"));
             }
         }

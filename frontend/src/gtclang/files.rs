@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::limits::FILE_BYTES;
 use foehn_middle::source::{FileId, Sources, Span};
 use rustc_hash::FxHashMap;
@@ -49,17 +50,17 @@ impl<'a> Files<'a> {
             Ok(bytes) => bytes,
             Err(why) => {
                 let message = format!("cannot read `{name}`: {why}");
-                return findings.error("unreadable-file", from, message);
+                return findings.error(Code::UnreadableFile, from, message);
             }
         };
         if bytes.len() > FILE_BYTES {
             let message = format!("`{name}` is larger than {} MiB", FILE_BYTES >> 20);
-            return findings.error("limit", from, message);
+            return findings.error(Code::Limit, from, message);
         }
         self.total_bytes += bytes.len().max(OPENING);
         if self.total_bytes > TOTAL_BYTES {
             let message = format!("the included files add up to over {} MiB", TOTAL_BYTES >> 20);
-            return findings.error("limit", from, message);
+            return findings.error(Code::Limit, from, message);
         }
         if !self.paths.iter().any(|known| known.as_os_str() == path.as_os_str()) {
             self.paths.push(path.to_owned());

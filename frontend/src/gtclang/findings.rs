@@ -1,7 +1,7 @@
 //! Collects diagnostics. Throughout this front end, `None` from a function that may fail means
 //! that the reason is already in here.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use super::limits;
@@ -29,7 +29,7 @@ impl Findings {
             self.diagnostics.push(diagnostic);
         } else if diagnostic.is_error() {
             let message = format!("stopping after {} errors", limits::DIAGNOSTICS);
-            self.diagnostics.push(Diagnostic::error("limit", diagnostic.primary.span, message));
+            self.diagnostics.push(Diagnostic::error(Code::Limit, diagnostic.primary.span, message));
         }
     }
 
@@ -38,17 +38,12 @@ impl Findings {
         None
     }
 
-    pub fn error<T>(
-        &mut self,
-        code: &'static str,
-        span: Span,
-        message: impl Into<String>,
-    ) -> Option<T> {
+    pub fn error<T>(&mut self, code: Code, span: Span, message: impl Into<String>) -> Option<T> {
         self.refuse(Diagnostic::error(code, span, message))
     }
 
     pub fn too_deep<T>(&mut self, span: Span) -> Option<T> {
-        self.error("limit", span, format!("this is nested more than {} deep", limits::NESTING))
+        self.error(Code::Limit, span, format!("this is nested more than {} deep", limits::NESTING))
     }
 
     pub fn has_errors(&self) -> bool {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -113,7 +113,7 @@ fn cuts<'a>(tokens: &[Token], mut parts: &'a [Part]) -> Result<Vec<Cut<'a>>, Box
         let (from, to) = (tokens[start].site, tokens[end - 1].site);
         if from.file != to.file {
             let message = "this starts in one file and ends in another, so it cannot be replaced";
-            return Err(Box::new(Diagnostic::error("misplaced-block", from, message)));
+            return Err(Box::new(Diagnostic::error(Code::MisplacedBlock, from, message)));
         }
         cuts.push(Cut { span: from.to(to), tokens: start..end, parts: &parts[..count] });
         parts = &parts[count..];

@@ -27,7 +27,7 @@ pub(crate) mod tree;
 
 use std::path::{Path, PathBuf};
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::{Sources, Span};
 use foehn_middle::stencil::Module;
@@ -141,7 +141,7 @@ pub(crate) fn finish(
     // Faults in the outline are found first. Within a file, people read from the top.
     diagnostics.sort_by_key(|diagnostic| {
         let span = diagnostic.primary.span;
-        (diagnostic.code == "limit", std::cmp::Reverse(span.file), span.start)
+        (diagnostic.code == Code::Limit, std::cmp::Reverse(span.file), span.start)
     });
     Translation { module, diagnostics, files: files.paths, layout: None, program }
 }

@@ -1,6 +1,6 @@
 //! Finds the `stencil!` blocks of a Rust file.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Sources, Span};
 use proc_macro2::{TokenStream, TokenTree};
 
@@ -18,15 +18,18 @@ pub fn parse_file(sources: &Sources, file: FileId) -> Stencils {
         Err(fault) => {
             let span = bytes.locate(fault.span(), fault.span());
             let message = "unbalanced bracket, unfinished literal or stray character";
-            stencils.diagnostics.push(Diagnostic::error("syntax", span, message));
+            stencils.diagnostics.push(Diagnostic::error(Code::Syntax, span, message));
         }
     }
     if stencils.interfaces.is_empty()
         && stencils.tensors.is_empty()
         && stencils.diagnostics.is_empty()
     {
-        let diagnostic =
-            Diagnostic::error("no-stencil", Span::new(file, 0..0), "this file defines no stencil");
+        let diagnostic = Diagnostic::error(
+            Code::NoStencil,
+            Span::new(file, 0..0),
+            "this file defines no stencil",
+        );
         stencils.diagnostics.push(diagnostic.help("stencils stand in `foehn::stencil! { ... }`"));
     }
     stencils

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -40,11 +40,11 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     within_limit(body.clone(), 0, report)?;
     let file: syn::File = syn::parse2(body).or_else(|fault| {
         let span = report.token(fault.span());
-        report.add(Diagnostic::error("syntax", span, fault.to_string()))
+        report.add(Diagnostic::error(Code::Syntax, span, fault.to_string()))
     })?;
     let (mut constants, mut functions, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
     if let Some(attribute) = file.attrs.first() {
-        outcome = report.refuse("unsupported", attribute, "a block takes no attributes");
+        outcome = report.refuse(Code::Unsupported, attribute, "a block takes no attributes");
     }
     let mut tensors = Vec::new();
     for item in file.items {
@@ -53,7 +53,7 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
             syn::Item::Fn(item) if is_tensor(&item) => tensors.push(item),
             syn::Item::Fn(item) => functions.push(item),
             item => {
-                outcome = report.refuse("unsupported", &item, "expected a `fn` or a `const`");
+                outcome = report.refuse(Code::Unsupported, &item, "expected a `fn` or a `const`");
             }
         }
     }
@@ -95,7 +95,7 @@ fn within_limit(tokens: TokenStream, around: usize, report: &mut Report) -> Chec
         if count > STATEMENT_TOKENS {
             let help = "split it with `let`, or move a part into a function";
             let message = "this statement is too long or nested too deeply";
-            return report.refuse_with_help("limit", &token, message, help);
+            return report.refuse_with_help(Code::Limit, &token, message, help);
         }
         after_braces = false;
         if let TokenTree::Group(group) = token {
@@ -169,7 +169,11 @@ impl Order {
         let mut indices = HashMap::new();
         for (index, name) in names.iter().enumerate() {
             if indices.insert(name.unraw(), index).is_some() {
-                return report.refuse("duplicate-name", name, format!("`{name}` is defined twice"));
+                return report.refuse(
+                    Code::DuplicateName,
+                    name,
+                    format!("`{name}` is defined twice"),
+                );
             }
         }
         let resolve = |word: &Ident| Some((*indices.get(&word.unraw())?, word.clone()));
@@ -188,14 +192,18 @@ impl Order {
         let mut height = 0;
         for (used, word) in self.uses[item].clone() {
             if path.contains(&used) {
-                return report.refuse("recursion", &word, format!("`{word}` depends on itself"));
+                return report.refuse(
+                    Code::Recursion,
+                    &word,
+                    format!("`{word}` depends on itself"),
+                );
             }
             if path.len() <= CALL_DEPTH {
                 height = height.max(self.visit(used, path, report)? + 1);
             }
             if path.len().max(height) > CALL_DEPTH {
                 let message = format!("this chain of uses is longer than {CALL_DEPTH}");
-                return report.refuse("limit", &word, message);
+                return report.refuse(Code::Limit, &word, message);
             }
         }
         path.pop();

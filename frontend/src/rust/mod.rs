@@ -45,7 +45,7 @@ impl Allowed {
         let mut places = warning.related.iter().chain([&warning.primary]).map(|label| label.span);
         places.any(|place| {
             let holds = |span: &Span| span.file == place.file && span.to(place) == *span;
-            self.0.iter().any(|(code, span)| code == warning.code && holds(span))
+            self.0.iter().any(|(code, span)| code == warning.code.name() && holds(span))
         })
     }
 }

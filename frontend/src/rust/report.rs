@@ -1,6 +1,6 @@
 //! Collects diagnostics, and turns tokens into the spans of the IR.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 use quote::ToTokens;
 
@@ -47,7 +47,7 @@ impl<'a> Report<'a> {
 
     pub fn refuse<T>(
         &mut self,
-        code: &'static str,
+        code: Code,
         node: &dyn ToTokens,
         message: impl Into<String>,
     ) -> Checked<T> {
@@ -57,7 +57,7 @@ impl<'a> Report<'a> {
 
     pub fn refuse_with_help<T>(
         &mut self,
-        code: &'static str,
+        code: Code,
         node: &dyn ToTokens,
         message: impl Into<String>,
         help: impl Into<String>,

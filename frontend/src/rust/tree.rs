@@ -1,6 +1,6 @@
 //! A checked function: names are resolved, types are inferred, and no expression has an effect.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis, Direction};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
@@ -214,11 +214,11 @@ impl Expr {
     ) -> Result<Constant, Box<Diagnostic>> {
         let ty = scalar(self.ty);
         let refuse = |code, message: &str| Box::new(Diagnostic::error(code, self.span, message));
-        let unknown = || refuse("not-constant", "this is not known while compiling");
+        let unknown = || refuse(Code::NotConstant, "this is not known while compiling");
         match &self.kind {
             ExprKind::Literal(text) => Constant::parse(ty, text)
                 .filter(|constant| constant.as_f64().is_finite())
-                .ok_or_else(|| refuse("out-of-range", &format!("this does not fit `{ty}`"))),
+                .ok_or_else(|| refuse(Code::OutOfRange, &format!("this does not fit `{ty}`"))),
             ExprKind::Constant(constant) => Ok(*constant),
             ExprKind::Float(single, _) if ty == Scalar::F32 => {
                 Ok(Constant::float(ty, (*single).into()))
@@ -246,6 +246,6 @@ pub(super) fn element_at(
 ) -> Result<usize, Box<Diagnostic>> {
     usize::try_from(index.as_i64()).ok().filter(|&at| at < length).ok_or_else(|| {
         let message = format!("index {index} is outside an array of length {length}");
-        Box::new(Diagnostic::error("out-of-range", span, message))
+        Box::new(Diagnostic::error(Code::OutOfRange, span, message))
     })
 }

@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Extent, Offset, Window};
 use foehn_middle::limits;
 use foehn_middle::source::Span;
@@ -72,7 +72,7 @@ impl Tracer<'_> {
         }
         if self.summaries.len() > limits::INLINED_OPS / 16 {
             let message = "this function is called with too many different offsets";
-            return Err(Box::new(Diagnostic::error("limit", function.span, message)));
+            return Err(Box::new(Diagnostic::error(Code::Limit, function.span, message)));
         }
         let offsets = function.params.iter().copied().zip(key.1.iter().copied()).collect();
         let mut frame = Frame { function: id, offsets, lazies: HashMap::new() };
@@ -165,7 +165,7 @@ impl Tracer<'_> {
              Field<{element}>;` and fill it in a sweep before this one"
         );
         let diagnostic =
-            Diagnostic::error("not-yet-computed", read.span, format!("`{name}` is read {place}"));
+            Diagnostic::error(Code::NotYetComputed, read.span, format!("`{name}` is read {place}"));
         Err(Box::new(diagnostic.related(function.info(value).span, "computed here").help(help)))
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foehn_middle::affine::{Access, Array, Cell, Expr, Piece, Role, Writes};
+use foehn_middle::diagnostic::Code;
 
 use super::Result;
 use super::declarations::Shape;
@@ -24,7 +25,7 @@ impl Reader<'_> {
     /// `is_certain` says whether every instance of the statement gets here.
     pub fn effects(&mut self, node: Node, is_certain: bool, found: &mut Effects) -> Result<()> {
         let refuse = |what: &str| {
-            Err(self.error("unsupported-syntax", node, format!("a region cannot hold {what}")))
+            Err(self.error(Code::UnsupportedSyntax, node, format!("a region cannot hold {what}")))
         };
         let mark = (self.names.len(), found.initialised.len());
         match node.kind() {
@@ -53,7 +54,7 @@ impl Reader<'_> {
                 let name = self.spelling(node.part("function").bare());
                 if let Some(why) = self.unit.impurity(&name, &|it| self.changes(it)) {
                     let error = self.error(
-                        "impure-call",
+                        Code::ImpureCall,
                         node.part("function"),
                         format!("calls of `{name}` may not be reordered"),
                     );
@@ -126,7 +127,7 @@ impl Reader<'_> {
         }
         if !base.is_path() {
             return Err(self.error(
-                "unsupported-syntax",
+                Code::UnsupportedSyntax,
                 base,
                 "only a named array or scalar can be accessed in a region",
             ));
@@ -138,7 +139,7 @@ impl Reader<'_> {
             }
             Some(_) if base.kind() != "identifier" => {
                 return Err(self.error(
-                    "unsupported-syntax",
+                    Code::UnsupportedSyntax,
                     base,
                     "a region's own variables cannot have members",
                 ));
@@ -163,7 +164,7 @@ impl Reader<'_> {
                 subscripts.len(),
                 self.arrays[array].rank - copies
             );
-            return Err(self.error("unsupported-syntax", node, message));
+            return Err(self.error(Code::UnsupportedSyntax, node, message));
         }
         let own = subscripts.iter().map(|&it| self.formula(it)).collect::<Vec<_>>();
         let cell = Cell {
@@ -174,7 +175,7 @@ impl Reader<'_> {
             found.replacements.push((node.bare().tokens(), Piece::Access(found.accesses.len())));
         } else if self.arrays[array].role == Role::Temporary {
             let error = self.error(
-                "not-affine",
+                Code::NotAffine,
                 node,
                 "an array that the region declares needs affine subscripts",
             );
@@ -223,7 +224,7 @@ impl Reader<'_> {
             self.listing.elements.push(format!("__typeof__({name}{})", "[0]".repeat(rank)));
             return Ok(self.arrays.len() - 1);
         };
-        Err(self.error("unsupported-syntax", node, obstacle))
+        Err(self.error(Code::UnsupportedSyntax, node, obstacle))
     }
 
     pub fn declarators<'t>(&self, declaration: Node<'t>) -> Vec<Node<'t>> {
@@ -244,7 +245,7 @@ impl Reader<'_> {
                 Ok((name, rank + usize::from(kind == "array_declarator")))
             }
             _ => Err(self.error(
-                "unsupported-syntax",
+                Code::UnsupportedSyntax,
                 declarator,
                 "a region can declare only plain scalars and arrays",
             )),
@@ -256,7 +257,7 @@ impl Reader<'_> {
         let specifiers = self.surroundings.specifiers(&self.unit.tokens[node.tokens()]);
         let Some((_, base, _)) = specifiers else {
             return Err(self.error(
-                "syntax",
+                Code::Syntax,
                 node,
                 "this is neither a declaration nor has it an effect",
             ));
@@ -268,7 +269,7 @@ impl Reader<'_> {
             let name = self.spelling(target);
             if self.is_read_later(&name, node) {
                 let error = self.error(
-                    "unsupported-syntax",
+                    Code::UnsupportedSyntax,
                     target,
                     format!("`{name}` is declared in the region and used after it"),
                 );
@@ -285,7 +286,7 @@ impl Reader<'_> {
             let Some(value) = declarator.field("value") else { continue };
             if rank > 0 || value.kind() == "initializer_list" {
                 return Err(self.error(
-                    "unsupported-syntax",
+                    Code::UnsupportedSyntax,
                     value,
                     "a region cannot initialise an array; declare it before",
                 ));

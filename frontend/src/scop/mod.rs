@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foehn_middle::affine::Excerpt;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Sources, Span};
 use rustc_hash::FxHashSet;
 
@@ -113,7 +113,7 @@ impl Unit<'_> {
     /// The two pragmas of each region.
     fn regions(&self, output: &Preprocessed) -> Result<Vec<[Span; 2]>> {
         let (mut regions, mut open) = (Vec::new(), None);
-        let misplaced = |span, message| Box::new(Diagnostic::error("directive", span, message));
+        let misplaced = |span, message| Box::new(Diagnostic::error(Code::Directive, span, message));
         for (span, line) in directives(self.file, self.text, output) {
             match ((text_at(&line, 0), text_at(&line, 1)), open) {
                 (("pragma", "scop"), None) => open = Some(span),
@@ -135,7 +135,7 @@ impl Unit<'_> {
             Some(start) => Err(misplaced(start, "this has no `#pragma endscop`")),
             None if regions.is_empty() => {
                 let error = Diagnostic::error(
-                    "no-region",
+                    Code::NoRegion,
                     Span::new(self.file, 0..0),
                     "the file has no region",
                 );
@@ -160,7 +160,7 @@ impl Unit<'_> {
             first > 0 && matches!(text_at(self.tokens, first - 1), ")" | "else" | "do");
         if is_governed && tree.root().children().len() > 1 {
             let message = "only the region's first statement belongs to the `if` or loop before it";
-            return Err(Diagnostic::error("unsupported-syntax", open, message)
+            return Err(Diagnostic::error(Code::UnsupportedSyntax, open, message)
                 .help("add braces")
                 .into());
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foehn_middle::affine::{
     self, Array, Cond, Counter, Excerpt, Expr, Listing, Region, Role, Statement,
 };
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 use rustc_hash::FxHashSet;
 
@@ -133,12 +133,7 @@ impl Reader<'_> {
         self.changes(name) || self.assigned.iter().any(|assigned| is_within(assigned, name))
     }
 
-    pub fn error(
-        &self,
-        code: &'static str,
-        node: Node,
-        message: impl Into<String>,
-    ) -> Box<Diagnostic> {
+    pub fn error(&self, code: Code, node: Node, message: impl Into<String>) -> Box<Diagnostic> {
         Diagnostic::error(code, self.unit.span(&node.tokens()), message).into()
     }
 
@@ -171,7 +166,7 @@ impl Reader<'_> {
     pub fn add(&mut self, node: Node, effects: Effects, ending: &str) -> Result<()> {
         if self.statements.len() == MOST_STATEMENTS {
             return Err(self.error(
-                "limit",
+                Code::Limit,
                 node,
                 format!("a region has at most {MOST_STATEMENTS} statements"),
             ));
@@ -234,7 +229,7 @@ impl Reader<'_> {
         let (depth, mark) = (self.loops.len(), self.names.len());
         if depth == MOST_LOOPS {
             return Err(self.error(
-                "limit",
+                Code::Limit,
                 node,
                 format!("a region nests at most {MOST_LOOPS} loops"),
             ));
@@ -377,7 +372,7 @@ impl Reader<'_> {
             let Array { name, role, .. } = &self.arrays[access.cell.array];
             if self.outer_counters.contains(name) && (access.reads || *role == Role::Visible) {
                 let error = Diagnostic::error(
-                    "not-affine",
+                    Code::NotAffine,
                     access.span,
                     format!("`{name}` is used outside the loop that it counts"),
                 );

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 
 use super::declarations::Surroundings;
 use super::{Result, Unit};
@@ -65,7 +65,7 @@ impl Tree {
         self.first + self.starts.partition_point(|&start| start < byte)
     }
 
-    fn fault(&self) -> Option<(usize, &'static str, String)> {
+    fn fault(&self) -> Option<(usize, Code, String)> {
         let mut cursor = self.tree.walk();
         loop {
             let node = cursor.node();
@@ -73,21 +73,21 @@ impl Tree {
                 let before = self.starts.iter().rfind(|&&start| start < node.start_byte());
                 return Some((
                     *before.unwrap_or(&0),
-                    "syntax",
+                    Code::Syntax,
                     format!("expected `{}` after this", node.kind()),
                 ));
             }
             if node.is_error() && !node.children(&mut node.walk()).any(|it| it.has_error()) {
                 return Some((
                     node.start_byte(),
-                    "syntax",
+                    Code::Syntax,
                     "this does not parse as C statements".into(),
                 ));
             }
             if cursor.depth() as usize > DEEPEST {
                 return Some((
                     node.start_byte(),
-                    "limit",
+                    Code::Limit,
                     format!("this is nested more than {DEEPEST} deep"),
                 ));
             }
@@ -97,7 +97,7 @@ impl Tree {
                         let second = self.tree.root_node().child(1).map(|it| it.start_byte());
                         let unsound = second.or(self.tree.root_node().has_error().then_some(0));
                         return unsound.map(|at| {
-                            (at, "syntax", "the braces of the region do not match".into())
+                            (at, Code::Syntax, "the braces of the region do not match".into())
                         });
                     }
                 }

@@ -1,7 +1,7 @@
 //! The conventions of protobuf JSON: a key may be in camelCase, a zero may be left out, a number
 //! may be in quotes or end in `.0`, and a value of an enumeration may be its number.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use crate::gtclang::json::{Json, Kind};
@@ -11,7 +11,7 @@ use crate::gtclang::syntax::Name;
 pub type Read<T> = Result<T, Box<Diagnostic>>;
 
 pub fn invalid<T>(span: Span, message: impl Into<String>) -> Read<T> {
-    Err(Box::new(Diagnostic::error("invalid-sir", span, message)))
+    Err(Box::new(Diagnostic::error(Code::InvalidSir, span, message)))
 }
 
 /// Whether `written` is `key` as the schema spells it, or in camelCase.

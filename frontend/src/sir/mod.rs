@@ -8,6 +8,7 @@ mod write;
 
 use std::path::Path;
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::source::{Sources, Span};
 
 use crate::gtclang::check::Checker;
@@ -56,7 +57,11 @@ fn check(
     let document = match Document::parse(file, files.text(file)) {
         Ok(document) => document,
         Err((span, expected)) => {
-            return findings.error("invalid-sir", span, format!("not JSON: expected {expected}"));
+            return findings.error(
+                Code::InvalidSir,
+                span,
+                format!("not JSON: expected {expected}"),
+            );
         }
     };
     let sir = read::sir(document.root()).map_err(|fault| findings.add(*fault)).ok()?;

@@ -99,7 +99,7 @@ impl Program {
     /// The codes of the errors.
     pub fn errors(&self) -> Vec<&'static str> {
         let diagnostics = translate(&self.main, &self.options).0.diagnostics;
-        diagnostics.iter().filter(|one| one.is_error()).map(|error| error.code).collect()
+        diagnostics.iter().filter(|one| one.is_error()).map(|error| error.code.name()).collect()
     }
 
     /// Runs the last stencil. By way of SIR it must give the same.

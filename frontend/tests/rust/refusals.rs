@@ -8,7 +8,7 @@ const HELPERS: &str = "fn up(q: Field<f64>, d: Axis) -> f64 { q[d + 1] }
 fn check(code: &str, marked: &str) {
     let (stencils, _) = super::read(&marked.replace('§', ""));
     let found: Vec<_> =
-        stencils.diagnostics.iter().map(|it| (it.code, it.primary.span.start)).collect();
+        stencils.diagnostics.iter().map(|it| (it.code.name(), it.primary.span.start)).collect();
     let start = "stencil! {\n".len() + marked.find('§').unwrap();
     assert_eq!(found, [(code, start as u32)], "{marked}\n{:#?}", stencils.diagnostics);
 }
@@ -126,7 +126,7 @@ fn size_is_limited_before_the_stack_is() {
     for block in
         [sweep(deep), sweep("-".repeat(50_000) + "f"), sweep("f + ".repeat(50_000) + "f"), chain]
     {
-        assert_eq!(super::read(&block).0.diagnostics[0].code, "limit");
+        assert_eq!(super::read(&block).0.diagnostics[0].code.name(), "limit");
     }
     assert_eq!(super::read(&sweep("f + ".repeat(1_000) + "f")).0.diagnostics, []);
 }

@@ -69,12 +69,12 @@ fn rewrite(folder: &Path, nest: &Nest, script: Option<&str>) -> Result<String, &
         Ok(product) => Ok(String::from_utf8(product.code).unwrap()),
         Err(error) => {
             let it = &error.diagnostics[0];
-            let is_limit = it.code == "too-hard" && it.message.contains("operations");
+            let is_limit = it.code.name() == "too-hard" && it.message.contains("operations");
             let is_misuse = script.is_some()
-                && ["illegal-script", "misfit", "unknown-name", "syntax"].contains(&it.code);
+                && ["illegal-script", "misfit", "unknown-name", "syntax"].contains(&it.code.name());
             let is_located = error.sources.locate(it.primary.span).is_some();
             assert!((is_limit || is_misuse) && is_located, "{error}\n{}\n{script:?}", nest.text);
-            Err(it.code)
+            Err(it.code.name())
         }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axes, Axis, Extent, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::stencil::*;
@@ -160,7 +160,7 @@ impl<'m> Resolver<'m> {
             }
             OpKind::Extern { name, .. } => {
                 let message = format!("the interpreter cannot call the C++ function `{name}`");
-                return Err(Box::new(Diagnostic::error("extern-call", op.span, message)));
+                return Err(Box::new(Diagnostic::error(Code::ExternCall, op.span, message)));
             }
             OpKind::Context(context) => Source::Context(*context),
             OpKind::Position(axis) => Source::Position(*axis, self.shift.0[*axis]),

@@ -1,7 +1,7 @@
 //! Reads the textual form of the loop IR.
 
 use super::*;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::ContextId;
 use crate::signature::{FieldParam, Footprint, ScalarParam};
 use crate::source::FileId;
@@ -16,7 +16,7 @@ pub fn parse(file: FileId, text: &str) -> Result<Vec<Kernel>, Vec<Diagnostic>> {
     while !cursor.is_at_end() {
         let start = cursor.here();
         let kernel = Parser::new(&mut cursor).kernel().map_err(|error| vec![*error])?;
-        verify(&kernel).map_err(|fault| vec![Diagnostic::error("invalid-ir", start, fault)])?;
+        verify(&kernel).map_err(|fault| vec![Diagnostic::error(Code::InvalidIr, start, fault)])?;
         kernels.push(kernel);
     }
     Ok(kernels)

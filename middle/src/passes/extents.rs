@@ -9,7 +9,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Extent, Window};
 use crate::limits;
 use crate::source::Span;
@@ -22,7 +22,7 @@ pub fn infer_extents(entry: &mut Function) -> Result<(), Vec<Diagnostic>> {
     let Some(span) = needs.too_large else { return Ok(()) };
     let message =
         format!("this would be computed more than {} points into the halo", limits::OFFSET);
-    Err(vec![Diagnostic::error("limit", span, message)])
+    Err(vec![Diagnostic::error(Code::Limit, span, message)])
 }
 
 /// Where the statements seen so far, going backward, read each field.

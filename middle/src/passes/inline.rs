@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axis, Offset};
 use crate::limits;
 use crate::scalar::{Constant, Prim, Scalar};
@@ -118,7 +118,7 @@ impl<'m> Inliner<'m> {
         self.work += 1;
         if self.depth > limits::NESTING {
             let message = format!("blocks and calls nest more than {} deep", limits::NESTING);
-            return Err(self.located(Diagnostic::error("limit", span, message)));
+            return Err(self.located(Diagnostic::error(Code::Limit, span, message)));
         }
         if self.work > limits::INLINED_OPS {
             let (name, limit) = (&self.out.function().name, limits::INLINED_OPS);
@@ -127,7 +127,7 @@ impl<'m> Inliner<'m> {
             let at = self.calls.first().copied().unwrap_or(span);
             let help =
                 "a call passed as an argument is repeated at each use; store it in a temporary";
-            return Err(Box::new(Diagnostic::error("limit", at, message).help(help)));
+            return Err(Box::new(Diagnostic::error(Code::Limit, at, message).help(help)));
         }
         Ok(())
     }
@@ -270,7 +270,7 @@ impl<'m> Inliner<'m> {
         };
         if level.is_some() && !matches!(target, Target::Stored(_)) {
             let error = Diagnostic::error(
-                "computed-level",
+                Code::ComputedLevel,
                 op.span,
                 "only a stored field can be read at a computed level",
             );
@@ -311,7 +311,7 @@ impl<'m> Inliner<'m> {
         if at.k() != 0 {
             let name = self.out.function().name_of(field);
             let message = format!("`{name}` is written at a vertical offset");
-            let error = Diagnostic::error("vertical-write", span, message)
+            let error = Diagnostic::error(Code::VerticalWrite, span, message)
                 .label(format!("this writes level k{:+}", at.k()))
                 .help("write the current level, and move the region's bounds instead");
             return Err(self.located(error));
@@ -325,9 +325,11 @@ impl<'m> Inliner<'m> {
         let function = self.out.function();
         let at = offset + self.shift;
         let error = match *target {
-            _ if !at.is_within_limit() => {
-                Diagnostic::error("limit", span, format!("an offset is beyond {}", limits::OFFSET))
-            }
+            _ if !at.is_within_limit() => Diagnostic::error(
+                Code::Limit,
+                span,
+                format!("an offset is beyond {}", limits::OFFSET),
+            ),
             Target::Stored(field) => return Ok((field, at.on(function.axes(field)))),
             Target::Local { local, home } if home.is_none_or(|home| home == at) => {
                 return Ok((local, Offset::ZERO));
@@ -335,11 +337,11 @@ impl<'m> Inliner<'m> {
             Target::Local { local, .. } => {
                 let message =
                     format!("the local `{}` is used at an offset", function.name_of(local));
-                Diagnostic::error("local-at-offset", span, message)
+                Diagnostic::error(Code::LocalAtOffset, span, message)
                     .help("a local has a value only at its own point; use a temporary field")
             }
             Target::Lazy { span: argument, .. } => Diagnostic::error(
-                "write-to-value",
+                Code::WriteToValue,
                 span,
                 "this assigns to an argument that is no field",
             )

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axis, Interval};
 use crate::stencil::*;
 
@@ -50,7 +50,7 @@ pub fn lint(entry: &Function) -> Vec<Diagnostic> {
     }
     for &param in entry.params.iter().filter(|param| !used.contains(param)) {
         let message = format!("the field `{}` is never used", entry.name_of(param));
-        warnings.push(Diagnostic::warning("unused-field", entry.info(param).span, message));
+        warnings.push(Diagnostic::warning(Code::UnusedField, entry.info(param).span, message));
     }
     warnings
 }
@@ -77,7 +77,7 @@ fn unwritten(
         if first == last { format!("level {first}") } else { format!("levels {first} to {last}") };
     let message = format!("`{}` is read where nothing has written it", entry.name_of(read.field));
     Some(
-        Diagnostic::warning("unwritten-temporary", read.span, message)
+        Diagnostic::warning(Code::UnwrittenTemporary, read.span, message)
             .label(format!("reads zero on {levels}")),
     )
 }
@@ -95,5 +95,5 @@ fn shared_cell(entry: &Function, region: &Region, write: &Access) -> Option<Diag
         entry.name_of(write.field)
     );
     let help = "the points take turns on one thread, with i outside and j inside, both rising";
-    Some(Diagnostic::warning("shared-cell", write.span, message).help(help))
+    Some(Diagnostic::warning(Code::SharedCell, write.span, message).help(help))
 }

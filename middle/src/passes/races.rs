@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Span;
 use crate::stencil::*;
 
@@ -59,7 +59,7 @@ fn race(
             return None;
         };
         let message = format!("`{}` {fault}", entry.name_of(access.field));
-        let error = Diagnostic::error("race", span, message);
+        let error = Diagnostic::error(Code::Race, span, message);
         Some(error.related(write.span, "written here").related(access.span, label))
     })
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axes, Axis, Direction, Extent, Interval, Offset};
 use crate::source::Span;
 use crate::stencil::*;
@@ -98,7 +98,7 @@ impl Versioner<'_> {
         let help = format!(
             "for old values, copy `{name}` to a temporary in an earlier sweep and read that"
         );
-        let error = Diagnostic::error("ambiguous-feedback", read.span, message);
+        let error = Diagnostic::error(Code::AmbiguousFeedback, read.span, message);
         self.errors.push(error.related(feedback.span, label).help(help));
     }
 

@@ -11,7 +11,7 @@
 use rustc_hash::FxHashSet;
 
 use super::*;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Anchor, Bound};
 use crate::limits;
 
@@ -45,7 +45,7 @@ pub fn verify(module: &Module) -> Vec<Diagnostic> {
 }
 
 fn invalid(span: Span, fault: String) -> Diagnostic {
-    Diagnostic::error("invalid-ir", span, fault)
+    Diagnostic::error(Code::InvalidIr, span, fault)
 }
 
 fn require(holds: bool, fault: &str) -> Check {

@@ -5,6 +5,7 @@ pub mod pivot;
 mod shape;
 
 use foehn_middle::affine::{Atom, Expr, Region, Role, Writes};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::source::Span;
 
 use self::shape::Shaper;
@@ -39,7 +40,7 @@ pub fn schedule(
     match violation(&dependences, &shaped, 0)? {
         None => Ok(shaped),
         Some(found) => Err(found
-            .explain(model, "too-hard", Span::NONE)?
+            .explain(model, Code::TooHard, Span::NONE)?
             .help("this is a fault in `--auto`")
             .into()),
     }

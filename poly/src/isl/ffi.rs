@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_long, c_ulong, c_void};
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 use libloading::Library;
 
@@ -125,7 +125,8 @@ pub fn context() -> Raw {
 /// Loads isl, and allows some work this many operations. Every other call comes from such work.
 pub fn limited<T>(operations: u64, work: impl FnOnce() -> Result<T>) -> Result<T> {
     if library().is_none() {
-        let error = Diagnostic::error("no-isl", Span::NONE, format!("cannot load `{}`", NAMES[0]));
+        let error =
+            Diagnostic::error(Code::NoIsl, Span::NONE, format!("cannot load `{}`", NAMES[0]));
         return Err(error.help("install isl 0.23 or later; Debian calls it libisl23").into());
     }
     call!(isl_ctx_reset_error(context()) -> ());
@@ -160,9 +161,9 @@ pub fn failure() -> Box<Diagnostic> {
     } else {
         let message =
             format!("isl cannot solve this: {}", said.as_deref().unwrap_or("it gave no reason"));
-        return Diagnostic::error("too-hard", Span::NONE, message).into();
+        return Diagnostic::error(Code::TooHard, Span::NONE, message).into();
     };
-    let error = Diagnostic::error("too-hard", Span::NONE, message);
+    let error = Diagnostic::error(Code::TooHard, Span::NONE, message);
     error.help("split it into smaller parts, or raise `--max-operations`").into()
 }
 

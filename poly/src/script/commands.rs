@@ -1,7 +1,7 @@
 //! One function for each command, which reads its line and changes the schedule.
 
 use foehn_middle::affine::{Expr, Mode, Role};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 
 use super::Draft;
 use super::names::Place;
@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
             words.formula(&|name| self.value(&place, if sees_loops { depth } else { 0 }, name))?;
         if !amount.is_linear() {
             return Err(Diagnostic::error(
-                "not-affine",
+                Code::NotAffine,
                 start.to(words.last()),
                 "this must be a plain sum",
             )
@@ -127,7 +127,7 @@ impl<'a> Draft<'a> {
         let determinant = determinant(&matrix);
         if determinant.abs() != 1 {
             let message = format!("the determinant is {determinant}, and must be 1 or -1");
-            return Err(Diagnostic::error("misfit", start.to(words.last()), message).into());
+            return Err(Diagnostic::error(Code::Misfit, start.to(words.last()), message).into());
         }
         let path = self.perfect_nest(&loops)?;
         self.change_rows(&path, |rows| {
@@ -295,14 +295,15 @@ impl<'a> Draft<'a> {
     fn arrays(&self, name: &Word) -> Result<Vec<usize>> {
         if self.target != Target::Text {
             let error =
-                name.error("misfit", "a script cannot change where a stencil keeps its fields");
+                name.error(Code::Misfit, "a script cannot change where a stencil keeps its fields");
             return Err(error.help("its temporaries shrink to what is live by themselves").into());
         }
         let written = (0..self.model.arrays.len()).filter(|&it| self.model.is_written(it));
         let named: Vec<_> =
             written.clone().filter(|&it| self.model.arrays[it].name == name.text).collect();
         if named.is_empty() {
-            let error = name.error("unknown-name", format!("the region writes no `{}`", name.text));
+            let error =
+                name.error(Code::UnknownName, format!("the region writes no `{}`", name.text));
             let known = listed(written.map(|it| &self.model.arrays[it].name));
             return Err(error.help(format!("it writes {known}")).into());
         }
@@ -330,13 +331,13 @@ impl<'a> Draft<'a> {
                 if asked > *depth {
                     let Some(broken) = carried.take() else {
                         return Err(wanted.error(
-                            "illegal-script",
+                            Code::IllegalScript,
                             format!("values of `{}` leave this loop", name.text),
                         ));
                     };
                     let mut error = Violation { broken, unordered: None }.explain(
                         self.model,
-                        "illegal-script",
+                        Code::IllegalScript,
                         words.whole(),
                     )?;
                     error.help = vec!["the value passes from one iteration to another".into()];
@@ -347,9 +348,9 @@ impl<'a> Draft<'a> {
             self.model.privatize(array, &webs, &self.reference)?;
         }
         match wanted {
-            Some(it) if !is_found => {
-                Err(it.error("unknown-name", format!("no loop `{}` uses `{}`", it.text, name.text)))
-            }
+            Some(it) if !is_found => Err(
+                it.error(Code::UnknownName, format!("no loop `{}` uses `{}`", it.text, name.text))
+            ),
             _ => Ok(()),
         }
     }
@@ -361,7 +362,7 @@ impl<'a> Draft<'a> {
         for array in self.arrays(&name)? {
             if self.model.writes_twice(array)? {
                 return Err(name.error(
-                    "misfit",
+                    Code::Misfit,
                     format!("one statement writes several cells of `{}`", name.text),
                 ));
             }
@@ -373,7 +374,7 @@ impl<'a> Draft<'a> {
         let arrays = self.arrays(&name)?;
         let rank = arrays.iter().map(|&it| self.model.arrays[it].rank).max().unwrap_or(0);
         if rank == 0 {
-            return Err(name.error("misfit", format!("`{}` has no dimension", name.text)));
+            return Err(name.error(Code::Misfit, format!("`{}` has no dimension", name.text)));
         }
         words.expect("dimension")?;
         let dimension = words.integer(1..=rank as i64)? as usize - 1;

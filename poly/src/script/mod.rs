@@ -8,7 +8,7 @@ mod edit;
 mod names;
 
 use foehn_middle::affine::Region;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 
 use crate::dependence::{Dependence, violation};
@@ -56,7 +56,7 @@ impl Script {
             } else if script.lines.len() == MOST_LINES {
                 return Err(line
                     .peek()
-                    .error("limit", format!("a script has at most {MOST_LINES} commands")));
+                    .error(Code::Limit, format!("a script has at most {MOST_LINES} commands")));
             } else {
                 script.lines.push((region, line));
             }
@@ -67,10 +67,12 @@ impl Script {
     /// Fails if it speaks of a region that the file lacks.
     pub fn suits(&self, regions: usize) -> Result<()> {
         match self.last_region {
-            Some((number, span)) if number > regions => {
-                Err(Diagnostic::error("unknown-name", span, format!("there is no region {number}"))
-                    .into())
-            }
+            Some((number, span)) if number > regions => Err(Diagnostic::error(
+                Code::UnknownName,
+                span,
+                format!("there is no region {number}"),
+            )
+            .into()),
             _ => Ok(()),
         }
     }
@@ -106,7 +108,7 @@ impl Draft<'_> {
         let dependences = self.model.dependences(&self.reference)?;
         if let Some(found) = violation(&dependences, &self.tree, 0)? {
             let span = self.culprit(&found.broken)?;
-            return Err(found.explain(self.model, "illegal-script", span)?.into());
+            return Err(found.explain(self.model, Code::IllegalScript, span)?.into());
         }
         (self.reference, self.history) = (self.tree.clone(), Vec::new());
         Ok(())
@@ -147,6 +149,6 @@ impl Draft<'_> {
         } else {
             return Ok(());
         };
-        Err(Diagnostic::error("limit", span, format!("this {excess}")).into())
+        Err(Diagnostic::error(Code::Limit, span, format!("this {excess}")).into())
     }
 }

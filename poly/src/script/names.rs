@@ -1,7 +1,7 @@
 //! How a script names loops and statements.
 
 use foehn_middle::affine::Expr;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use super::Draft;
@@ -23,7 +23,7 @@ impl Place {
     }
 
     pub fn error(&self, message: impl Into<String>) -> Box<Diagnostic> {
-        Diagnostic::error("misfit", self.span, message).into()
+        Diagnostic::error(Code::Misfit, self.span, message).into()
     }
 }
 
@@ -57,7 +57,7 @@ impl Draft<'_> {
                 known.sort();
                 known.dedup();
                 let error = Diagnostic::error(
-                    "unknown-name",
+                    Code::UnknownName,
                     span,
                     format!("there is no loop `{name}` here"),
                 );
@@ -66,7 +66,7 @@ impl Draft<'_> {
             _ => {
                 let choices = found.iter().map(|(it, _)| format!("{}.{name}", it.leaf.name));
                 let error = Diagnostic::error(
-                    "unknown-name",
+                    Code::UnknownName,
                     span,
                     format!("several loops are named `{name}`"),
                 );
@@ -90,7 +90,7 @@ impl Draft<'_> {
             Some(found) => Ok(Place { path: found.path.clone(), span: name.span }),
             None => {
                 let error =
-                    name.error("unknown-name", format!("there is no statement `{}`", name.text));
+                    name.error(Code::UnknownName, format!("there is no statement `{}`", name.text));
                 let known = listed(placed.iter().map(|it| &it.leaf.name));
                 Err(error.help(format!("the statements are {known}")).into())
             }
@@ -116,7 +116,7 @@ impl Draft<'_> {
         let params = &self.model.params;
         params.iter().position(|it| *it == name.text).map(Expr::param).ok_or_else(|| {
             let known = listed(loops.iter().map(|it| &it.name).chain(params));
-            let error = name.error("unknown-name", format!("`{}` has no value here", name.text));
+            let error = name.error(Code::UnknownName, format!("`{}` has no value here", name.text));
             error.help(format!("the names with a value are {known}")).into()
         })
     }

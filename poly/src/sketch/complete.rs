@@ -7,7 +7,7 @@
 //! and the *validation domain* holds those of their values that leave no need unmet.
 
 use foehn_middle::affine::{Atom, Cond, Expr};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 
 use super::Specification;
 use super::shape::{Sketch, Use};
@@ -291,7 +291,8 @@ impl Search<'_> {
 
     fn explain(&self) -> Result<Diagnostic> {
         let (model, uses) = (&self.specification.model, &self.sketch.uses);
-        let error = |span, message: String| Diagnostic::error("impossible-sketch", span, message);
+        let error =
+            |span, message: String| Diagnostic::error(Code::ImpossibleSketch, span, message);
         let (Need { consumer, array, cells }, valid) = match &self.obstacle {
             Some((_, Obstacle::Unmet { need, valid })) => (need, valid),
             Some((_, Obstacle::Unbounded { statement, depth })) => {

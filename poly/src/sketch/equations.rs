@@ -3,7 +3,7 @@
 use foehn_middle::affine::{
     Access, Array, Cell, Cond, Counter, Dim, Expr, Listing, Piece, Region, Role, Statement, Writes,
 };
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 
 use super::{Layout, Specification};
@@ -61,12 +61,12 @@ impl Equations {
         let is_declared = |array: &usize| this.declarations.iter().any(|it| it.array == *array);
         if let Some(array) = (0..this.mentions.len()).find(|it| !is_declared(it)) {
             let message = format!("`{}` is not declared", this.region.arrays[array].name);
-            return Err(Diagnostic::error("unknown-name", this.mentions[array], message).into());
+            return Err(Diagnostic::error(Code::UnknownName, this.mentions[array], message).into());
         }
         let is_output =
             |it: &Declaration| !it.is_input && this.region.arrays[it.array].role == Role::Visible;
         if !this.declarations.iter().any(is_output) {
-            return Err(words.peek().error("syntax", "the specification has no `out` array"));
+            return Err(words.peek().error(Code::Syntax, "the specification has no `out` array"));
         }
         Ok(this)
     }
@@ -79,7 +79,7 @@ impl Equations {
                 || self.region.arrays.iter().any(|it| it.name == name.text)
             {
                 return Err(
-                    name.error("duplicate-name", format!("`{}` is declared twice", name.text))
+                    name.error(Code::DuplicateName, format!("`{}` is declared twice", name.text))
                 );
             }
             self.assume(Expr::param(self.region.params.len()).at_least(0));
@@ -109,7 +109,7 @@ impl Equations {
         index.or_else(|| params.iter().position(|it| *it == name.text).map(Expr::param)).ok_or_else(
             || {
                 let error = name.error(
-                    "unknown-name",
+                    Code::UnknownName,
                     format!("`{}` is neither an index nor a parameter", name.text),
                 );
                 error.help(format!("those are {}", listed(indices.iter().chain(params)))).into()
@@ -134,7 +134,8 @@ impl Equations {
         if arrays[known].rank == rank {
             return Ok(known);
         }
-        let error = name.error("type-mismatch", format!("`{}` has {rank} indices here", name.text));
+        let error =
+            name.error(Code::TypeMismatch, format!("`{}` has {rank} indices here", name.text));
         Err(error.related(self.mentions[known], format!("and {} here", arrays[known].rank)).into())
     }
 
@@ -146,8 +147,10 @@ impl Equations {
             loop {
                 let index = words.name("the name of an index")?;
                 if self.value(&indices, &index).is_ok() {
-                    return Err(index
-                        .error("duplicate-name", format!("`{}` has a value already", index.text)));
+                    return Err(index.error(
+                        Code::DuplicateName,
+                        format!("`{}` has a value already", index.text),
+                    ));
                 }
                 indices.push(index.text);
                 if !words.eat(",") {
@@ -163,11 +166,13 @@ impl Equations {
             let message = format!(
                 "there may be {MOST_EQUATIONS} equations of {MOST_DIMENSIONS} dimensions at most"
             );
-            return Err(name.error("limit", message));
+            return Err(name.error(Code::Limit, message));
         }
         let earlier = self.declarations.iter().find(|it| it.array == array);
         if earlier.is_some_and(|it| it.is_input || is_input) || self.value(&[], &name).is_ok() {
-            return Err(name.error("duplicate-name", format!("`{}` is declared twice", name.text)));
+            return Err(
+                name.error(Code::DuplicateName, format!("`{}` is declared twice", name.text))
+            );
         }
         if is_input || is_output {
             self.region.arrays[array].role = Role::Visible;
@@ -255,7 +260,7 @@ impl Equations {
                     model.setting(&it),
                     specification.cell(array, &it.coordinates)
                 );
-                Err(Box::new(Diagnostic::error("invalid-equations", span, message)))
+                Err(Box::new(Diagnostic::error(Code::InvalidEquations, span, message)))
             }
         };
         let mut domains = vec![Set::parse(""); model.arrays.len()];
@@ -270,7 +275,7 @@ impl Equations {
             for at in 0..if cells.is_empty()? { 0 } else { rank } {
                 if !cells.uniform().is_bounded(at)? {
                     let message = format!("index {} of this array lacks a bound", at + 1);
-                    return Err(Diagnostic::error("invalid-equations", *span, message).into());
+                    return Err(Diagnostic::error(Code::InvalidEquations, *span, message).into());
                 }
             }
             refuse(&cells.intersect(&domains[*array]), *array, *span, "is defined twice")?;

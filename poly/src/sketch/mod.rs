@@ -7,7 +7,7 @@ mod shape;
 mod values;
 
 use foehn_middle::affine::{Atom, Dim, Expr, Region, Role, Scan, Writes};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::FileId;
 
 pub use self::equations::Equations;
@@ -164,7 +164,7 @@ impl Specification {
             let span =
                 sketch.uses.iter().find(|it| it.array == array).map_or(sketch.span, |it| it.span);
             let error = Diagnostic::error(
-                "impossible-sketch",
+                Code::ImpossibleSketch,
                 span,
                 format!("this overwrites `{name}` while its old value is needed"),
             );
@@ -209,7 +209,7 @@ fn refuse_races(model: &Model, tree: &[Node], allocations: &[storage::Allocation
     }
     let Some(found) = violation(&dependences, tree, 0)? else { return Ok(()) };
     let span = found.unordered.as_ref().map_or(foehn_middle::source::Span::NONE, |it| it.span);
-    Err(found.explain(model, "impossible-sketch", span)?.into())
+    Err(found.explain(model, Code::ImpossibleSketch, span)?.into())
 }
 
 /// Completes a sketch of some equations.
@@ -237,7 +237,7 @@ impl Specification {
         let mut model = Model::of(region)?;
         let times = tree::times(&model.source_order(region));
         let refuse = |span, what: String| {
-            let error = Diagnostic::error("not-equations", span, what);
+            let error = Diagnostic::error(Code::NotEquations, span, what);
             Box::new(error.help(
                 "a sketch needs one definition for each point of a field; `foehn loops` does not",
             ))

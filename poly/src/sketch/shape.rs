@@ -1,7 +1,7 @@
 //! Reads a sketch.
 
 use foehn_middle::affine::{Cond, Expr, Mode, Role};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 
 use super::Specification;
@@ -95,7 +95,7 @@ impl Reader<'_> {
             .or_else(|| params.iter().position(|it| *it == name.text).map(Expr::param))
             .ok_or_else(|| {
                 let error =
-                    name.error("unknown-name", format!("`{}` has no value here", name.text));
+                    name.error(Code::UnknownName, format!("`{}` has no value here", name.text));
                 error
                     .help(format!(
                         "the names with a value are {}",
@@ -116,11 +116,13 @@ impl Reader<'_> {
         let name = words.name("a name for the loop")?;
         if self.value(&name).is_ok() {
             return Err(
-                name.error("duplicate-name", format!("`{}` has a value already", name.text))
+                name.error(Code::DuplicateName, format!("`{}` has a value already", name.text))
             );
         }
         if self.counters.len() == MOST_LOOPS {
-            return Err(name.error("limit", format!("a sketch nests at most {MOST_LOOPS} loops")));
+            return Err(
+                name.error(Code::Limit, format!("a sketch nests at most {MOST_LOOPS} loops"))
+            );
         }
         let counter = Expr::counter(self.counters.len());
         self.counters.push(name.text.clone());
@@ -148,7 +150,7 @@ impl Reader<'_> {
         let [array] = named[..] else {
             let how_many = if named.is_empty() { "no" } else { "more than one" };
             let error = name.error(
-                "unknown-name",
+                Code::UnknownName,
                 format!("the specification computes {how_many} `{}`", name.text),
             );
             return Err(error
@@ -160,7 +162,7 @@ impl Reader<'_> {
         let (span, rank) = (name.span.to(words.last()), model.arrays[array].rank);
         if indices.len() != rank {
             let message = format!("`{}` has {rank} dimensions, not {}", name.text, indices.len());
-            return Err(Word { span, ..name }.error("type-mismatch", message));
+            return Err(Word { span, ..name }.error(Code::TypeMismatch, message));
         }
         if words.peek().text != "}" && !words.is_done() {
             words.expect(";")?;
@@ -188,7 +190,7 @@ impl Reader<'_> {
         }
         if self.uses.len() == MOST_USES {
             let message = format!("a sketch has at most {MOST_USES} statements");
-            return Err(Diagnostic::error("limit", statement.span, message).into());
+            return Err(Diagnostic::error(Code::Limit, statement.span, message).into());
         }
         let own = statement.counters[self.counters.len()..].iter().map(Header::new);
         nodes.extend(nest(own, vec![leaf(self.uses.len(), statement.counters.len())]));

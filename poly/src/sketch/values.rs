@@ -1,6 +1,7 @@
 //! Reads the right side of an equation. Its operators are C's, and all its numbers are doubles.
 
 use foehn_middle::affine::{Access, Cell, Piece, Writes};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Library;
 
 use super::Equations;
@@ -50,7 +51,7 @@ impl Value<'_> {
         }
         if !words.eat("?") {
             return comparison.map_or(Ok(()), |it| {
-                Err(it.error("type-mismatch", "a comparison must be followed by `?`"))
+                Err(it.error(Code::TypeMismatch, "a comparison must be followed by `?`"))
             });
         }
         self.put(" ? ");
@@ -72,7 +73,7 @@ impl Value<'_> {
             let number = words.next();
             let value = number.text.parse::<f64>().ok().filter(|it| it.is_finite());
             let value = value.ok_or_else(|| {
-                number.error("invalid-literal", "this is not a number that a double holds")
+                number.error(Code::InvalidLiteral, "this is not a number that a double holds")
             })?;
             self.put(format!("{value:?}"));
             return Ok(());
@@ -81,7 +82,7 @@ impl Value<'_> {
         if words.peek().text == "(" {
             let unknown = || {
                 name.error(
-                    "unknown-name",
+                    Code::UnknownName,
                     format!("`{}` is not a function of the maths library", name.text),
                 )
             };

@@ -1,7 +1,7 @@
 //! Reads the domains and accesses of a stencil's statements off its plain loops.
 
 use foehn_middle::affine::{self, Cell, Cond, Counter, Expr, Region, Role, Statement, Writes};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis};
 use foehn_middle::loops::{
     self, Access, Array, Buffer, Condition, Index, IndexOp, Kernel, LoopKind, Nest, Op, Param,
@@ -109,7 +109,7 @@ impl<'a> Extracted<'a> {
                     "a time loop cannot go around a stencil that assigns `{}`",
                     signature.scalars[scalar].name
                 );
-                return Err(Diagnostic::error("not-affine", this.region.span, message).into());
+                return Err(Diagnostic::error(Code::NotAffine, this.region.span, message).into());
             }
             this.prologues.push(prologue);
         }

@@ -4,7 +4,7 @@
 mod extract;
 mod lower;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::signature::{Footprint, ScalarParam, Signature};
@@ -75,7 +75,7 @@ fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>
     let refuse = |code, message: String| Box::new(Diagnostic::error(code, Span::NONE, message));
     if signature.scalars.iter().any(|it| it.name == "steps") {
         return Err(refuse(
-            "duplicate-name",
+            Code::DuplicateName,
             format!("`{}` has a scalar `steps` of its own", signature.name),
         ));
     }
@@ -86,14 +86,14 @@ fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>
         let [x, y] = names.each_ref().map(|name| {
             let found = signature.fields.iter().position(|it| it.name == *name);
             found.ok_or_else(|| {
-                refuse("usage", format!("`{}` has no field `{name}`", signature.name))
+                refuse(Code::Usage, format!("`{}` has no field `{name}`", signature.name))
             })
         });
         let (x, y) = (x?, y?);
         let shape = |it: usize| (signature.fields[it].element, signature.fields[it].axes);
         if x == y || shape(x) != shape(y) || swaps.iter().flatten().any(|it| [x, y].contains(it)) {
             return Err(refuse(
-                "usage",
+                Code::Usage,
                 "a swap takes two fields of one type, each in no other swap".into(),
             ));
         }

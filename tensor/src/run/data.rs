@@ -1,7 +1,7 @@
 //! Tensors as files hold them, and whether they suit a program.
 
 use crate::{Format, Role, TensorId};
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 
 use crate::TensorSource;
 use foehn_driver::Result;
@@ -130,7 +130,7 @@ impl Inputs {
         let program = &source.program;
         let fault = |id, message: String| {
             let tensor = program.tensor(id);
-            Diagnostic::error("bad-input", tensor.span, format!("`{}` {message}", tensor.name))
+            Diagnostic::error(Code::BadInput, tensor.span, format!("`{}` {message}", tensor.name))
         };
         if let Some(id) =
             program.with_role(Role::Input).find(|id| data.iter().all(|it| it.0 != *id))

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::Format;
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Scalar;
 
 use super::data::{Content, Data, MOST};
@@ -29,7 +30,8 @@ impl FileType {
             Some("npz") => Ok(FileType::Npz),
             _ => {
                 let message = format!("cannot tell what kind of file `{}` is", path.display());
-                Err(Error::new("usage", message).help("it must end in .mtx, .npy, .npz or .tns"))
+                Err(Error::new(Code::Usage, message)
+                    .help("it must end in .mtx, .npy, .npz or .tns"))
             }
         }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::print::Unit;
 use crate::{Expansion, Level, MAX_RANK, Plan, Tensor, TensorId};
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Scalar;
 
 use super::data::{Content, Data};
@@ -57,7 +58,7 @@ fn mkl_flags() -> Result<Vec<String>> {
         ])
     };
     roots.map(PathBuf::from).find_map(flags).ok_or_else(|| {
-        Error::new("no-library", "cannot find MKL")
+        Error::new(Code::NoLibrary, "cannot find MKL")
             .help("set MKLROOT, or `pip install mkl-devel` in the active environment")
     })
 }
@@ -153,7 +154,7 @@ impl Instance<'_> {
         type Message = unsafe extern "C" fn(Object) -> *const c_char;
         // SAFETY: This is its type, and after a failure it gives a C string.
         let text = unsafe { CStr::from_ptr(self.function::<Message>("error")(self.object)) };
-        Error::new("bad-input", text.to_string_lossy())
+        Error::new(Code::BadInput, text.to_string_lossy())
     }
 
     /// Stores an input in its format.
@@ -166,7 +167,7 @@ impl Instance<'_> {
         };
         let (verb, (indices, values)) = if format.is_dense() {
             let too_large =
-                || Error::new("bad-input", format!("`{name}` needs more memory than there is"));
+                || Error::new(Code::BadInput, format!("`{name}` needs more memory than there is"));
             let values = data.dense(&format.modes().collect::<Vec<_>>()).ok_or_else(too_large);
             ("set", (Vec::new(), values.map_err(located)?))
         } else {

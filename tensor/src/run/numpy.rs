@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::Path;
 
 use crate::Format;
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::{Constant, Scalar};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
@@ -42,7 +43,7 @@ fn read(
     let file = std::fs::File::open(path).map_err(|it| Error::io("read", path, it))?;
     let origin = path.display().to_string();
     let data = decode(BufReader::new(file))
-        .map_err(|fault| Error::new("bad-input", format!("{origin}: `{name}` {fault}")))?;
+        .map_err(|fault| Error::new(Code::BadInput, format!("{origin}: `{name}` {fault}")))?;
     Ok(Data { origin, ..data })
 }
 

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use crate::MAX_RANK;
+use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::{Constant, Scalar};
 
 use foehn_driver::{Error, Result};
@@ -43,7 +44,7 @@ impl Lines {
     }
 
     pub fn refuse(&self, fault: impl Display) -> Error {
-        Error::new("bad-input", format!("{}: `{}` {fault}", self.place(), self.tensor))
+        Error::new(Code::BadInput, format!("{}: `{}` {fault}", self.place(), self.tensor))
     }
 
     /// The next line, whatever it holds.

@@ -1,6 +1,6 @@
 //! Checks `globals`, `stencil` and `stencil_function` blocks and their members.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis, Interval};
 use foehn_middle::scalar::Constant;
 use foehn_middle::source::Span;
@@ -35,7 +35,7 @@ impl Checker<'_> {
     fn globals_block(&mut self, block: &Block) {
         if let Some(earlier) = self.globals_block.replace(block.name.span) {
             let message = "a program has only one `globals` block";
-            let error = Diagnostic::error("duplicate-name", block.name.span, message);
+            let error = Diagnostic::error(Code::DuplicateName, block.name.span, message);
             self.findings.add(error.related(earlier, "the first is here"));
         }
         let mut strays: Vec<Span> = block.bodies.iter().map(|body| body.span).collect();
@@ -63,7 +63,7 @@ impl Checker<'_> {
         }
         for span in strays {
             self.findings.add(Diagnostic::error(
-                "invalid-member",
+                Code::InvalidMember,
                 span,
                 "`globals` holds only variables",
             ));
@@ -79,7 +79,7 @@ impl Checker<'_> {
             _ => {
                 let message =
                     format!("the global `{}` is not a `bool`, `int` or `double`", name.text);
-                return self.findings.error("invalid-type", ty.span.to(name.span), message);
+                return self.findings.error(Code::InvalidType, ty.span.to(name.span), message);
             }
         };
         let Some(default) = default else {
@@ -88,7 +88,7 @@ impl Checker<'_> {
         let value = self.constant(default, "a default")?;
         if value.ty().is_float() && !scalar.is_float() {
             let message = format!("`{}` cannot hold a floating-point default", name.text);
-            let error = Diagnostic::error("type-mismatch", default.span, message);
+            let error = Diagnostic::error(Code::TypeMismatch, default.span, message);
             return self.findings.refuse(error.related(ty.span, "its type"));
         }
         Some(GlobalValue::Scalar(value.cast(scalar)))
@@ -104,7 +104,7 @@ impl Checker<'_> {
                     serde_json::from_str(text).unwrap_or_else(|_| text.trim_matches('"').into());
                 Some(GlobalValue::String(text))
             }
-            Some(other) => self.findings.error("type-mismatch", other.span, "expected a string"),
+            Some(other) => self.findings.error(Code::TypeMismatch, other.span, "expected a string"),
         }
     }
 
@@ -116,7 +116,7 @@ impl Checker<'_> {
         match (&declarator.initialiser, &declarator.shape) {
             (Some(Initialiser::List(values)), Shape::Plain) if values.len() > 1 => {
                 let message = format!("`{}` holds only one value", declarator.name.text);
-                self.findings.error("type-mismatch", values[1].span, message)
+                self.findings.error(Code::TypeMismatch, values[1].span, message)
             }
             (Some(Initialiser::List(values)), _) => Some(values.first()),
             (Some(Initialiser::Value(value)), _) => Some(Some(value)),
@@ -140,7 +140,7 @@ impl Checker<'_> {
                 }
                 _ => {
                     let error =
-                        Diagnostic::error("invalid-member", member.span, "this is not a member");
+                        Diagnostic::error(Code::InvalidMember, member.span, "this is not a member");
                     self.findings.add(error.help("statements belong in `Do`"));
                 }
             }
@@ -162,7 +162,7 @@ impl Checker<'_> {
         let depth = 1 + callees().map(|callee| callee.depth).max().unwrap_or(0);
         if depth > limits::NESTING {
             let message = format!("calls are nested more than {} deep", limits::NESTING);
-            return self.findings.error("limit", block.name.span, message);
+            return self.findings.error(Code::Limit, block.name.span, message);
         }
         Some(Routine {
             name,
@@ -220,15 +220,16 @@ impl Checker<'_> {
                 "a parameter is a `storage`, an `offset` or a `direction`",
             ),
         };
-        self.findings
-            .refuse(Diagnostic::error("invalid-member", declarator.name.span, message).help(help))
+        self.findings.refuse(
+            Diagnostic::error(Code::InvalidMember, declarator.name.span, message).help(help),
+        )
     }
 
     /// There is at least one.
     fn bodies(&mut self, block: &Block) -> Option<Vec<Body>> {
         if block.bodies.is_empty() {
             let message = format!("`{}` has no `Do`", block.name.text);
-            return self.findings.error("missing-do", block.name.span, message);
+            return self.findings.error(Code::MissingDo, block.name.span, message);
         }
         let mut seen = FxHashMap::default();
         self.each(&block.bodies, |checker, body| {
@@ -240,7 +241,7 @@ impl Checker<'_> {
             let calls = std::mem::take(&mut checker.draft.calls);
             if let Some(earlier) = seen.insert(levels?, body.span) {
                 let error =
-                    Diagnostic::error("duplicate-name", body.span, "this `Do` is defined twice");
+                    Diagnostic::error(Code::DuplicateName, body.span, "this `Do` is defined twice");
                 return checker.findings.refuse(error.related(earlier, "first defined here"));
             }
             Some(Body { levels: levels?, statements, calls })
@@ -250,7 +251,7 @@ impl Checker<'_> {
     fn overload_levels(&mut self, bounds: &[syntax::Expr; 2], span: Span) -> Option<Interval> {
         if self.draft.layer == Layer::Control {
             return self.findings.error(
-                "invalid-overload",
+                Code::InvalidOverload,
                 span,
                 "a stencil's `Do` takes no levels",
             );
@@ -264,7 +265,7 @@ impl Checker<'_> {
         let first = &block.bodies[0];
         if let Some(other) = block.bodies.iter().find(|body| yields(body) != yields(first)) {
             let message = "either every `Do` returns a value or none does";
-            let error = Diagnostic::error("invalid-overload", other.span, message);
+            let error = Diagnostic::error(Code::InvalidOverload, other.span, message);
             return self.findings.refuse(error.related(first.span, "this one differs"));
         }
         Some(if yields(first) { RoutineKind::Function } else { RoutineKind::Procedure })
@@ -279,7 +280,7 @@ impl Checker<'_> {
                 let name = &self.variable(fields[0]).name;
                 let message = format!("`{name}` has two boundary conditions");
                 let error =
-                    Diagnostic::error("invalid-boundary-condition", statement.span, message);
+                    Diagnostic::error(Code::InvalidBoundaryCondition, statement.span, message);
                 self.findings.add(error.related(earlier, "the first is here"));
             }
         }

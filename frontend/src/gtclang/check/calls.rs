@@ -1,6 +1,6 @@
 //! Checks calls of stencils, stencil functions, the maths library and the user's C++ functions.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Anchor, Bound, Interval};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
@@ -27,7 +27,7 @@ impl Checker<'_> {
         let callee = self.routine(id);
         if callee.kind != RoutineKind::Function {
             let error = Diagnostic::error(
-                "type-mismatch",
+                Code::TypeMismatch,
                 span,
                 format!("`{}` returns no value", callee.name),
             );
@@ -54,7 +54,7 @@ impl Checker<'_> {
             _ => None,
         };
         if let Some(message) = misplaced {
-            return self.findings.error("misplaced-statement", span, message);
+            return self.findings.error(Code::MisplacedStatement, span, message);
         }
         if arguments.len() != callee.parameters.len() {
             let noun = if callee.is_stencil() { "field" } else { "argument" };
@@ -90,7 +90,7 @@ impl Checker<'_> {
                 VariableKind::Direction => "`i`, `j`, `k` or a `direction`",
                 _ => "a field or a call of a stencil function",
             };
-            let error = Diagnostic::error("argument-kind", span, format!("expected {expected}"));
+            let error = Diagnostic::error(Code::ArgumentKind, span, format!("expected {expected}"));
             error.related(parameter.span, format!("for this parameter of `{}`", callee.name))
         };
         let callee = self.routine(callee);
@@ -152,7 +152,7 @@ impl Checker<'_> {
         let Some(body) = routine.body_for(Some(levels)) else {
             let (from, to) = (spell_level(levels.first), spell_level(levels.last));
             let message = format!("`{}` has no `Do(k_from = {from}, k_to = {to})`", routine.name);
-            let error = Diagnostic::error("no-overload", calls.pop()?, message)
+            let error = Diagnostic::error(Code::NoOverload, calls.pop()?, message)
                 .called_from(calls)
                 .related(routine.span, "defined here")
                 .help("the levels of an overload must equal those of the region");
@@ -172,10 +172,10 @@ impl Checker<'_> {
         arguments: &[syntax::Expr],
         span: Span,
     ) -> Option<StatementKind> {
-        const CODE: &str = "invalid-boundary-condition";
+        const CODE: Code = Code::InvalidBoundaryCondition;
         if self.draft.layer != Layer::Control {
             let message = "a boundary condition belongs to a stencil or its `Do`";
-            return self.findings.error("misplaced-statement", span, message);
+            return self.findings.error(Code::MisplacedStatement, span, message);
         }
         let (path, fields) = match arguments {
             [
@@ -206,7 +206,7 @@ impl Checker<'_> {
                 _ => checker.findings.error(CODE, field.span, "expected the plain name of a field"),
             })?;
         let message = "`boundary_condition` has no effect, as in gtclang";
-        let warning = Diagnostic::warning("inert-boundary-condition", span, message);
+        let warning = Diagnostic::warning(Code::InertBoundaryCondition, span, message);
         self.findings.add(
             warning.help("set the edges with `iteration_space`, or fill the halo before the call"),
         );
@@ -278,7 +278,7 @@ impl Checker<'_> {
         let first = results.next().flatten();
         let Some(ty) = first.filter(|_| results.all(|other| other == first)) else {
             let message = format!("cannot tell what `{name}` takes and returns here");
-            let error = Diagnostic::error("unsupported-function", span, message)
+            let error = Diagnostic::error(Code::UnsupportedFunction, span, message)
                 .related(overloads[0].span, "declared here")
                 .help("it must take and return `bool`, `int` or `double` by value, and say so");
             return self.findings.refuse(error);
@@ -350,7 +350,7 @@ impl Overload {
 }
 
 fn wrong_count(name: &str, expected: String, given: usize, span: Span) -> Diagnostic {
-    Diagnostic::error("argument-count", span, format!("`{name}` takes {expected}, not {given}"))
+    Diagnostic::error(Code::ArgumentCount, span, format!("`{name}` takes {expected}, not {given}"))
 }
 
 fn spell_level(Bound { anchor, offset }: Bound) -> String {

@@ -1,6 +1,6 @@
 //! Types expressions as C++ does, with `bool`, `int` and one floating-point type.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
@@ -30,7 +30,9 @@ impl Checker<'_> {
         let checked = check(self);
         self.draft.wants_constant = outer;
         checked?.evaluate(&self.draft.variables).map_or_else(
-            |span| self.findings.error("not-constant", span, format!("{what} must be a constant")),
+            |span| {
+                self.findings.error(Code::NotConstant, span, format!("{what} must be a constant"))
+            },
             Some,
         )
     }
@@ -44,7 +46,7 @@ impl Checker<'_> {
             }
             syntax::ExprKind::Name(path) => return self.name(path, span),
             syntax::ExprKind::Axis(_) | syntax::ExprKind::Level(_) => {
-                return self.findings.error("type-mismatch", span, "expected a value");
+                return self.findings.error(Code::TypeMismatch, span, "expected a value");
             }
             syntax::ExprKind::Unary(operator, operand) => {
                 let operand = self.expr(operand)?;
@@ -67,7 +69,7 @@ impl Checker<'_> {
             syntax::ExprKind::Assign { operator, target, value } => {
                 if let syntax::ExprKind::Assign { operator: None, .. } = value.kind {
                     let error = Diagnostic::error(
-                        "invalid-assignment",
+                        Code::InvalidAssignment,
                         span,
                         "assignments cannot be chained",
                     );
@@ -80,7 +82,7 @@ impl Checker<'_> {
                 let target = self.target(target)?;
                 if let (Place::Field(..), _) | (_, Scalar::I1) = target {
                     let message = "`++` and `--` apply only to numeric locals";
-                    return self.findings.error("invalid-assignment", span, message);
+                    return self.findings.error(Code::InvalidAssignment, span, message);
                 }
                 let one = ExprKind::Constant(Constant::int(Scalar::I32, 1));
                 let one = Expr { kind: one, ty: Scalar::I32, span };
@@ -89,7 +91,7 @@ impl Checker<'_> {
             syntax::ExprKind::Cast(ty, operand) => {
                 let TypeKind::Scalar(scalar) = self.resolve_type(ty)? else {
                     return self.findings.error(
-                        "invalid-type",
+                        Code::InvalidType,
                         ty.span,
                         "a cast is to `bool`, `int` or `double`",
                     );
@@ -111,14 +113,18 @@ impl Checker<'_> {
                 if double.is_finite() && !single.is_finite() =>
             {
                 let message = "this number is too large for single precision";
-                return self.findings.error("invalid-literal", span, message);
+                return self.findings.error(Code::InvalidLiteral, span, message);
             }
             (&Literal::Real { single, .. }, Scalar::F32) => {
                 Constant::float(Scalar::F32, single.into())
             }
             (&Literal::Real { double, .. }, real) => Constant::float(real, double),
             (Literal::String(_), _) => {
-                return self.findings.error("type-mismatch", span, "a stencil cannot use a string");
+                return self.findings.error(
+                    Code::TypeMismatch,
+                    span,
+                    "a stencil cannot use a string",
+                );
             }
         })
     }
@@ -133,7 +139,7 @@ impl Checker<'_> {
                 GlobalValue::Scalar(value) => (Place::Global(id), value.ty()),
                 GlobalValue::String(_) => {
                     return self.findings.error(
-                        "type-mismatch",
+                        Code::TypeMismatch,
                         span,
                         "a stencil cannot use a string",
                     );
@@ -144,7 +150,7 @@ impl Checker<'_> {
             }
             other => {
                 let message = format!("`{path}` is {}, not a value", other.describe());
-                return self.findings.error("type-mismatch", span, message);
+                return self.findings.error(Code::TypeMismatch, span, message);
             }
         };
         Some(Expr { kind: ExprKind::Read(place), ty, span })
@@ -161,15 +167,16 @@ impl Checker<'_> {
             (true, Some(value)) => {
                 return Some(Expr { kind: ExprKind::Constant(value), ty: value.ty(), span });
             }
-            (true, None) => {
-                Diagnostic::error("not-constant", span, format!("`{path}` is not a constant")).help(
-                    "it must be `const` or `constexpr`, and made of numbers and other constants",
-                )
-            }
+            (true, None) => Diagnostic::error(
+                Code::NotConstant,
+                span,
+                format!("`{path}` is not a constant"),
+            )
+            .help("it must be `const` or `constexpr`, and made of numbers and other constants"),
             (false, _) => {
                 let message =
                     format!("`{path}` is a variable at file scope, which a stencil cannot use");
-                Diagnostic::error("file-scope-variable", span, message)
+                Diagnostic::error(Code::FileScopeVariable, span, message)
                     .help("move it into `globals`, or make it a macro")
             }
         };
@@ -180,7 +187,7 @@ impl Checker<'_> {
         if self.draft.layer == Layer::Control && !self.draft.wants_constant {
             let message =
                 format!("the field `{}` is used outside a region", self.variable(id).name);
-            let error = Diagnostic::error("field-outside-region", span, message);
+            let error = Diagnostic::error(Code::FieldOutsideRegion, span, message);
             return self
                 .findings
                 .refuse(error.help("put this inside `vertical_region(k_start, k_end)`"));
@@ -198,7 +205,7 @@ impl Checker<'_> {
     ) -> Option<Expr> {
         match (self.resolve(callee)?, is_subscript, arguments) {
             (Meaning::Variable(_, VariableKind::Field { .. }), _, []) => {
-                self.findings.error("invalid-index", span, "expected one to three indices")
+                self.findings.error(Code::InvalidIndex, span, "expected one to three indices")
             }
             (Meaning::Variable(id, VariableKind::Field { .. }), ..) => {
                 self.field(id, arguments, span)
@@ -221,7 +228,7 @@ impl Checker<'_> {
             (other, ..) => {
                 let done = if is_subscript { "indexed like this" } else { "called" };
                 let message = format!("`{callee}` is {}, and cannot be {done}", other.describe());
-                self.findings.error("type-mismatch", span, message)
+                self.findings.error(Code::TypeMismatch, span, message)
             }
         }
     }
@@ -244,7 +251,7 @@ impl Checker<'_> {
             }
             _ => return Some(index),
         };
-        self.findings.error("invalid-index", index.span, message)
+        self.findings.error(Code::InvalidIndex, index.span, message)
     }
 
     pub(super) fn chain(
@@ -289,14 +296,14 @@ impl Checker<'_> {
             return Some(());
         }
         let error =
-            Diagnostic::error("type-mismatch", span, format!("`{symbol}` takes only integers"));
+            Diagnostic::error(Code::TypeMismatch, span, format!("`{symbol}` takes only integers"));
         self.findings.refuse(if symbol == "%" { error.help("use `math::fmod`") } else { error })
     }
 
     fn target(&mut self, target: &syntax::Expr) -> Option<(Place, Scalar)> {
         let Expr { kind: ExprKind::Read(place), ty, span } = self.expr(target)? else {
             let message = "only a field, a local or a global can be assigned";
-            return self.findings.error("invalid-assignment", target.span, message);
+            return self.findings.error(Code::InvalidAssignment, target.span, message);
         };
         let in_control = self.draft.layer == Layer::Control;
         let (name, declared, is_const, is_uniform) = match place {
@@ -323,7 +330,7 @@ impl Checker<'_> {
             }
             _ => return Some((place, ty)),
         };
-        let error = Diagnostic::error("invalid-assignment", span, message);
+        let error = Diagnostic::error(Code::InvalidAssignment, span, message);
         self.findings.refuse(error.related(declared, "declared here"))
     }
 
@@ -334,7 +341,7 @@ impl Checker<'_> {
             return Some(());
         }
         let error = Diagnostic::error(
-            "vertical-write",
+            Code::VerticalWrite,
             span,
             "a field cannot be written at a vertical offset",
         );

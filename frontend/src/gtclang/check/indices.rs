@@ -1,6 +1,6 @@
 //! Reads indices such as `i + 1` and `-o + 2`, and bounds such as `k_end - 1`.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axis, Bound};
 use foehn_middle::limits::OFFSET;
 use foehn_middle::scalar::{Constant, Prim};
@@ -47,7 +47,7 @@ impl Checker<'_> {
                 Some(Level { axis, bound: Bound { offset, ..bound } })
             }
             _ => {
-                let error = Diagnostic::error("invalid-level", expr.span, "expected a level");
+                let error = Diagnostic::error(Code::InvalidLevel, expr.span, "expected a level");
                 self.findings.refuse(
                     error.help(
                         "write `k_start`, `k_end` or an `interval`, plus or minus a constant",
@@ -61,7 +61,7 @@ impl Checker<'_> {
         let level = self.level(expr)?;
         if level.axis != axis {
             let message = format!("expected a bound along {axis}, found one along {}", level.axis);
-            return self.findings.error("invalid-level", expr.span, message);
+            return self.findings.error(Code::InvalidLevel, expr.span, message);
         }
         Some(level.bound)
     }
@@ -73,12 +73,12 @@ impl Checker<'_> {
         span: Span,
     ) -> Option<Vec<Shift>> {
         if indices.len() > Axis::ALL.len() {
-            return self.findings.error("invalid-index", span, "expected one to three indices");
+            return self.findings.error(Code::InvalidIndex, span, "expected one to three indices");
         }
         let shifts = indices.iter().map(|index| self.shift(index)).collect::<Option<Vec<_>>>()?;
         if shifts.len() > 1 && shifts.iter().any(|shift| matches!(shift.along, Along::Offset(_))) {
             return self.findings.error(
-                "invalid-index",
+                Code::InvalidIndex,
                 span,
                 "an `offset` stands alone in an index",
             );
@@ -92,7 +92,7 @@ impl Checker<'_> {
         {
             Some(axis) => {
                 let message = format!("`{}` has no {axis} axis", variable.name);
-                let error = Diagnostic::error("missing-axis", span, message);
+                let error = Diagnostic::error(Code::MissingAxis, span, message);
                 self.findings.refuse(error.related(variable.span, format!("declared over {axes}")))
             }
             None => Some(shifts),
@@ -101,7 +101,8 @@ impl Checker<'_> {
 
     fn shift(&mut self, index: &Expr) -> Option<Shift> {
         self.shift_or(index, |_| {
-            let error = Diagnostic::error("invalid-index", index.span, "an index names its axis");
+            let error =
+                Diagnostic::error(Code::InvalidIndex, index.span, "an index names its axis");
             error.help("write `i`, `j` or `k`, plus or minus a constant")
         })
     }
@@ -127,7 +128,7 @@ impl Checker<'_> {
     fn within_limit(&mut self, distance: i64, span: Span) -> Option<i32> {
         if distance.abs() >= i64::from(OFFSET) {
             return self.findings.error(
-                "limit",
+                Code::Limit,
                 span,
                 format!("an offset must be less than {OFFSET}"),
             );
@@ -144,7 +145,7 @@ impl Checker<'_> {
     fn whole(&mut self, constant: Constant, what: &str, span: Span) -> Option<i64> {
         if constant.ty().is_float() {
             return self.findings.error(
-                "type-mismatch",
+                Code::TypeMismatch,
                 span,
                 format!("{what} must be an integer"),
             );
@@ -206,7 +207,7 @@ impl Checker<'_> {
             let term = if *operator == Binary::Prim(Prim::Sub) { term.negated() } else { term };
             if total.base.is_some() && term.base.is_some() {
                 return self.findings.error(
-                    "not-constant",
+                    Code::NotConstant,
                     operand.span,
                     format!("{WHAT} must be a constant"),
                 );

@@ -8,7 +8,7 @@ mod indices;
 mod statements;
 mod surroundings;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axis, Interval};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
@@ -124,14 +124,14 @@ impl<'a> Checker<'a> {
             Some(Meaning::Symbol(Symbol::Broken)) => None,
             Some(Meaning::MemberFunction(declared)) => {
                 let message = format!("`{path}` is a member function, which `Do` cannot call");
-                let error = Diagnostic::error("unsupported-function", path.span, message)
+                let error = Diagnostic::error(Code::UnsupportedFunction, path.span, message)
                     .related(declared, "declared here")
                     .help("make it a `stencil_function`, or move it to file scope");
                 self.findings.refuse(error)
             }
             Some(Meaning::Symbol(Symbol::Unread(origin))) => {
                 let message = format!("`{path}` is `{origin}`, whose declaration was not read");
-                let error = Diagnostic::error("unsupported-function", path.span, message)
+                let error = Diagnostic::error(Code::UnsupportedFunction, path.span, message)
                     .related(origin.span, "brought in here")
                     .help("name the folder of its header with `-I`");
                 self.findings.refuse(error)
@@ -140,7 +140,7 @@ impl<'a> Checker<'a> {
                 self.ambiguous(path, several.rivals())
             }
             None if path.simple() == Some(&self.draft.name) => {
-                self.findings.error("recursion", path.span, format!("`{path}` calls itself"))
+                self.findings.error(Code::Recursion, path.span, format!("`{path}` calls itself"))
             }
             None => self.undeclared(path),
             meaning => meaning,
@@ -149,7 +149,7 @@ impl<'a> Checker<'a> {
 
     fn ambiguous<T>(&mut self, path: &Path, rivals: &[Symbol]) -> Option<T> {
         let message = format!("`{path}` has more than one meaning here");
-        let mut error = Diagnostic::error("ambiguous-name", path.span, message);
+        let mut error = Diagnostic::error(Code::AmbiguousName, path.span, message);
         for rival in rivals {
             let span = match rival {
                 Symbol::Variable(_, span) => *span,
@@ -167,7 +167,7 @@ impl<'a> Checker<'a> {
             return None;
         }
         let error =
-            Diagnostic::error("undeclared-name", path.span, format!("`{path}` is not declared"));
+            Diagnostic::error(Code::UndeclaredName, path.span, format!("`{path}` is not declared"));
         let spelled = |prefix: &str| {
             let parts = vec![prefix.to_owned(), path.last().to_owned()];
             let path = Path { parts, ..path.clone() };
@@ -211,7 +211,7 @@ impl<'a> Checker<'a> {
             self.symbols.alternatives(path).filter(|(_, symbol)| matches!(symbol, Symbol::Type(_)));
         let types = types.map(|(name, _)| name).chain(["double", "float", "int", "bool", "auto"]);
         let message = format!("`{path}` is not a type of the stencil language");
-        let error = Diagnostic::error("invalid-type", path.span, message);
+        let error = Diagnostic::error(Code::InvalidType, path.span, message);
         self.findings.refuse(suggest(error, path.last(), types))
     }
 
@@ -224,7 +224,7 @@ impl<'a> Checker<'a> {
             }
             if !matches!(earlier_kind, VariableKind::Local(_)) {
                 let message = format!("`{}` hides a field or parameter", name.text);
-                let error = Diagnostic::error("hidden-field", name.span, message);
+                let error = Diagnostic::error(Code::HiddenField, name.span, message);
                 self.findings.add(error.related(span, "declared here"));
             }
         }
@@ -246,7 +246,7 @@ impl<'a> Checker<'a> {
 
     fn duplicate<T>(&mut self, name: &Name, earlier: Span) -> Option<T> {
         let message = format!("`{}` is declared twice", name.text);
-        let error = Diagnostic::error("duplicate-name", name.span, message);
+        let error = Diagnostic::error(Code::DuplicateName, name.span, message);
         self.findings.refuse(error.related(earlier, "first declared here"))
     }
 

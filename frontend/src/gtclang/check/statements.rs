@@ -1,6 +1,6 @@
 //! Checks statements and the declarations among them.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis, Direction, Interval, Window};
 use foehn_middle::source::Span;
 use rustc_hash::FxHashMap;
@@ -33,7 +33,7 @@ impl Checker<'_> {
             syntax::StatementKind::Return(Some(_))
                 if is_void || self.draft.layer != Layer::Function =>
             {
-                self.findings.error("misplaced-return", last.span, "this `Do` returns no value")
+                self.findings.error(Code::MisplacedReturn, last.span, "this `Do` returns no value")
             }
             syntax::StatementKind::Return(Some(value)) => {
                 self.expr(value).map(StatementKind::Return)
@@ -84,7 +84,7 @@ impl Checker<'_> {
             }
             syntax::StatementKind::Return(_) => {
                 let message = "`return` can only be the last statement of `Do`";
-                let error = Diagnostic::error("misplaced-return", span, message);
+                let error = Diagnostic::error(Code::MisplacedReturn, span, message);
                 self.findings.refuse(error.help("assign a local, and return that at the end"))
             }
         };
@@ -105,7 +105,7 @@ impl Checker<'_> {
         let checked = self.expr(expr)?;
         if self.draft.layer == Layer::Control && !assigns(&checked) {
             return self.findings.error(
-                "misplaced-statement",
+                Code::MisplacedStatement,
                 expr.span,
                 "this statement does nothing",
             );
@@ -124,7 +124,7 @@ impl Checker<'_> {
         if outer != Layer::Control {
             let around = if outer == Layer::Function { "a stencil function" } else { "another" };
             let message = format!("a region cannot stand inside {around}");
-            return self.findings.error("misplaced-statement", span, message);
+            return self.findings.error(Code::MisplacedStatement, span, message);
         }
         let space = self.space(is_iteration_space, bounds, span);
         self.draft.layer = Layer::Region(space.map(|(_, levels, _)| levels));
@@ -146,7 +146,7 @@ impl Checker<'_> {
             (false, _) => Some("a region takes two levels"),
         };
         if let Some(message) = expected {
-            return self.findings.error("invalid-level", span, message);
+            return self.findings.error(Code::InvalidLevel, span, message);
         }
         let (mut direction, mut levels, mut window) =
             (Direction::Forward, Interval::WHOLE, Window::WHOLE);
@@ -157,7 +157,7 @@ impl Checker<'_> {
             if previous.replace(axis) >= Some(axis) {
                 let message = "the pairs of `iteration_space` come in the order i, j, k";
                 return self.findings.error(
-                    "invalid-level",
+                    Code::InvalidLevel,
                     pair[0].span.to(pair[1].span),
                     message,
                 );
@@ -194,7 +194,7 @@ impl Checker<'_> {
         };
         if let Some(fault) = fault {
             let message = format!("the local `{}` cannot be {fault}", name.text);
-            let error = Diagnostic::error("invalid-type", ty.span.to(name.span), message);
+            let error = Diagnostic::error(Code::InvalidType, ty.span.to(name.span), message);
             self.findings
                 .add(error.help("a local is a `bool`, `int` or `double`, or an array of them"));
         }
@@ -244,7 +244,7 @@ impl Checker<'_> {
             || (ty.is_const && declarator.initialiser.is_none())
         {
             self.findings.add(Diagnostic::error(
-                "invalid-type",
+                Code::InvalidType,
                 name.span,
                 format!("`{}` needs a value", name.text),
             ));
@@ -264,7 +264,7 @@ impl Checker<'_> {
         let varying = |value: &Expr| value.evaluate(&self.draft.variables).err();
         if let Some(span) = values.iter().filter(|_| ty.is_static).find_map(varying) {
             return self.findings.error(
-                "not-constant",
+                Code::NotConstant,
                 span,
                 "a `static` local must be a constant",
             );
@@ -290,7 +290,7 @@ impl Checker<'_> {
             Some(Initialiser::List(values)) => values,
             Some(Initialiser::Value(value)) => {
                 return self.findings.error(
-                    "type-mismatch",
+                    Code::TypeMismatch,
                     value.span,
                     "an array takes a `{...}` list",
                 );
@@ -305,11 +305,11 @@ impl Checker<'_> {
         else {
             let message =
                 format!("an array has 1 to {} elements, not {length}", limits::ARRAY_LENGTH);
-            return self.findings.error("limit", span, message);
+            return self.findings.error(Code::Limit, span, message);
         };
         if let Some(surplus) = values.get(length) {
             let message = format!("too many values for an array of length {length}");
-            return self.findings.error("type-mismatch", surplus.span, message);
+            return self.findings.error(Code::TypeMismatch, surplus.span, message);
         }
         Some((Some(length), values.iter().collect()))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::{Constant, Scalar};
 
 use super::Checker;
@@ -134,7 +134,7 @@ impl Checker<'_> {
                 let message = format!("the level `{}` has no value", name.text);
                 let help = format!("write `interval {} = k_start + 4;`", name.text);
                 self.findings
-                    .refuse(Diagnostic::error("invalid-level", name.span, message).help(help))
+                    .refuse(Diagnostic::error(Code::InvalidLevel, name.span, message).help(help))
             }
         };
         let level = self.claim(name).and(level);

@@ -1,7 +1,7 @@
 //! Lowers expressions. Operands run from left to right, and the value of an assignment before its
 //! target.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Offset;
 use foehn_middle::scalar::{Constant, Library, Prim, Scalar};
 use foehn_middle::source::Span;
@@ -244,7 +244,11 @@ impl Lowering<'_, '_> {
             (Place::Global(id), _) => match &self.unit.program.globals[id.0] {
                 Global { name, is_fixed: true, .. } => {
                     let message = format!("`{name}` is a constant, since the config file sets it");
-                    self.unit.findings.add(Diagnostic::error("invalid-assignment", span, message));
+                    self.unit.findings.add(Diagnostic::error(
+                        Code::InvalidAssignment,
+                        span,
+                        message,
+                    ));
                 }
                 _ => self.builder.effect(OpKind::SetGlobal(self.unit.globals[id.0], value), span),
             },

@@ -7,6 +7,7 @@
 mod expressions;
 mod known;
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::{Axes, Interval, Offset};
 use foehn_middle::limits::INLINED_OPS;
 use foehn_middle::scalar::{Constant, Scalar};
@@ -100,7 +101,7 @@ impl Unit<'_> {
         let (is_too_large, function) = (lowering.is_too_large(), lowering.builder.finish());
         if is_too_large {
             let message = format!("the program has more than {MOST_VALUES} operations");
-            return self.findings.error("limit", routine.span, message);
+            return self.findings.error(Code::Limit, routine.span, message);
         }
         self.values += function.values.len();
         self.instances.insert(key, self.module.add_function(function));

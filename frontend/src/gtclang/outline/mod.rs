@@ -5,7 +5,7 @@ mod declarations;
 
 use std::ops::Range;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 
 use super::findings::{Findings, suggest};
 use super::lex::{Kind, Token};
@@ -117,7 +117,11 @@ impl<'a> Outliner<'a, '_> {
 
     fn unclosed<T>(&mut self, bracket: usize) -> Option<T> {
         let token = &self.tokens[bracket];
-        self.findings.error("syntax", token.span, format!("this `{}` is never closed", token.text))
+        self.findings.error(
+            Code::Syntax,
+            token.span,
+            format!("this `{}` is never closed", token.text),
+        )
     }
 
     /// Fails only if it has lost track of the brackets.
@@ -130,7 +134,7 @@ impl<'a> Outliner<'a, '_> {
             let pragma = self.tokens[self.at - 1].span;
             let message = "expected a stencil or stencil function after `#pragma gtclang`";
             let place = rest.first().map_or(pragma, |token| token.span);
-            let error = Diagnostic::error("misplaced-pragma", place, message);
+            let error = Diagnostic::error(Code::MisplacedPragma, place, message);
             self.findings.add(error.related(pragma, "the pragma"));
         }
         if let Some((kind, name, brace)) = head {
@@ -140,7 +144,11 @@ impl<'a> Outliner<'a, '_> {
             ["", ..] => {}
             ["}", ..] => {
                 let Some(scope) = self.open.pop() else {
-                    return self.findings.error("syntax", rest[0].span, "this `}` closes nothing");
+                    return self.findings.error(
+                        Code::Syntax,
+                        rest[0].span,
+                        "this `}` closes nothing",
+                    );
                 };
                 self.items.extend((0..scope.names).map(|_| Item::Leave));
                 self.at += 1;
@@ -164,7 +172,7 @@ impl<'a> Outliner<'a, '_> {
                 is_hidden |= word == "no_codegen";
                 if !WORDS.contains(&word) {
                     let message = format!("`{word}` is not a gtclang pragma, and is ignored");
-                    let warning = Diagnostic::warning("unknown-pragma", pragma.span, message);
+                    let warning = Diagnostic::warning(Code::UnknownPragma, pragma.span, message);
                     self.findings.add(suggest(warning, word, WORDS));
                 }
             }
@@ -187,7 +195,7 @@ impl<'a> Outliner<'a, '_> {
             self.at += 1;
         } else {
             let message = format!("expected `;` after the `}}` that closes `{}`", name.text);
-            self.findings.add(Diagnostic::error("syntax", self.tokens[close].span, message));
+            self.findings.add(Diagnostic::error(Code::Syntax, self.tokens[close].span, message));
             // The brace may be a surplus one, and then what follows makes no sense.
             if !self.rest().is_empty() && block_head(self.rest()).is_none() {
                 return None;
@@ -224,7 +232,7 @@ impl<'a> Outliner<'a, '_> {
         if let Some(at) = starts.find(is_dsl) {
             let head = &self.tokens[head];
             let error = Diagnostic::error(
-                "misplaced-block",
+                Code::MisplacedBlock,
                 head.span,
                 "expected `stencil NAME {` or `stencil_function NAME {`",
             )
@@ -237,7 +245,7 @@ impl<'a> Outliner<'a, '_> {
 
     fn misplaced_block(&mut self, name: &Name) {
         let message = format!("`{}` must stand at file scope or in a namespace", name.text);
-        self.findings.add(Diagnostic::error("misplaced-block", name.span, message));
+        self.findings.add(Diagnostic::error(Code::MisplacedBlock, name.span, message));
     }
 
     /// Finds the closing bracket and checks all those in between.
@@ -259,7 +267,7 @@ impl<'a> Outliner<'a, '_> {
                         _ => format!("this `{}` is never closed", opener.text),
                     };
                     let place = if expected == "}" { token } else { opener };
-                    return self.findings.error("syntax", place.span, error);
+                    return self.findings.error(Code::Syntax, place.span, error);
                 }
                 if open.is_empty() {
                     return Some(at);

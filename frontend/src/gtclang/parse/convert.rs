@@ -1,6 +1,6 @@
 //! Turns tree-sitter's tree of the rewritten text into [syntax](crate::gtclang::syntax).
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Prim;
 use foehn_middle::source::Span;
 use tree_sitter::{Node, Tree};
@@ -50,7 +50,7 @@ impl<'a> Converter<'a> {
             "declaration" => "a declaration cannot stand here",
             _ => "this is not part of the stencil language",
         };
-        self.findings.error("unsupported-syntax", self.span(node), message)
+        self.findings.error(Code::UnsupportedSyntax, self.span(node), message)
     }
 
     fn field<'t>(&mut self, node: Node<'t>, name: &str) -> Option<Node<'t>> {
@@ -249,7 +249,7 @@ impl<'a> Converter<'a> {
         };
         match literal {
             Ok(literal) => Some(ExprKind::Literal(literal)),
-            Err(why) => self.findings.error("invalid-literal", span, format!("`{text}` {why}")),
+            Err(why) => self.findings.error(Code::InvalidLiteral, span, format!("`{text}` {why}")),
         }
     }
 
@@ -285,7 +285,7 @@ impl<'a> Converter<'a> {
         let template = type_argument(self.tokens(callee));
         let ExprKind::Name(callee) = self.nested(callee, Self::expr)?.kind else {
             let message = "only a name can be indexed or called";
-            let error = Diagnostic::error("invalid-index", self.span(arguments), message);
+            let error = Diagnostic::error(Code::InvalidIndex, self.span(arguments), message);
             return self
                 .findings
                 .refuse(error.help("indices share one pair of brackets: `f[i + 1, j]`"));

@@ -1,7 +1,7 @@
 //! Says what is wrong with statements that do not parse. tree-sitter recovers by skipping whatever
 //! is cheapest, often far from the fault, so the usual slips are looked for among the words first.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use tree_sitter::Tree;
 
 use super::rewrite::{DECLARED, REGION, Rewritten, TYPE, VALUE, Word};
@@ -17,7 +17,7 @@ pub fn explain(rewritten: &Rewritten, position: usize, findings: &mut Findings) 
     if slips.peek().is_none() {
         let word = rewritten.word_at(position);
         let message = format!("cannot read this statement, at or near `{}`", spell(word.tokens));
-        findings.add(Diagnostic::error("syntax", span_of(word.tokens), message));
+        findings.add(Diagnostic::error(Code::Syntax, span_of(word.tokens), message));
     }
     slips.for_each(|slip| findings.add(slip));
 }
@@ -35,7 +35,7 @@ pub fn first_error(tree: &Tree) -> usize {
 }
 
 pub fn missing_semicolon(after: &Token) -> Diagnostic {
-    Diagnostic::error("syntax", after.span, format!("expected `;` after `{}`", after.text))
+    Diagnostic::error(Code::Syntax, after.span, format!("expected `;` after `{}`", after.text))
 }
 
 fn slip_after(words: &[Word], at: usize) -> Option<Diagnostic> {
@@ -53,7 +53,7 @@ fn slip_after(words: &[Word], at: usize) -> Option<Diagnostic> {
     let expected = |what: &str| {
         let place = next.map_or(last_token.span, |next| span_of(next.tokens));
         let found = next.map_or("}".into(), |next| spell(next.tokens));
-        Some(Diagnostic::error("syntax", place, format!("expected {what}, found `{found}`")))
+        Some(Diagnostic::error(Code::Syntax, place, format!("expected {what}, found `{found}`")))
     };
     if ends_value {
         let on_new_line = next.is_some_and(|next| next.tokens[0].starts_line);
@@ -79,7 +79,7 @@ fn slip_after(words: &[Word], at: usize) -> Option<Diagnostic> {
         "if" if next_text != "(" => expected("`(`"),
         TYPE if before == "<" && next_text == ">" => {
             let message = "a stencil cannot use template arguments";
-            Some(Diagnostic::error("unsupported-syntax", span_of(word.tokens), message))
+            Some(Diagnostic::error(Code::UnsupportedSyntax, span_of(word.tokens), message))
         }
         TYPE if matches!(next_text, ";" | "=" | "," | VALUE) => expected("a name"),
         "(" if next_text == ")" && !matches!(before, "if" | REGION) => None,

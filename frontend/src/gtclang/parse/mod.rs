@@ -5,7 +5,7 @@ mod convert;
 mod explain;
 mod rewrite;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use rustc_hash::FxHashSet;
 
 use super::findings::{Findings, suggest};
@@ -55,7 +55,7 @@ impl Parser {
         statement.push(tokens.last()?.respelled(super::lex::Kind::Punctuation, ";"));
         match <[_; 1]>::try_from(self.statements(&statement, context)?) {
             Ok([Statement { kind: StatementKind::Expr(expr), .. }]) => Some(expr),
-            _ => context.findings.error("syntax", span_of(tokens), "expected an expression"),
+            _ => context.findings.error(Code::Syntax, span_of(tokens), "expected an expression"),
         }
     }
 
@@ -87,7 +87,7 @@ impl Parser {
             Some((Type { base: BaseType::Real | BaseType::Auto, .. }, _)) => false,
             Some(_) => {
                 let message = "`Do` returns `double`, `float` or `void`";
-                return context.findings.error("invalid-type", span_of(result), message);
+                return context.findings.error(Code::InvalidType, span_of(result), message);
             }
             None => {
                 return context.findings.refuse(explain::missing_semicolon(&result[keyword - 1]));
@@ -111,7 +111,11 @@ impl Parser {
             }
         }
         if text_at(tokens, open) != "{" {
-            return context.findings.error("syntax", span, "expected a body in braces after `Do`");
+            return context.findings.error(
+                Code::Syntax,
+                span,
+                "expected a body in braces after `Do`",
+            );
         }
         let statements = self.statements(&tokens[open + 1..closing(tokens, open)?], context)?;
         Some(Body { span, is_void, levels: levels?, statements })
@@ -121,7 +125,7 @@ impl Parser {
     fn overload_levels(&mut self, head: &[Token], context: &mut Context) -> Option<[Expr; 2]> {
         let invalid = |span, message: String| {
             let example = "write `Do(k_from = k_start, k_to = k_end)`";
-            Diagnostic::error("invalid-overload", span, message).help(example)
+            Diagnostic::error(Code::InvalidOverload, span, message).help(example)
         };
         let Ok([from, to]) = <[_; 2]>::try_from(split_at_commas(&head[2..head.len() - 1])) else {
             let message = "an overload of `Do` gives both `k_from` and `k_to`".into();

@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use super::Context;
@@ -218,7 +218,7 @@ impl<'a> Rewriter<'a, '_, '_> {
         let token = &self.rest[0];
         let unsupported = |what: &str| {
             Diagnostic::error(
-                "unsupported-syntax",
+                Code::UnsupportedSyntax,
                 token.span,
                 format!("a stencil cannot use {what}"),
             )
@@ -226,7 +226,7 @@ impl<'a> Rewriter<'a, '_, '_> {
         let error = match (token.kind, &*token.text) {
             (Kind::Pragma, _) => {
                 let message = "`#pragma gtclang` belongs before a stencil or stencil function";
-                Diagnostic::error("misplaced-pragma", token.span, message)
+                Diagnostic::error(Code::MisplacedPragma, token.span, message)
             }
             (Kind::Other, text) => {
                 let message = match text.chars().next() {
@@ -236,7 +236,7 @@ impl<'a> Rewriter<'a, '_, '_> {
                     }
                     first => format!("unexpected character {:?}", first.unwrap_or(' ')),
                 };
-                Diagnostic::error("syntax", token.span, message)
+                Diagnostic::error(Code::Syntax, token.span, message)
             }
             (_, "for" | "while" | "do") => unsupported("loops")
                 .help("`vertical_region` sweeps over levels, and each statement over the plane"),

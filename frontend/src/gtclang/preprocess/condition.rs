@@ -1,5 +1,6 @@
 //! Evaluates the condition of `#if`, in 64 bits as C++ does.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::source::Span;
 
 use super::Preprocessor;
@@ -22,7 +23,7 @@ impl Preprocessor<'_, '_> {
             Err(fault) => fault,
         };
         let place = tokens.get(evaluator.at).map_or(span, |token| token.span);
-        self.findings.error("directive", place, format!("{fault} in `#{directive}`"))
+        self.findings.error(Code::Directive, place, format!("{fault} in `#{directive}`"))
     }
 
     fn is_defined(&self, name: &str) -> bool {
@@ -43,7 +44,9 @@ impl Preprocessor<'_, '_> {
                 match self.next_unexpanded()? {
                     Some(token) if token.is(")") => break,
                     Some(token) => operand.push(token),
-                    None => return self.findings.error("directive", keyword.span, "expected `)`"),
+                    None => {
+                        return self.findings.error(Code::Directive, keyword.span, "expected `)`");
+                    }
                 }
             }
         }

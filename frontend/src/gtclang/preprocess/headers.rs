@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 
 use super::{DirectiveKind, Preprocessor};
@@ -123,7 +123,7 @@ impl Preprocessor<'_, '_> {
             header => header,
         };
         let Some(header) = header else {
-            return self.findings.error("directive", span, "expected \"FILE\" or <FILE>");
+            return self.findings.error(Code::Directive, span, "expected \"FILE\" or <FILE>");
         };
         if declares_dsl(&header.name) {
             return Some(DirectiveKind::IncludeDsl);
@@ -136,7 +136,7 @@ impl Preprocessor<'_, '_> {
                 Some(definitions) => self.predefine(definitions)?,
                 None if header.is_quoted => {
                     let message = format!("cannot find `{}`", header.name);
-                    let error = Diagnostic::error("include-not-found", span, message);
+                    let error = Diagnostic::error(Code::IncludeNotFound, span, message);
                     return self.findings.refuse(error.help("name its folder with `-I`"));
                 }
                 None => {}
@@ -149,7 +149,7 @@ impl Preprocessor<'_, '_> {
         }
         if self.open.len() >= limits::INCLUDE_DEPTH {
             let message = format!("includes are nested more than {} deep", limits::INCLUDE_DEPTH);
-            let error = Diagnostic::error("limit", span, message);
+            let error = Diagnostic::error(Code::Limit, span, message);
             return self.findings.refuse(error.help("a header may lack `#pragma once`"));
         }
         let file = self.files.read(&path, span, self.findings)?;

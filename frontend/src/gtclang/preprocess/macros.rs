@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
 use rustc_hash::FxHashMap;
 
@@ -47,12 +47,20 @@ impl Preprocessor<'_, '_> {
         let mut body = &tokens[1..];
         if body.first().is_some_and(|open| open.is("(") && !open.follows_space) {
             let Some(length) = parameter_list(body, &mut definition) else {
-                return self.findings.error("directive", directive, "invalid list of parameters");
+                return self.findings.error(
+                    Code::Directive,
+                    directive,
+                    "invalid list of parameters",
+                );
             };
             body = &body[length..];
         }
         if [body.first(), body.last()].iter().flatten().any(|token| token.is("##")) {
-            return self.findings.error("directive", directive, "`##` needs a token on each side");
+            return self.findings.error(
+                Code::Directive,
+                directive,
+                "`##` needs a token on each side",
+            );
         }
         definition.body = body.to_vec();
         if span != Span::NONE {
@@ -162,7 +170,7 @@ impl Preprocessor<'_, '_> {
         let close = loop {
             let Some(token) = self.next_unexpanded()? else {
                 let message = format!("the arguments of macro `{}` are never closed", name.text);
-                return self.findings.error("macro-arguments", name.span, message);
+                return self.findings.error(Code::MacroArguments, name.span, message);
             };
             self.spend(&token)?;
             let takes_the_rest = definition.is_variadic && arguments.len() == arity;
@@ -185,7 +193,7 @@ impl Preprocessor<'_, '_> {
         if arguments.len() != arity {
             let (expected, given) = (count(arity, "argument"), arguments.len());
             let message = format!("macro `{}` takes {expected}, not {given}", name.text);
-            let error = Diagnostic::error("macro-arguments", name.span.to(close.span), message);
+            let error = Diagnostic::error(Code::MacroArguments, name.span.to(close.span), message);
             return self.findings.refuse(error.related(definition.span, "defined here"));
         }
         Some((arguments, close))
@@ -256,7 +264,7 @@ impl Preprocessor<'_, '_> {
             }
             _ => {
                 let message = format!("pasting gives `{text}`, which is not one token");
-                self.findings.error("macro-arguments", span, message)
+                self.findings.error(Code::MacroArguments, span, message)
             }
         }
     }

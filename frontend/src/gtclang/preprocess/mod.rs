@@ -8,7 +8,7 @@ use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -159,7 +159,7 @@ impl Preprocessor<'_, '_> {
             return Some(());
         }
         let message = format!("the program expands to more than {} tokens", limits::TOKENS);
-        self.findings.error("limit", token.site, message)
+        self.findings.error(Code::Limit, token.site, message)
     }
 
     /// The next live token of the files, with the directives before it obeyed.
@@ -168,13 +168,17 @@ impl Preprocessor<'_, '_> {
             let is_live = file.conditionals.last().is_none_or(|innermost| innermost.is_live);
             let Some(token) = file.tokens.next() else {
                 if let Some(unclosed) = self.open.pop()?.conditionals.last() {
-                    return self.findings.error("directive", unclosed.span, "this has no `#endif`");
+                    return self.findings.error(
+                        Code::Directive,
+                        unclosed.span,
+                        "this has no `#endif`",
+                    );
                 }
                 continue;
             };
             if token.kind == Kind::Unterminated {
                 let opening = Span { end: token.span.start + 2, ..token.span };
-                return self.findings.error("syntax", opening, "this is never closed");
+                return self.findings.error(Code::Syntax, opening, "this is never closed");
             }
             if token.starts_line && token.is("#") {
                 let line = self.rest_of_line(token)?;
@@ -224,15 +228,15 @@ impl Preprocessor<'_, '_> {
             }
             "include" => kind = self.include(rest, span)?,
             "pragma" => kind = self.pragma(line),
-            "error" => return self.findings.error("error-directive", span, spell(line)),
+            "error" => return self.findings.error(Code::ErrorDirective, span, spell(line)),
             "warning" => {
-                self.findings.add(Diagnostic::warning("warning-directive", span, spell(line)));
+                self.findings.add(Diagnostic::warning(Code::WarningDirective, span, spell(line)));
             }
             "" | "line" | "ident" | "include_next" => {}
             _ if line[1].kind == Kind::Number => {}
             _ => {
                 let message = format!("`#{name}` is not a directive");
-                let error = Diagnostic::error("directive", line[1].span, message);
+                let error = Diagnostic::error(Code::Directive, line[1].span, message);
                 return self.findings.refuse(suggest(error, name, NAMES));
             }
         }
@@ -246,13 +250,13 @@ impl Preprocessor<'_, '_> {
 
     fn continue_conditional(&mut self, name: &str, rest: &[Token], span: Span) -> Option<()> {
         let Some(mut conditional) = self.open.last_mut()?.conditionals.pop() else {
-            return self.findings.error("directive", span, format!("`#{name}` without `#if`"));
+            return self.findings.error(Code::Directive, span, format!("`#{name}` without `#if`"));
         };
         if name == "endif" {
             return Some(());
         }
         if conditional.has_else {
-            return self.findings.error("directive", span, format!("`#{name}` after `#else`"));
+            return self.findings.error(Code::Directive, span, format!("`#{name}` after `#else`"));
         }
         conditional.has_else = name == "else";
         conditional.is_live =
@@ -265,7 +269,7 @@ impl Preprocessor<'_, '_> {
     fn macro_name(&mut self, tokens: &[Token], directive: Span) -> Option<Rc<str>> {
         match tokens.first() {
             Some(name) if name.kind == Kind::Name => Some(name.text.clone()),
-            _ => self.findings.error("directive", directive, "expected the name of a macro"),
+            _ => self.findings.error(Code::Directive, directive, "expected the name of a macro"),
         }
     }
 
@@ -300,7 +304,7 @@ impl Preprocessor<'_, '_> {
                 let pragma = Token { span, site, ..keyword.respelled(Kind::Pragma, text) };
                 Some(text.starts_with("gtclang ").then_some(pragma))
             }
-            _ => self.findings.error("directive", keyword.span, "expected `_Pragma(\"...\")`"),
+            _ => self.findings.error(Code::Directive, keyword.span, "expected `_Pragma(\"...\")`"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Calls of the block's own functions.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis};
 use foehn_middle::interface::Element;
 use syn::ext::IdentExt;
@@ -38,7 +38,7 @@ impl Checker<'_, '_> {
                 return self.call(id, node);
             }
         };
-        self.report.refuse("misplaced", &node.func, format!("`{}` {fault}", callee.name))
+        self.report.refuse(Code::Misplaced, &node.func, format!("`{}` {fault}", callee.name))
     }
 
     pub(super) fn call_for_value(&mut self, node: &syn::ExprCall) -> Checked<Expr> {
@@ -51,7 +51,7 @@ impl Checker<'_, '_> {
         let callee = &self.block.functions[id];
         let Role::Value(result) = callee.role else {
             let message = format!("`{}` gives no value that a stencil can use", callee.name);
-            return self.report.refuse("missing-value", &node.func, message);
+            return self.report.refuse(Code::MissingValue, &node.func, message);
         };
         self.require_point(&node.func, "a function without sweeps cannot be called")?;
         self.reads.push(None);
@@ -63,7 +63,7 @@ impl Checker<'_, '_> {
     fn callee(&mut self, node: &syn::ExprCall) -> Checked<usize> {
         let Some(name) = name_of(&node.func) else {
             return self.report.refuse(
-                "unsupported",
+                Code::Unsupported,
                 &node.func,
                 "expected the name of a function",
             );
@@ -76,7 +76,7 @@ impl Checker<'_, '_> {
             None => "a stencil calls the functions of its own `stencil!`, and methods such as `x.sqrt()`".into(),
         };
         let message = format!("cannot find a function `{name}` in this block");
-        self.report.refuse_with_help("unknown-name", name, message, help)
+        self.report.refuse_with_help(Code::UnknownName, name, message, help)
     }
 
     fn call(&mut self, id: usize, node: &syn::ExprCall) -> Checked<Call> {
@@ -84,7 +84,8 @@ impl Checker<'_, '_> {
         if node.args.len() != callee.arity {
             let (name, arity, given) = (&callee.name, callee.arity, node.args.len());
             let message = format!("`{name}` has {arity} parameter(s), but is given {given}");
-            let diagnostic = Diagnostic::error("argument-count", self.report.span(node), message);
+            let diagnostic =
+                Diagnostic::error(Code::ArgumentCount, self.report.span(node), message);
             return self.report.add(diagnostic.related(callee.span, "defined here"));
         }
         let float = callee.is_generic.then(|| self.types.open(Class::Float));
@@ -112,7 +113,7 @@ impl Checker<'_, '_> {
                     Ok(Argument::Offset(vec![(unit, Expr::int(1, self.report.span(given)))]))
                 }
                 None => self.report.refuse(
-                    "type-mismatch",
+                    Code::TypeMismatch,
                     given,
                     "expected `i`, `j`, `k` or an `Axis`",
                 ),
@@ -154,7 +155,7 @@ impl Checker<'_, '_> {
         let ExprKind::Read(id, shift) = &value.kind else {
             if parameter.is_mutable {
                 return self.report.refuse(
-                    "read-only",
+                    Code::ReadOnly,
                     given,
                     "expected a field that can be written",
                 );
@@ -169,14 +170,14 @@ impl Checker<'_, '_> {
             self.writable(*id, given)?;
             if own.is_none() && !shift.is_empty() {
                 return self.report.refuse(
-                    "write-at-offset",
+                    Code::WriteAtOffset,
                     given,
                     "only a field is written at an offset",
                 );
             }
             if self.variables[*id].kind == Kind::Uniform {
                 return self.report.refuse(
-                    "type-mismatch",
+                    Code::TypeMismatch,
                     given,
                     "expected a field, found a scalar",
                 );
@@ -185,7 +186,7 @@ impl Checker<'_, '_> {
         // A field that lacks an axis is constant along it, so it can stand in for one that has it.
         if let Some(own) = own.filter(|own| own.union(axes) != axes) {
             let message = format!("expected a field over {axes}, found one over {own}");
-            return self.report.refuse("type-mismatch", given, message);
+            return self.report.refuse(Code::TypeMismatch, given, message);
         }
         Ok(value)
     }

@@ -1,5 +1,6 @@
 //! Expressions: literals, names, operators, indexing and blocks.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::{Constant, Prim};
 use foehn_middle::source::Span;
@@ -52,7 +53,7 @@ impl Checker<'_, '_> {
             | syn::Expr::Assign(_) => "make it a statement of its own",
             _ => "expressions are numbers, fields, operators, `as`, `if`, blocks and calls",
         };
-        self.report.refuse_with_help("unsupported", expr, "a stencil cannot compute this", help)
+        self.report.refuse_with_help(Code::Unsupported, expr, "a stencil cannot compute this", help)
     }
 
     fn literal(&mut self, literal: &syn::Lit, sign: &str) -> Checked<Expr> {
@@ -63,7 +64,7 @@ impl Checker<'_, '_> {
             }
             syn::Lit::Int(int) => (int.base10_digits(), Class::Integer),
             syn::Lit::Float(float) => (float.base10_digits(), Class::Float),
-            _ => return self.report.refuse("unsupported", literal, "expected a number"),
+            _ => return self.report.refuse(Code::Unsupported, literal, "expected a number"),
         };
         let ty = match literal.suffix() {
             "" => self.types.open(class),
@@ -71,7 +72,7 @@ impl Checker<'_, '_> {
                 Some(ty) if [class, Class::Float].contains(&self.types.class(ty)) => ty,
                 _ => {
                     let message = format!("this number cannot have the type `{suffix}`");
-                    return self.report.refuse("unknown-type", literal, message);
+                    return self.report.refuse(Code::UnknownType, literal, message);
                 }
             },
         };
@@ -93,7 +94,7 @@ impl Checker<'_, '_> {
             Binding::Edge(edge) => Ok(Expr { kind: ExprKind::Edge(edge), ty: Ty::I32, span }),
             _ => {
                 let message = format!("`{name}` is an array; take one element, as in `{name}[0]`");
-                self.report.refuse("type-mismatch", name, message)
+                self.report.refuse(Code::TypeMismatch, name, message)
             }
         }
     }
@@ -104,11 +105,11 @@ impl Checker<'_, '_> {
             Kind::Field(_) => self.require_point(node, "a field cannot be used")?,
             Kind::Axis | Kind::Offset => {
                 let message = "an `Axis` or `Offset` stands only in an index or as an argument";
-                return self.report.refuse("type-mismatch", node, message);
+                return self.report.refuse(Code::TypeMismatch, node, message);
             }
             Kind::Reduction(_) => {
                 let message = "a reduction has no value until its stencil has returned it";
-                return self.report.refuse("bad-reduction", node, message);
+                return self.report.refuse(Code::BadReduction, node, message);
             }
             _ => {}
         }
@@ -136,12 +137,12 @@ impl Checker<'_, '_> {
             Some(Binding::Table(values)) => values.into_iter().map(|x| constant(x, span)).collect(),
             Some(_) => {
                 let message = "this is a scalar, with no other points to read";
-                return self.report.refuse("offset-on-scalar", &node.expr, message);
+                return self.report.refuse(Code::OffsetOnScalar, &node.expr, message);
             }
             None => {
                 let help = "name the value with `let`; several offsets are `f[[i + 1, j - 1]]`";
                 let message = "only a name can be indexed";
-                return self.report.refuse_with_help("unsupported", &node.expr, message, help);
+                return self.report.refuse_with_help(Code::Unsupported, &node.expr, message, help);
             }
         };
         let index = Box::new(self.expect(&node.index, Ty::I32)?);
@@ -160,7 +161,7 @@ impl Checker<'_, '_> {
             (syn::UnOp::Not(_), _) => (Prim::Not, BITS),
             _ => {
                 let message = "a field is read and written without `*`";
-                return self.report.refuse("unsupported", &unary.op, message);
+                return self.report.refuse(Code::Unsupported, &unary.op, message);
             }
         };
         let operand = self.expression(&unary.expr)?;
@@ -175,7 +176,7 @@ impl Checker<'_, '_> {
         while let syn::Expr::Binary(binary) = bare(expr) {
             if matches!(operator(&binary.op), Some((_, true))) {
                 let message = "an assignment is a statement of its own";
-                return self.report.refuse("unsupported", &binary.op, message);
+                return self.report.refuse(Code::Unsupported, &binary.op, message);
             }
             links.push(binary);
             expr = &binary.left;
@@ -186,7 +187,7 @@ impl Checker<'_, '_> {
 
     pub(super) fn binary(&mut self, binary: &syn::ExprBinary, left: Expr) -> Checked<Expr> {
         let Some((prim, _)) = operator(&binary.op) else {
-            return self.report.refuse("unsupported", &binary.op, "unknown operator");
+            return self.report.refuse(Code::Unsupported, &binary.op, "unknown operator");
         };
         let (ty, span) = (left.ty, self.report.span(&binary.op));
         let classes = match prim {
@@ -228,14 +229,14 @@ impl Checker<'_, '_> {
             return Ok(());
         }
         let message = format!("`{}` does not apply to {}", op.to_token_stream(), self.describe(ty));
-        self.report.refuse("type-mismatch", op, message)
+        self.report.refuse(Code::TypeMismatch, op, message)
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Checked<Expr> {
         let (value, ty) = (self.expression(&cast.expr)?, self.scalar_type(&cast.ty)?);
         if ty == Ty::BOOL && value.ty != Ty::BOOL {
             let (message, help) = ("nothing converts to `bool`", "compare it, as in `x != 0`");
-            return self.report.refuse_with_help("type-mismatch", &cast.ty, message, help);
+            return self.report.refuse_with_help(Code::TypeMismatch, &cast.ty, message, help);
         }
         // As in Rust, `5_000_000_000 as i64` is an `i64` from the start.
         if matches!(value.kind, ExprKind::Literal(_)) {
@@ -249,7 +250,7 @@ impl Checker<'_, '_> {
         let then = self.value_block(&choice.then_branch)?;
         let Some((_, rest)) = &choice.else_branch else {
             let message = "an `if` that gives a value needs an `else`";
-            return self.report.refuse("missing-value", &choice.if_token, message);
+            return self.report.refuse(Code::MissingValue, &choice.if_token, message);
         };
         let otherwise = self.expect(rest, then.ty)?;
         let (ty, span) = (then.ty, self.report.span(&choice.if_token));
@@ -258,7 +259,7 @@ impl Checker<'_, '_> {
 
     fn value_block(&mut self, block: &syn::Block) -> Checked<Expr> {
         let [statements @ .., syn::Stmt::Expr(last, None)] = &block.stmts[..] else {
-            return self.report.refuse("missing-value", block, "this block must end in a value");
+            return self.report.refuse(Code::MissingValue, block, "this block must end in a value");
         };
         self.no_attributes(last)?;
         if statements.is_empty() {

@@ -1,5 +1,6 @@
 //! Methods and constants of numbers, under the names that Rust's standard library gives them.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::{Constant, Library, Prim, Scalar};
@@ -14,7 +15,7 @@ use crate::rust::types::{Class, Ty};
 impl Checker<'_, '_> {
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Checked<Expr> {
         if let Some(types) = &call.turbofish {
-            return self.report.refuse("unsupported", types, "this method takes no types");
+            return self.report.refuse(Code::Unsupported, types, "this method takes no types");
         }
         let receiver = self.expression(&call.receiver)?;
         self.apply(&call.method, receiver, &call.args.iter().collect::<Vec<_>>())
@@ -35,7 +36,7 @@ impl Checker<'_, '_> {
             return self.apply(method, receiver, arguments);
         }
         let help = "a stencil calls the functions of its own `stencil!`, and those of numbers";
-        self.report.refuse_with_help("unknown-name", path, "cannot find this function", help)
+        self.report.refuse_with_help(Code::UnknownName, path, "cannot find this function", help)
     }
 
     fn apply(&mut self, method: &Ident, receiver: Expr, arguments: &[&syn::Expr]) -> Checked<Expr> {
@@ -49,7 +50,7 @@ impl Checker<'_, '_> {
             ("recip" | "is_nan" | "is_finite", _) => (0, &[Class::Float]),
             _ => {
                 return self.report.refuse(
-                    "unknown-name",
+                    Code::UnknownName,
                     method,
                     format!("there is no method `{name}`"),
                 );
@@ -59,7 +60,7 @@ impl Checker<'_, '_> {
         if arguments.len() != arity {
             let message =
                 format!("`{name}` takes {arity} argument(s), but is given {}", arguments.len());
-            return self.report.refuse("argument-count", method, message);
+            return self.report.refuse(Code::ArgumentCount, method, message);
         }
         let operand = if matches!(name.as_str(), "at" | "powi") { Ty::I32 } else { ty };
         let rest = arguments.iter().map(|argument| self.expect(argument, operand));
@@ -98,7 +99,7 @@ impl Checker<'_, '_> {
             let variable = &self.variables[id];
             if matches!(variable.kind, Kind::Field(axes) if !axes.has(Axis::K)) {
                 return self.report.refuse(
-                    "missing-axis",
+                    Code::MissingAxis,
                     method,
                     format!("`{}` has no k axis", variable.name),
                 );
@@ -106,7 +107,7 @@ impl Checker<'_, '_> {
             self.mark_shifted(id, place.span)?;
             return Ok(Expr { kind: ExprKind::ReadAt(id, shift, Box::new(level)), ..place });
         }
-        self.report.refuse("offset-on-scalar", method, "only a field has other levels")
+        self.report.refuse(Code::OffsetOnScalar, method, "only a field has other levels")
     }
 
     /// `f64::MAX`, `T::EPSILON` or `std::f64::consts::PI`.
@@ -124,7 +125,7 @@ impl Checker<'_, '_> {
         let Some((ty, kind)) = found else {
             let help = "a stencil sees the constants of its own `stencil!`, and those of numbers";
             return self.report.refuse_with_help(
-                "unknown-name",
+                Code::UnknownName,
                 path,
                 "cannot find this constant",
                 help,

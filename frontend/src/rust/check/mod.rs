@@ -9,7 +9,7 @@ mod statement;
 
 use std::collections::HashMap;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
@@ -109,11 +109,11 @@ impl<'a, 'r> Checker<'a, 'r> {
     fn constant(mut self, item: &syn::ItemConst) -> Checked<Binding> {
         self.free_name(&item.ident)?;
         if let Some(attribute) = item.attrs.iter().find(|a| !a.path().is_ident("doc")) {
-            return self.report.refuse("unsupported", attribute, "a constant takes only docs");
+            return self.report.refuse(Code::Unsupported, attribute, "a constant takes only docs");
         }
         if !matches!(item.vis, syn::Visibility::Inherited) {
             return self.report.refuse(
-                "unsupported",
+                Code::Unsupported,
                 &item.vis,
                 "a constant is private to its block",
             );
@@ -144,7 +144,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             Some(Binding::Faulty) => Err(Refused),
             Some(binding) => Ok(binding),
             None => self.report.refuse_with_help(
-                "unknown-name",
+                Code::UnknownName,
                 name,
                 format!("cannot find `{name}` in this block"),
                 "a stencil sees its parameters and the constants of its own `stencil!`",
@@ -156,7 +156,7 @@ impl<'a, 'r> Checker<'a, 'r> {
         let text = name.unraw().to_string();
         if predefined(&text).is_some() {
             let message = format!("`{text}` is an index of the domain and cannot be declared");
-            return self.report.refuse("reserved-name", name, message);
+            return self.report.refuse(Code::ReservedName, name, message);
         }
         Ok(text)
     }
@@ -212,7 +212,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             if variable.is_mutable {
                 let message =
                     format!("`{}` is mutable, so other points cannot read it", variable.name);
-                let diagnostic = Diagnostic::error("offset-on-variable", at, message)
+                let diagnostic = Diagnostic::error(Code::OffsetOnVariable, at, message)
                     .related(variable.span, "declared here")
                     .help("compute the value in a function of its own, and bind that with `let`");
                 return self.report.add(diagnostic);
@@ -237,7 +237,7 @@ impl<'a, 'r> Checker<'a, 'r> {
                 .try_for_each(|part| self.require_static(part, what, help)),
             _ => {
                 let message = format!("{what} must be known while compiling");
-                self.report.add(Diagnostic::error("not-constant", expr.span, message).help(help))
+                self.report.add(Diagnostic::error(Code::NotConstant, expr.span, message).help(help))
             }
         }
     }
@@ -257,7 +257,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             (Class::Float, Ty::Open(_)) => "write a float with a point, as in `2.0`",
             _ => "nothing converts by itself: use `as`",
         };
-        self.report.refuse_with_help("type-mismatch", node, message, help)
+        self.report.refuse_with_help(Code::TypeMismatch, node, message, help)
     }
 
     fn require_point(&mut self, node: &dyn ToTokens, what: &str) -> Checked {
@@ -265,7 +265,12 @@ impl<'a, 'r> Checker<'a, 'r> {
             return Ok(());
         }
         let help = "move it into a sweep: `for k in k_start..=k_end { ... }`";
-        self.report.refuse_with_help("outside-sweep", node, format!("{what} outside a sweep"), help)
+        self.report.refuse_with_help(
+            Code::OutsideSweep,
+            node,
+            format!("{what} outside a sweep"),
+            help,
+        )
     }
 }
 

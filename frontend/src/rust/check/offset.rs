@@ -1,5 +1,6 @@
 //! Offsets such as `[i + 1, d - 2]`, and bounds such as `k_end - 1`.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Prim, Scalar};
 use foehn_middle::stencil::Context;
@@ -28,7 +29,7 @@ impl Checker<'_, '_> {
                 && !is_zero
             {
                 let message = format!("`{}` has no {axis} axis", field.name);
-                return self.report.refuse("missing-axis", part, message);
+                return self.report.refuse(Code::MissingAxis, part, message);
             }
             shift.extend((!is_zero).then_some((unit, factor)));
         }
@@ -59,7 +60,7 @@ impl Checker<'_, '_> {
             }
             _ => {
                 let message = "expected an offset such as `i + 1` or `[i + 1, k - 1]`";
-                self.report.refuse_with_help("bad-offset", part, message, AT)
+                self.report.refuse_with_help(Code::BadOffset, part, message, AT)
             }
         }
     }

@@ -1,5 +1,6 @@
 //! A function's head, and the types that declarations spell.
 
+use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::{Axes, Axis};
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::Prim;
@@ -26,7 +27,7 @@ impl Checker<'_, '_> {
             _ if item.is_stencil => Role::Stencil,
             _ if !matches!(vis, syn::Visibility::Inherited) => {
                 return self.report.refuse_with_help(
-                    "no-sweep",
+                    Code::NoSweep,
                     &sig.ident,
                     format!("`{}` is public, but has no sweep", sig.ident),
                     "Rust calls stencils, which hold `for k in k_start..=k_end { ... }`",
@@ -55,14 +56,14 @@ impl Checker<'_, '_> {
             (Role::Stencil, syn::ReturnType::Type(_, ty), _) => {
                 let help = "end it with the name of a `Sum`, `Min` or `Max`, or a tuple of them";
                 let message = "this stencil returns nothing";
-                return self.report.refuse_with_help("missing-return", ty, message, help);
+                return self.report.refuse_with_help(Code::MissingReturn, ty, message, help);
             }
             (role, _, statements) => {
                 let gives_value = matches!(role, Role::Value(_));
                 self.statements(statements, gives_value, &mut body)?;
                 if gives_value && !always_returns(&body) {
                     let message = format!("`{}` can end without a value", sig.ident);
-                    return self.report.refuse("missing-return", &sig.output, message);
+                    return self.report.refuse(Code::MissingReturn, &sig.output, message);
                 }
             }
         }
@@ -105,7 +106,12 @@ impl Checker<'_, '_> {
                 _ => {
                     let message = "a function here takes only docs and `#[allow]`";
                     let help = "`#[cfg]` can stand before the whole `stencil!`";
-                    return self.report.refuse_with_help("unsupported", attribute, message, help);
+                    return self.report.refuse_with_help(
+                        Code::Unsupported,
+                        attribute,
+                        message,
+                        help,
+                    );
                 }
             }
         }
@@ -119,7 +125,7 @@ impl Checker<'_, '_> {
         let extras = quote::quote!(#constness #asyncness #unsafety #abi #variadic #clause);
         if !extras.is_empty() {
             return self.report.refuse(
-                "unsupported",
+                Code::Unsupported,
                 &extras,
                 "`stencil!` takes only a plain `fn`",
             );
@@ -136,24 +142,24 @@ impl Checker<'_, '_> {
                 continue;
             }
             let message = "a function may have one type parameter, written `T: Float`";
-            return self.report.refuse("unsupported", parameter, message);
+            return self.report.refuse(Code::Unsupported, parameter, message);
         }
         Ok(())
     }
 
     fn parameter(&mut self, argument: &syn::FnArg, is_exported: bool) -> Checked {
         let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = argument else {
-            return self.report.refuse("unsupported", argument, "a stencil is not a method");
+            return self.report.refuse(Code::Unsupported, argument, "a stencil is not a method");
         };
         let (name, is_mutable) = self.pattern(pat)?;
         if is_mutable {
             let help = "copy a scalar with `let mut`; a field that is written is `&mut Field<_>`";
             let message = "a parameter cannot be `mut`";
-            return self.report.refuse_with_help("unsupported", pat, message, help);
+            return self.report.refuse_with_help(Code::Unsupported, pat, message, help);
         }
         if self.scopes[0].contains_key(&name.unraw().to_string()) {
             let message = format!("`{name}` is declared twice");
-            return self.report.refuse("duplicate-name", name, message);
+            return self.report.refuse(Code::DuplicateName, name, message);
         }
         let (referent, is_mutable) = match bare_type(ty) {
             syn::Type::Reference(to) => (Some(&*to.elem), to.mutability.is_some()),
@@ -173,7 +179,7 @@ impl Checker<'_, '_> {
             _ => None,
         };
         if let Some(message) = fault {
-            return self.report.refuse("unsupported", ty, message);
+            return self.report.refuse(Code::Unsupported, ty, message);
         }
         self.declare(name, kind, element, is_mutable).map(drop)
     }
@@ -198,7 +204,7 @@ impl Checker<'_, '_> {
             syn::Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
                 Ok((&name.ident, name.mutability.is_some()))
             }
-            _ => self.report.refuse("unsupported", pattern, "expected a plain name"),
+            _ => self.report.refuse(Code::Unsupported, pattern, "expected a plain name"),
         }
     }
 
@@ -211,7 +217,7 @@ impl Checker<'_, '_> {
             }
             (syn::Expr::Tuple(_), _) | (_, syn::Type::Tuple(_)) => {
                 let message = "expected one value for each of the two or more types after `->`";
-                return self.report.refuse("type-mismatch", tail, message);
+                return self.report.refuse(Code::TypeMismatch, tail, message);
             }
             _ => vec![(tail, declared)],
         };
@@ -229,7 +235,7 @@ impl Checker<'_, '_> {
                 _ => {
                     let message = "a stencil returns the names of its reductions, each once";
                     let help = "declare one with `let mut total: Sum<f64>;`, `Min` or `Max`";
-                    return self.report.refuse_with_help("bad-reduction", value, message, help);
+                    return self.report.refuse_with_help(Code::BadReduction, value, message, help);
                 }
             }
         }
@@ -255,13 +261,17 @@ impl Checker<'_, '_> {
             ("Max", [_]) => Prim::Max,
             ("Field" | "Sum" | "Min" | "Max", _) => {
                 let message = format!("expected the type of its values, as in `{name}<f64>`");
-                return self.report.refuse("unknown-type", ty, message);
+                return self.report.refuse(Code::UnknownType, ty, message);
             }
             _ => return Ok((Kind::Scalar, self.scalar_type(ty)?)),
         };
         let element = self.scalar_type(arguments[0])?;
         if self.types.class(element) == Class::Bool {
-            return self.report.refuse("type-mismatch", arguments[0], "a reduction takes numbers");
+            return self.report.refuse(
+                Code::TypeMismatch,
+                arguments[0],
+                "a reduction takes numbers",
+            );
         }
         Ok((Kind::Reduction(reduction), element))
     }
@@ -271,7 +281,7 @@ impl Checker<'_, '_> {
         match plain.and_then(|(name, _)| self.type_named(&name)) {
             Some(ty) => Ok(ty),
             None => {
-                self.report.refuse_with_help("unknown-type", ty, "expected a scalar type", TYPES)
+                self.report.refuse_with_help(Code::UnknownType, ty, "expected a scalar type", TYPES)
             }
         }
     }
@@ -288,7 +298,7 @@ impl Checker<'_, '_> {
             Some(axes) => Ok(axes),
             None => {
                 let message = "expected `I`, `J`, `K`, `IJ`, `IK`, `JK` or `IJK`";
-                self.report.refuse("unknown-type", ty, message)
+                self.report.refuse(Code::UnknownType, ty, message)
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Statements: declarations, assignments, branches, loops and sweeps.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axis, Direction};
 use foehn_middle::scalar::Prim;
 use proc_macro2::Ident;
@@ -34,12 +34,12 @@ impl Checker<'_, '_> {
                     self.statement(expr, returns && is_last, out)
                 }
                 syn::Stmt::Item(_) => self.report.refuse(
-                    "unsupported",
+                    Code::Unsupported,
                     statement,
                     "items stand at the top of the block",
                 ),
                 syn::Stmt::Macro(_) => {
-                    self.report.refuse("unsupported", statement, "a stencil cannot use macros")
+                    self.report.refuse(Code::Unsupported, statement, "a stencil cannot use macros")
                 }
             };
             outcome = outcome.and(checked);
@@ -84,7 +84,7 @@ impl Checker<'_, '_> {
             syn::Expr::Break(_) | syn::Expr::Continue(_) => {
                 let message =
                     "a plain `break` or `continue` leaves a counted loop, and nothing else";
-                return self.report.refuse("unsupported", expr, message);
+                return self.report.refuse(Code::Unsupported, expr, message);
             }
             _ if returns => (self.leave(expr, Some(expr))?, expr),
             syn::Expr::Call(call) if self.has_effect(call) => {
@@ -97,7 +97,7 @@ impl Checker<'_, '_> {
             }
             _ => {
                 self.expression(expr)?;
-                return self.report.refuse("unused-value", expr, "this value is not used");
+                return self.report.refuse(Code::UnusedValue, expr, "this value is not used");
             }
         };
         out.push(Statement { kind, span: self.report.span(token) });
@@ -107,9 +107,9 @@ impl Checker<'_, '_> {
     /// An attribute would be ignored, and `#[cfg]` must not be.
     pub(super) fn no_attributes(&mut self, node: &dyn ToTokens) -> Checked {
         match node.to_token_stream().into_iter().next() {
-            Some(proc_macro2::TokenTree::Punct(hash)) if hash.as_char() == '#' => {
-                self.report.refuse("unsupported", &hash, "a statement takes no attributes or docs")
-            }
+            Some(proc_macro2::TokenTree::Punct(hash)) if hash.as_char() == '#' => self
+                .report
+                .refuse(Code::Unsupported, &hash, "a statement takes no attributes or docs"),
             _ => Ok(()),
         }
     }
@@ -122,7 +122,7 @@ impl Checker<'_, '_> {
         let (name, is_mutable) = self.pattern(pattern)?;
         let declared = self.no_attributes(local).and_then(|()| match (&local.init, ty) {
             (Some(syn::LocalInit { diverge: Some((token, _)), .. }), _) => {
-                self.report.refuse("unsupported", token, "a `let` has no `else`")
+                self.report.refuse(Code::Unsupported, token, "a `let` has no `else`")
             }
             (Some(init), _)
                 if matches!(bare(&init.expr), syn::Expr::Array(_) | syn::Expr::Repeat(_)) =>
@@ -172,13 +172,13 @@ impl Checker<'_, '_> {
         else {
             let help = "only a `Field`, `Sum`, `Min` or `Max` is declared without one";
             let message = format!("`{name}` needs a value");
-            return self.report.refuse_with_help("missing-value", name, message, help);
+            return self.report.refuse_with_help(Code::MissingValue, name, message, help);
         };
         let is_nested = matches!(kind, Kind::Reduction(_)) && self.place.in_branch;
         if self.place.is_point || self.place.in_expression.is_some() || is_nested {
             let message = format!("`{name}` must be declared in the stencil's own body");
             let help = "move this line before the sweep";
-            return self.report.refuse_with_help("misplaced", name, message, help);
+            return self.report.refuse_with_help(Code::Misplaced, name, message, help);
         }
         let id = self.declare(name, kind, element, is_mutable)?;
         out.push(Statement { kind: StatementKind::Declare(id), span: self.variables[id].span });
@@ -217,7 +217,7 @@ impl Checker<'_, '_> {
         let length = written.len() * copies;
         if !(1..=ARRAY_LENGTH).contains(&length) {
             let message = format!("expected an array of 1 to {ARRAY_LENGTH} elements");
-            return self.report.refuse("type-mismatch", list, message);
+            return self.report.refuse(Code::TypeMismatch, list, message);
         }
         let mut element = match ty {
             Some(syn::Type::Array(array)) if self.length(&array.len)? == length => {
@@ -225,7 +225,7 @@ impl Checker<'_, '_> {
             }
             Some(ty) => {
                 let message = format!("the value is an array of length {length}");
-                return self.report.refuse("type-mismatch", ty, message);
+                return self.report.refuse(Code::TypeMismatch, ty, message);
             }
             None => None,
         };
@@ -257,7 +257,7 @@ impl Checker<'_, '_> {
             {
                 let help = "give it a value with `.include(x)`, or a `Sum` with `+= x`";
                 let message = "a reduction cannot be assigned";
-                return self.report.refuse_with_help("bad-reduction", target, message, help);
+                return self.report.refuse_with_help(Code::BadReduction, target, message, help);
             }
             let id = self.reduction(target)?;
             return Ok(StatementKind::Reduce(id, self.expect(value, self.variables[id].ty)?));
@@ -280,7 +280,12 @@ impl Checker<'_, '_> {
                 {
                     let message = "only a field is written at an offset, and only a horizontal one";
                     let help = "write this point, and move the offset to the reads";
-                    return self.report.refuse_with_help("write-at-offset", target, message, help);
+                    return self.report.refuse_with_help(
+                        Code::WriteAtOffset,
+                        target,
+                        message,
+                        help,
+                    );
                 }
                 Ok(StatementKind::Assign(id, shift, value))
             }
@@ -289,7 +294,7 @@ impl Checker<'_, '_> {
                 self.writable(elements[0], target)?;
                 Ok(StatementKind::AssignElement { elements, index: *index, value })
             }
-            _ => self.report.refuse("read-only", target, "this cannot be assigned"),
+            _ => self.report.refuse(Code::ReadOnly, target, "this cannot be assigned"),
         }
     }
 
@@ -313,7 +318,7 @@ impl Checker<'_, '_> {
             _ => return Ok(()),
         };
         let message = format!("`{}` {message}", variable.name);
-        let diagnostic = Diagnostic::error("read-only", self.report.span(node), message);
+        let diagnostic = Diagnostic::error(Code::ReadOnly, self.report.span(node), message);
         self.report.add(diagnostic.related(variable.span, "declared here").help(help))
     }
 
@@ -325,7 +330,7 @@ impl Checker<'_, '_> {
                 self.require_point(name, "a reduction takes no values")?;
                 self.writable(id, name).map(|()| id)
             }
-            _ => self.report.refuse("bad-reduction", name, "expected a `Sum`, `Min` or `Max`"),
+            _ => self.report.refuse(Code::BadReduction, name, "expected a `Sum`, `Min` or `Max`"),
         }
     }
 
@@ -342,7 +347,7 @@ impl Checker<'_, '_> {
                 "a stencil runs to its end; only functions without sweeps `return`"
             }
         };
-        self.report.refuse("misplaced", node, fault)
+        self.report.refuse(Code::Misplaced, node, fault)
     }
 
     fn branch(&mut self, branch: &syn::ExprIf, returns: bool) -> Checked<StatementKind> {
@@ -358,7 +363,7 @@ impl Checker<'_, '_> {
 
     fn each(&mut self, each: &syn::ExprForLoop) -> Checked<StatementKind> {
         if let Some(label) = &each.label {
-            return self.report.refuse("unsupported", label, "a loop takes no label");
+            return self.report.refuse(Code::Unsupported, label, "a loop takes no label");
         }
         match (&*each.pat, bare(&each.expr)) {
             (syn::Pat::Tuple(axes), syn::Expr::Tuple(ranges))
@@ -368,7 +373,7 @@ impl Checker<'_, '_> {
             }
             (syn::Pat::Tuple(_), _) => {
                 let message = "expected a tuple with one range for each axis";
-                self.report.refuse("bad-range", &each.expr, message)
+                self.report.refuse(Code::BadRange, &each.expr, message)
             }
             (syn::Pat::Ident(axis), _) if axis.ident == "k" => {
                 self.sweep(each, vec![(&each.pat, &each.expr)])
@@ -376,7 +381,7 @@ impl Checker<'_, '_> {
             (syn::Pat::Ident(axis), _) if axis.ident == "i" || axis.ident == "j" => {
                 let message = "each statement already runs over the whole plane";
                 let help = "for a part of it, write `for (i, j, k) in (i_start..=i_start, .., ..)`";
-                self.report.refuse_with_help("bad-range", axis, message, help)
+                self.report.refuse_with_help(Code::BadRange, axis, message, help)
             }
             _ => self.counted_loop(each),
         }
@@ -389,7 +394,7 @@ impl Checker<'_, '_> {
     ) -> Checked<StatementKind> {
         if self.place.is_point || self.place.in_expression.is_some() {
             let message = "a sweep cannot stand inside a sweep or an expression";
-            return self.report.refuse("misplaced", &each.pat, message);
+            return self.report.refuse(Code::Misplaced, &each.pat, message);
         }
         let mut sweep =
             Sweep { direction: Direction::Forward, bounds: Default::default(), body: Vec::new() };
@@ -401,11 +406,11 @@ impl Checker<'_, '_> {
                 axis.filter(|_| std::mem::replace(&mut previous, axis) < axis && ends_in_k)
             else {
                 let message = "expected `k`, `(i, k)`, `(j, k)` or `(i, j, k)`";
-                return self.report.refuse("bad-range", &each.pat, message);
+                return self.report.refuse(Code::BadRange, &each.pat, message);
             };
             let (written, direction) = self.range(range)?;
             if axis != Axis::K && direction == Direction::Backward {
-                return self.report.refuse("bad-range", range, "only levels have an order");
+                return self.report.refuse(Code::BadRange, range, "only levels have an order");
             }
             sweep.direction = direction;
             sweep.bounds[axis] = self.bounds(axis, written)?;
@@ -425,7 +430,7 @@ impl Checker<'_, '_> {
         match inner {
             syn::Expr::Range(range) => Ok((range, direction)),
             _ => self.report.refuse(
-                "bad-range",
+                Code::BadRange,
                 range,
                 "expected `a..b`, `a..=b` or `(a..=b).rev()`",
             ),
@@ -436,7 +441,7 @@ impl Checker<'_, '_> {
         self.require_point(&each.pat, "a counted loop cannot stand")?;
         let (written, direction) = self.range(&each.expr)?;
         let (Some(first), Some(end)) = (&written.start, &written.end) else {
-            return self.report.refuse("bad-range", written, "a counted loop needs both bounds");
+            return self.report.refuse(Code::BadRange, written, "a counted loop needs both bounds");
         };
         let (first, end) = (self.expect(first, Ty::I32)?, self.expect(end, Ty::I32)?);
         let is_inclusive = matches!(written.limits, syn::RangeLimits::Closed(_));

@@ -1,6 +1,6 @@
 //! Expressions, offsets and calls.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis, Bound, Offset};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
@@ -202,5 +202,5 @@ fn within_limit(offset: Offset, span: Span) -> Lowered {
         return Ok(());
     }
     let message = format!("this is more than {} points away", limits::OFFSET);
-    Err(Box::new(Diagnostic::error("limit", span, message)))
+    Err(Box::new(Diagnostic::error(Code::Limit, span, message)))
 }

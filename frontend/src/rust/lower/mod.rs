@@ -6,7 +6,7 @@ mod statement;
 
 use std::collections::{HashMap, HashSet};
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Anchor, Bound, ContextId};
 use foehn_middle::interface::{Interface, Parameter, Passing, Reduction};
 use foehn_middle::scalar::{Constant, Scalar};
@@ -59,7 +59,7 @@ impl Block<'_> {
             let name = format!("{}{suffix}", function.name);
             if let Some(other) = self.module.entries().find(|entry| entry.name == name) {
                 let message = format!("two stencils are compiled to the name `{name}`");
-                let diagnostic = Diagnostic::error("duplicate-name", function.span, message);
+                let diagnostic = Diagnostic::error(Code::DuplicateName, function.span, message);
                 return Err(Box::new(diagnostic.related(other.span, "the other one")));
             }
             let entry =

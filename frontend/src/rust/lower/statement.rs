@@ -1,7 +1,7 @@
 //! Statements. The IR has no jumps: `return`, `break` and `continue` set a flag, and whatever they
 //! would skip runs only where no such flag is set.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis, Direction, Interval, Offset, Window};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
@@ -99,7 +99,7 @@ impl Lowerer<'_, '_> {
             if self.block.values + self.builder.function().values.len() > limits::INLINED_OPS {
                 let message =
                     format!("this block needs more than {} operations", limits::INLINED_OPS);
-                return Err(Box::new(Diagnostic::error("limit", span, message)));
+                return Err(Box::new(Diagnostic::error(Code::Limit, span, message)));
             }
         }
         Ok(())
@@ -332,7 +332,7 @@ impl Lowerer<'_, '_> {
             let interval = Interval { first: self.bound(first)?, last: self.bound(last)? };
             if interval.is_static() && interval.is_empty() {
                 let diagnostic = Diagnostic::error(
-                    "bad-range",
+                    Code::BadRange,
                     first.distance.span,
                     "this range starts above its end",
                 );
@@ -372,7 +372,7 @@ impl Lowerer<'_, '_> {
         if last - first >= UNROLLED_TRIPS {
             let message =
                 format!("this loop is unrolled, and has more than {UNROLLED_TRIPS} trips");
-            return Err(Box::new(Diagnostic::error("limit", span, message)));
+            return Err(Box::new(Diagnostic::error(Code::Limit, span, message)));
         }
         for trip in 0..=last - first {
             let value =

@@ -1,6 +1,6 @@
 //! Reads the statements and expressions of SIR.
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axis, Bound};
 use foehn_middle::scalar::Prim;
 use foehn_middle::source::Span;
@@ -55,7 +55,7 @@ impl Reader {
     fn nested<T>(&mut self, json: Json, read: fn(&mut Self, Json) -> Read<T>) -> Read<T> {
         if self.depth >= limits::NESTING {
             let message = format!("this is nested more than {} deep", limits::NESTING);
-            return Err(Box::new(Diagnostic::error("limit", json.span(), message)));
+            return Err(Box::new(Diagnostic::error(Code::Limit, json.span(), message)));
         }
         self.depth += 1;
         let result = read(self, json);

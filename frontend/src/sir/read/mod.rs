@@ -2,7 +2,7 @@
 
 mod code;
 
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Axes;
 use foehn_middle::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,7 +46,7 @@ pub fn sir(root: Json) -> Read<Sir> {
 fn unstructured<T>(span: Span) -> Read<T> {
     let message =
         "this SIR is for an `Unstructured` grid, and foehn compiles only `Cartesian` ones";
-    Err(Box::new(Diagnostic::error("unstructured-grid", span, message)))
+    Err(Box::new(Diagnostic::error(Code::UnstructuredGrid, span, message)))
 }
 
 /// Keeps the order of the file where it can. A cycle is left for the checker to refuse.
