@@ -1,4 +1,7 @@
-//! Tokens and names, shared by the textual forms of the IRs and of schedules.
+//! The tokeniser of foehn's own notations, and the names that the textual IRs print.
+//!
+//! A [`Notation`] says what a token is, and a parser pulls tokens from a [`Cursor`]. C and C++ have
+//! a lexer of their own, in the preprocessor.
 
 use std::fmt;
 
@@ -55,20 +58,92 @@ impl Labels {
     }
 }
 
-/// Reads tokens on demand. White space and `//` comments separate them.
+/// How the text of one notation falls into tokens: words, numbers such as `1.5e-3`, and marks.
+pub struct Notation {
+    /// What starts a comment, which runs to the end of its line.
+    pub comments: &'static [&'static str],
+    /// The marks of several characters. Any other character is a mark by itself.
+    pub marks: &'static [&'static str],
+    pub is_word: fn(char) -> bool,
+    /// How deep [`Cursor::enter`] may go.
+    pub nesting: usize,
+}
+
+impl Notation {
+    /// That of the IRs and of schedules, where a word may hold dots.
+    pub const IR: Notation =
+        Notation { comments: &["//"], marks: &[], is_word, nesting: limits::NESTING };
+
+    fn token_length(&self, text: &str) -> usize {
+        let number = number_length(text);
+        let word = text.len() - text[number..].trim_start_matches(self.is_word).len();
+        let mark = || self.marks.iter().find(|mark| text.starts_with(**mark)).map(|it| it.len());
+        match word {
+            0 => mark().unwrap_or_else(|| text.chars().next().map_or(0, char::len_utf8)),
+            _ => word,
+        }
+    }
+}
+
+/// The length of a leading `12`, `.5` or `1.5e-3`. In `0..n` the dots are no part of it.
+fn number_length(text: &str) -> usize {
+    fn digits(text: &str) -> Option<&str> {
+        Some(text.trim_start_matches(|c: char| c.is_ascii_digit()))
+            .filter(|it| it.len() < text.len())
+    }
+    let Some(mut rest) = digits(text.strip_prefix('.').unwrap_or(text)) else { return 0 };
+    if let Some(fraction) = rest.strip_prefix('.').filter(|it| !it.starts_with('.')) {
+        rest = digits(fraction).unwrap_or(fraction);
+    }
+    let exponent =
+        rest.strip_prefix(['e', 'E']).and_then(|it| digits(it.strip_prefix(['+', '-'])?));
+    text.len() - exponent.unwrap_or(rest).len()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    /// Empty at the end.
+    pub text: &'a str,
+    pub span: Span,
+}
+
+impl Token<'_> {
+    pub fn is_number(self) -> bool {
+        number_length(self.text) > 0
+    }
+
+    pub fn error(self, code: Code, message: impl Into<String>) -> Box<Diagnostic> {
+        Box::new(Diagnostic::error(code, self.span, message))
+    }
+}
+
+/// Reads tokens on demand. White space and comments separate them. A clone looks ahead.
+#[derive(Clone)]
 pub struct Cursor<'a> {
+    notation: &'static Notation,
     file: FileId,
     text: &'a str,
+    /// Where the next token starts.
     at: usize,
     /// Where the last token ended.
     end: usize,
     depth: usize,
+    /// What to call the end of the text.
+    ending: &'static str,
 }
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 impl<'a> Cursor<'a> {
+    /// Reads [`Notation::IR`].
     pub fn new(file: FileId, text: &'a str) -> Cursor<'a> {
-        let mut cursor = Cursor { file, text, at: 0, end: 0, depth: 0 };
-        cursor.advance(if text.starts_with('\u{feff}') { 3 } else { 0 });
+        Cursor::with_notation(&Notation::IR, file, text)
+    }
+
+    pub fn with_notation(notation: &'static Notation, file: FileId, text: &'a str) -> Cursor<'a> {
+        let ending = "the end of the file";
+        let mut cursor = Cursor { notation, file, text, at: 0, end: 0, depth: 0, ending };
+        cursor.advance(0);
         cursor
     }
 
@@ -77,10 +152,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn advance(&mut self, bytes: usize) {
+        let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
         self.end = self.at + bytes;
-        let mut rest = self.text[self.end..].trim_start();
-        while rest.starts_with("//") {
-            rest = rest.split_once('\n').map_or("", |(_, next)| next).trim_start();
+        let mut rest = self.text[self.end..].trim_start_matches(is_blank);
+        while self.notation.comments.iter().any(|start| rest.starts_with(start)) {
+            rest = rest.split_once(LINE_ENDS).map_or("", |it| it.1).trim_start_matches(is_blank);
         }
         self.at = self.text.len() - rest.len();
     }
@@ -89,11 +165,14 @@ impl<'a> Cursor<'a> {
         self.rest().is_empty()
     }
 
-    /// The next word or punctuation mark.
+    /// Whether the end of a line, or of the text, comes before the next token.
+    pub fn is_at_line_end(&self) -> bool {
+        self.is_at_end() || self.text[self.end..self.at].contains(LINE_ENDS)
+    }
+
+    /// The text of the next token.
     pub fn peek(&self) -> &'a str {
-        let rest = self.rest();
-        let word = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
-        &rest[..word.max(rest.chars().next().map_or(0, char::len_utf8))]
+        &self.rest()[..self.notation.token_length(self.rest())]
     }
 
     /// The place of the next token.
@@ -101,19 +180,52 @@ impl<'a> Cursor<'a> {
         Span::new(self.file, self.at..self.at + self.peek().len())
     }
 
+    /// The next token, which stays unread.
+    pub fn token(&self) -> Token<'a> {
+        Token { text: self.peek(), span: self.here() }
+    }
+
+    pub fn take(&mut self) -> Token<'a> {
+        let token = self.token();
+        if !self.is_at_end() {
+            self.advance(token.text.len());
+        }
+        token
+    }
+
+    /// All tokens from here on, which stay unread.
+    pub fn ahead(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
+        let mut scout = self.clone();
+        std::iter::from_fn(move || (!scout.is_at_end()).then(|| scout.take()))
+    }
+
+    /// Takes the next token and the rest of its line, as a cursor that ends there.
+    pub fn line(&mut self) -> Cursor<'a> {
+        let at = self.at;
+        self.take();
+        while !self.is_at_line_end() {
+            self.take();
+        }
+        let text = &self.text[..self.end.max(at)];
+        Cursor { text, at, end: at, ending: "the end of the line", ..*self }
+    }
+
     /// From `start` to the last token read.
     pub fn since(&self, start: Span) -> Span {
         Span { end: (self.end as u32).max(start.start), ..start }
     }
 
-    pub fn eat(&mut self, token: &str) -> bool {
-        let splits_word = token.ends_with(is_word)
-            && self.rest().get(token.len()..).is_some_and(|after| after.starts_with(is_word));
-        let found = self.rest().starts_with(token) && !splits_word;
-        if found {
-            self.advance(token.len());
+    /// Reads `text` if the next tokens spell it. It never splits a token.
+    pub fn eat(&mut self, text: &str) -> bool {
+        let is_word = self.notation.is_word;
+        let is_there = self.rest().strip_prefix(text).is_some_and(|after| {
+            text.len() >= self.peek().len()
+                && !(text.ends_with(is_word) && after.starts_with(is_word))
+        });
+        if is_there {
+            self.advance(text.len());
         }
-        found
+        is_there
     }
 
     pub fn expect(&mut self, token: &str) -> Parse<()> {
@@ -122,7 +234,7 @@ impl<'a> Cursor<'a> {
 
     pub fn expected<T>(&self, what: &str) -> Parse<T> {
         let found = match self.peek() {
-            "" => "the end of the file".to_owned(),
+            "" => self.ending.to_owned(),
             token => format!("`{}`", token.chars().take(40).collect::<String>().escape_debug()),
         };
         self.fail(self.here(), format!("expected {what}, found {found}"))
@@ -138,6 +250,12 @@ impl<'a> Cursor<'a> {
         let Some(value) = meaning(token) else { return self.expected(what) };
         self.advance(token.len());
         Ok(value)
+    }
+
+    /// Reads a word that is no number.
+    pub fn name(&mut self, what: &str) -> Parse<Token<'a>> {
+        let is_name = self.peek().starts_with(self.notation.is_word) && !self.token().is_number();
+        if is_name { Ok(self.take()) } else { self.expected(what) }
     }
 
     pub fn scalar(&mut self) -> Parse<Scalar> {
@@ -197,10 +315,10 @@ impl<'a> Cursor<'a> {
     /// Counts one level of nesting until [`Cursor::leave`].
     pub fn enter(&mut self) -> Parse<()> {
         self.depth += 1;
-        if self.depth <= limits::NESTING {
+        if self.depth <= self.notation.nesting {
             return Ok(());
         }
-        let message = format!("more than {} levels of nesting", limits::NESTING);
+        let message = format!("more than {} levels of nesting", self.notation.nesting);
         Err(Box::new(Diagnostic::error(Code::Limit, self.here(), message)))
     }
 
