@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use foehn_middle::diagnostic::{Code, Diagnostic, Label, Severity};
+use foehn_middle::diagnostic::{Diagnostic, Label, Severity};
 use foehn_middle::source::{Location, Sources, Span};
 use serde_json::{Value, json};
 
@@ -144,6 +144,8 @@ fn printable(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use foehn_middle::diagnostic::Code;
+
     use super::*;
 
     fn report(text: &str, range: Range<usize>, format: Format) -> String {

@@ -205,7 +205,7 @@ pub struct ContextId(pub u32);
 pub enum Anchor {
     /// The first index of the compute domain.
     Start,
-    /// A level of the compute domain that is given at run time. Only on the k axis.
+    /// A level that is given at run time, from `Start` to one above `End`. Only on the k axis.
     Context(ContextId),
     /// The last index of the compute domain.
     End,
@@ -224,10 +224,10 @@ impl Bound {
 
     /// Whether `self <= other` on every domain, however small.
     pub fn is_always_at_most(self, other: Bound) -> bool {
-        let anchors_in_order = self.anchor == other.anchor
-            || self.anchor == Anchor::Start
-            || other.anchor == Anchor::End;
-        anchors_in_order && self.offset <= other.offset
+        match (self.anchor, other.anchor) {
+            (Anchor::Context(_), Anchor::End) => self.offset < other.offset,
+            (low, high) => (low == high || low == Anchor::Start) && self.offset <= other.offset,
+        }
     }
 }
 

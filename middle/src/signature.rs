@@ -1,9 +1,9 @@
 //! What a caller must know about a stencil. Wrappers are printed from this alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Anchor, Axes, Axis, ContextId, Extent, Interval, Window};
+use crate::geometry::{Anchor, Axes, Axis, Bound, ContextId, Extent, Interval, Window};
 use crate::scalar::Constant;
 use crate::scalar::Scalar;
 use crate::source::Span;
@@ -20,6 +20,9 @@ pub struct Signature {
     pub footprints: Vec<Footprint>,
     /// The scalars that serve as levels. A run is refused unless they lie in the compute domain.
     pub levels: Vec<usize>,
+    /// Those of the levels that count levels, as `n` does in `0..n`. They may lie one above the
+    /// compute domain, since regions end below them and none ends at or above them.
+    pub counts: Vec<usize>,
     /// The user's C++ functions that it calls, each with its first call.
     pub externs: Vec<(String, Span)>,
 }
@@ -59,6 +62,8 @@ impl Signature {
             axes: entry.axes(param),
         };
         let (mut contexts, mut levels) = (BTreeSet::new(), BTreeSet::new());
+        // For each level that ends a region, how far above it the highest region ends.
+        let mut ends = BTreeMap::new();
         let mut externs: Vec<(String, Span)> = Vec::new();
         stencil::walk(&entry.body, &mut |op| match &op.kind {
             OpKind::Context(Context::Constant(id)) => drop(contexts.insert(*id)),
@@ -67,6 +72,9 @@ impl Signature {
                     if let Anchor::Context(id) = bound.anchor {
                         levels.insert(id);
                     }
+                }
+                if let Bound { anchor: Anchor::Context(id), offset } = region.levels.last {
+                    ends.entry(id).and_modify(|end| *end = offset.max(*end)).or_insert(offset);
                 }
             }
             OpKind::Extern { name, .. } if externs.iter().all(|(known, _)| known != name) => {
@@ -94,11 +102,15 @@ impl Signature {
         }
         let is_level =
             |&index: &usize| scalars[index].context.is_some_and(|id| levels.contains(&id));
+        let is_count = |&index: &usize| {
+            scalars[index].context.and_then(|id| ends.get(&id)).is_some_and(|&end| end < 0)
+        };
         Ok(Signature {
             name: entry.name.clone(),
             fields: entry.params.iter().map(field).collect(),
             footprints: footprints(entry),
             levels: (0..scalars.len()).filter(is_level).collect(),
+            counts: (0..scalars.len()).filter(is_count).collect(),
             scalars,
             externs,
         })
@@ -113,6 +125,11 @@ impl Signature {
     pub fn scalar_of(&self, id: ContextId) -> usize {
         let found = self.scalars.iter().position(|scalar| scalar.context == Some(id));
         found.expect("the signature lists every context constant in use")
+    }
+
+    /// The highest value that one of `levels` may have, counted from the last level.
+    pub fn highest_level(&self, scalar: usize) -> i64 {
+        self.counts.contains(&scalar).into()
     }
 
     /// The textual form of each context constant that the stencil reads, by its id.
@@ -135,7 +152,7 @@ impl Signature {
     }
 
     /// How far beyond the compute domain a field is accessed, on a domain deep enough for its
-    /// regions. `None` asks about all fields.
+    /// regions and with every run-time level inside it. `None` asks about all fields.
     pub fn halo(&self, field: Option<usize>) -> Extent {
         let beyond = |it: &Footprint| {
             let mut extent = it.window.envelope().plus(it.reach);

@@ -39,8 +39,8 @@ pub(super) struct Call<'a> {
 impl Call<'_> {
     pub fn check(&self) -> Result<(), Error> {
         let refuse = |fault| Error::new(format!("{}: {fault}", self.kernel.name));
-        for &(scalar, name) in self.kernel.levels {
-            let (level, last) = (self.level(scalar), self.points[K] - 1);
+        for &(scalar, name, above) in self.kernel.levels {
+            let (level, last) = (self.level(scalar), self.points[K] - 1 + above);
             if !(0..=last).contains(&level) {
                 return Err(refuse(format!("level `{name}` is {level}, outside 0 to {last}")));
             }

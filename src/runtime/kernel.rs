@@ -12,8 +12,8 @@ pub struct Kernel {
     pub fields: &'static [(&'static str, [bool; 3])],
     /// Together they hold every cell of a field that a run may touch.
     pub footprints: &'static [Footprint],
-    /// The scalars that must be levels of the compute domain, with their names.
-    pub levels: &'static [(usize, &'static str)],
+    /// The scalars that are levels, with their names and how far above the last level they may lie.
+    pub levels: &'static [(usize, &'static str, i64)],
     /// The field whose strides choose between plans.
     pub leading_field: Option<usize>,
     /// A run takes the first that suits it. The last suits every run.

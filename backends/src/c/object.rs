@@ -270,8 +270,9 @@ impl Object<'_> {
             let name = harmless(&signature.scalars[*index].name);
             emit!(
                 self.code,
-                "if (foehn_check_level(core, \"{name}\", {})) return FOEHN_BAD_LEVEL;",
-                level(index)
+                "if (foehn_check_level(core, \"{name}\", {}, {})) return FOEHN_BAD_LEVEL;",
+                level(index),
+                signature.highest_level(*index)
             );
         }
         let levels = if signature.levels.is_empty() { "NULL" } else { "levels" };

@@ -117,7 +117,7 @@ static inline foehn_mpi_box foehn_mpi_next_box(const foehn_mpi_runner *self, int
     const foehn_mpi_patch *const patch = &self->stencil->patches[*next];
     if (patch->field != head->field || patch->side[0] != head->side[0] || patch->side[1] != head->side[1]) break;
     const int64_t first = foehn_mpi_level(self, patch->first, levels, 0);
-    const int64_t last = foehn_mpi_level(self, patch->last, levels, self->points[2] - 1);
+    const int64_t last = foehn_mpi_level(self, patch->last, levels, self->points[2]);
     if (first > last) continue;
     low = foehn_mpi_min(low, first);
     high = foehn_mpi_max(high, last);

@@ -24,7 +24,9 @@ pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
     list(
         out,
         "levels",
-        signature.levels.iter().map(|&it| format!("({it}, {:?})", signature.scalars[it].name)),
+        signature.levels.iter().map(|&it| {
+            format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
+        }),
     );
     out.line(format!("leading_field: {:?},", kernel.leading_field()));
     out.open("plans: &[");

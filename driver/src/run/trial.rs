@@ -174,7 +174,9 @@ fn random_scalars(
     let mut scalars = given.clone();
     for (index, scalar) in signature.scalars.iter().enumerate() {
         let value = match scalar.initial.ty() {
-            ty if signature.levels.contains(&index) => Constant::int(ty, rng.i64(0..levels.max(1))),
+            ty if signature.levels.contains(&index) => {
+                Constant::int(ty, rng.i64(0..levels.max(1) + signature.highest_level(index)))
+            }
             ty if scalar.initial.is_true() && (ty.is_float() || rng.bool()) => scalar.initial,
             ty => random_value(ty, rng, true),
         };

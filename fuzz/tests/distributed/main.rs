@@ -34,7 +34,10 @@ impl Case {
         let signature = &self.kernel.signature;
         let (mut set, mut same) = (String::new(), String::new());
         for (index, member) in scalars.iter().enumerate() {
-            let choices = if signature.levels.contains(&index) { "(uint64_t)levels" } else { "3" };
+            let choices = match signature.levels.contains(&index) {
+                true => format!("(uint64_t)(levels + {})", signature.highest_level(index)),
+                false => "3".into(),
+            };
             let value = format!("(int)(mix(dice + {index}) % {choices})");
             set += &format!(
                 "{prefix}_set_{member}(one, {value}); {prefix}_mpi_set_{member}(many, {value}); "

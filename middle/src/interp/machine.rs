@@ -129,11 +129,14 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn check_levels(&self, module: &Module) -> Result<(), String> {
-        let last = self.domain.points(Axis::K) - 1;
-        let levels = self.program.planes.iter().map(|plane| plane.region.levels);
-        for bound in levels.flat_map(|levels| [levels.first, levels.last]) {
-            let Anchor::Context(id) = bound.anchor else { continue };
+        let all = || self.program.planes.iter().map(|plane| plane.region.levels);
+        for Bound { anchor, .. } in all().flat_map(|levels| [levels.first, levels.last]) {
+            let Anchor::Context(id) = anchor else { continue };
             let (name, level) = (&module.context(id).name, self.contexts[id.0 as usize].as_i64());
+            // As `n` in `0..n`, it may be the number of levels.
+            let ends = all().map(|levels| levels.last).filter(|end| end.anchor == anchor);
+            let is_count = ends.max().is_some_and(|end| end.offset < 0);
+            let last = self.domain.points(Axis::K) - i64::from(!is_count);
             if !(0..=last).contains(&level) {
                 return Err(format!("level `{name}` is {level}, outside 0 to {last}"));
             }

@@ -153,6 +153,10 @@ fn usages(values: &Values, plan: &Plan) -> BTreeMap<FieldId, Usage> {
 /// How far levels may lie outside the compute domain.
 fn beyond_domain(Interval { first, last }: Interval, is_deep: bool) -> Extent {
     let low = if is_deep && first.anchor == Anchor::End { 0 } else { first.offset };
-    let high = if is_deep && last.anchor == Anchor::Start { 0 } else { last.offset };
+    let high = match last.anchor {
+        Anchor::Start if is_deep => 0,
+        Anchor::Context(_) => last.offset + 1,
+        _ => last.offset,
+    };
     Extent { low: Offset::along(Axis::K, low), high: Offset::along(Axis::K, high) }
 }

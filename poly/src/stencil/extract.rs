@@ -157,7 +157,8 @@ impl<'a> Extracted<'a> {
         let (name, known) = match param {
             Param::Level(scalar) => {
                 let is_level = self.signature.levels.contains(&scalar);
-                let levels = Expr::param(Axis::K as usize);
+                let levels = Expr::param(Axis::K as usize)
+                    + Expr::from(self.signature.highest_level(scalar));
                 let known = if is_level {
                     value.clone().at_least(0).and(value.clone().below(levels))
                 } else {

@@ -262,9 +262,10 @@ FOEHN_STATIC bool foehn_repeats_elements(const foehn_view *view) {
   return false;
 }
 
-FOEHN_STATIC int foehn_check_level(foehn_core *core, const char *name, int32_t level) {
-  if (0 <= level && level < core->points[2]) return FOEHN_OK;
-  return foehn_fail(core, FOEHN_BAD_LEVEL, "level `%s` is %d, outside 0 to %d", name, (int)level, (int)core->points[2] - 1);
+FOEHN_STATIC int foehn_check_level(foehn_core *core, const char *name, int32_t level, int above) {
+  const int highest = (int)core->points[2] - 1 + above;
+  if (0 <= level && level <= highest) return FOEHN_OK;
+  return foehn_fail(core, FOEHN_BAD_LEVEL, "level `%s` is %d, outside 0 to %d", name, (int)level, highest);
 }
 
 /* Checks the arguments of a run, and makes a view of each field. */
