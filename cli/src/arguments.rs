@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
+use foehn_driver::outputs::Guard;
 use foehn_driver::run::{Compiler, Library, Trial, verify};
 use foehn_driver::{Error, Program, Result, Source, SourceOptions};
 use foehn_middle::diagnostic::Code;
@@ -171,6 +172,20 @@ impl Selection {
             Ok((name.clone(), value))
         };
         self.globals.iter().map(scalar).collect()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = None)]
+pub struct Overwrite {
+    /// Replace files even if foehn did not generate them
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Overwrite {
+    pub fn guard<'a>(&self, inputs: &'a [PathBuf]) -> Guard<'a> {
+        Guard { inputs, force: self.force }
     }
 }
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
-use foehn_driver::Result;
-use foehn_driver::outputs::{self, File, Wrapper};
+use foehn_driver::outputs::{self, File, Naming, Wrapper};
 use foehn_driver::run::Compiler;
+use foehn_driver::{Program, Result};
 
-use crate::arguments::{Input, Tuning};
+use crate::arguments::{Input, Overwrite, Tuning};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -54,6 +54,8 @@ pub struct Compile {
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     input: Input,
     #[command(flatten)]
     tuning: Tuning,
@@ -61,16 +63,11 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(self, console: &Console) -> Result<()> {
-        self.write(console, |_, _| Ok(()))
+        let program = self.input.program(&self.tuning, console)?;
+        self.write(&program, &self.generate(&program)?)
     }
 
-    /// `extend` may add files, given the stem.
-    fn write(
-        &self,
-        console: &Console,
-        extend: impl FnOnce(&str, &mut Vec<File>) -> Result<()>,
-    ) -> Result<()> {
-        let program = self.input.program(&self.tuning, console)?;
+    fn generate(&self, program: &Program) -> Result<Vec<File>> {
         let all = [
             (Emit::Gridtools, Wrapper::GridTools),
             (Emit::Fortran, Wrapper::Fortran),
@@ -81,12 +78,14 @@ impl Compile {
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
         let options = c::Options { columns: self.columns, ..self.tuning.c_options() };
-        let mut files = outputs::generate(&program, &wrappers, options)?;
-        extend(&program.source.stem, &mut files)?;
-        let (folder, inputs) = (&self.output, &program.source.files);
+        outputs::generate(program, &wrappers, options)
+    }
+
+    fn write(&self, program: &Program, files: &[File]) -> Result<()> {
+        let guard = self.overwrite.guard(&program.source.files);
         match &self.depfile {
-            Some(depfile) => outputs::write_with_depfile(folder, &files, inputs, depfile),
-            None => outputs::write(folder, &files, inputs),
+            Some(depfile) => guard.write_with_depfile(&self.output, files, depfile),
+            None => guard.write(&self.output, files),
         }
     }
 }
@@ -98,16 +97,23 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn run(mut self, console: &Console) -> Result<()> {
-        self.compile.emit.push(Emit::Python);
-        self.compile.write(console, |stem, files| {
-            // The runner is left to the model's own MPI compiler.
-            let runner = PathBuf::from(format!("{stem}_mpi.c"));
-            let serial: Vec<_> = files.iter().filter(|it| it.path != runner).cloned().collect();
-            let (library, has_openmp) = Compiler::from_env().shared_library(&serial)?;
-            console.note_openmp(has_openmp);
-            files.push(File::new(outputs::library_name(stem), library));
-            Ok(())
-        })
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut compile = self.compile;
+        compile.emit.push(Emit::Python);
+        let program = compile.input.program(&compile.tuning, console)?;
+        let (stem, mut files) = (&program.source.stem, compile.generate(&program)?);
+        let library = PathBuf::from(outputs::library_name(stem));
+        let names = files.iter().map(|file| &file.path).chain([&library]);
+        let derived = names.map(|name| (compile.output.join(name), Naming::Derived));
+        let depfile = compile.depfile.clone().map(|path| (path, Naming::Given));
+        compile.overwrite.guard(&program.source.files).check(derived.chain(depfile))?;
+
+        // The runner is left to the model's own MPI compiler.
+        let runner = PathBuf::from(format!("{stem}_mpi.c"));
+        let serial: Vec<_> = files.iter().filter(|it| it.path != runner).cloned().collect();
+        let (bytes, has_openmp) = Compiler::from_env().shared_library(&serial)?;
+        console.note_openmp(has_openmp);
+        files.push(File::new(library, bytes));
+        compile.write(&program, &files)
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use foehn_driver::{Result, explain, outputs};
+use foehn_driver::outputs::{File, Guard};
+use foehn_driver::{Result, explain};
 
 use crate::arguments::{Input, Tuning};
 use crate::console::Console;
@@ -31,7 +32,8 @@ impl Explain {
             return console.print(explain::svg(&all));
         }
         if let Some(Some(path)) = &self.svg {
-            outputs::write_file(path, explain::svg(&all), &program.source.files)?;
+            let guard = Guard { inputs: &program.source.files, force: false };
+            guard.write_file(File::named(path, explain::svg(&all)))?;
         }
         let texts: Vec<_> =
             all.iter().map(|it| explain::text(it, &program.source.sources)).collect();

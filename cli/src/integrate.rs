@@ -6,8 +6,9 @@ use clap::Args;
 use clap_complete::Shell;
 use foehn_backends::cmake;
 use foehn_driver::Result;
-use foehn_driver::outputs::{self, File};
+use foehn_driver::outputs::File;
 
+use crate::arguments::Overwrite;
 use crate::console::Console;
 
 #[derive(Args)]
@@ -15,11 +16,13 @@ pub struct Cmake {
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 impl Cmake {
     pub fn run(self) -> Result<()> {
-        outputs::write(&self.output, &[File::new("Foehn.cmake", cmake::MODULE)], &[])
+        self.overwrite.guard(&[]).write(&self.output, &[File::new("Foehn.cmake", cmake::MODULE)])
     }
 }
 

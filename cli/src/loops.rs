@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use foehn_driver::outputs::{self, File};
+use foehn_driver::outputs::{File, Naming};
 use foehn_driver::poly::{self, Product, Request, TimeLoop};
 use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
 
-use crate::arguments::{Input, Tuning};
+use crate::arguments::{Input, Overwrite, Tuning};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -22,22 +22,33 @@ struct Output {
     /// Give up after this many operations of isl on one region
     #[arg(long, value_name = "N", default_value_t = poly::OPERATIONS, value_parser = clap::value_parser!(u64).range(1..))]
     max_operations: u64,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 impl Output {
+    /// Where a stencil's header goes.
+    fn header(&self) -> Option<PathBuf> {
+        let code = self.output.as_ref().filter(|it| it.extension().is_some_and(|it| it == "c"));
+        code.map(|path| path.with_extension("h"))
+    }
+
+    /// Refuses what it can before the search for a schedule, which may be long.
+    fn check(&self, source: &Path, is_stencil: bool) -> Result<()> {
+        let code = self.output.clone().map(|path| (path, Naming::Given));
+        let header = self.header().filter(|_| is_stencil).map(|path| (path, Naming::Derived));
+        self.overwrite.guard(&[source.to_owned()]).check(code.into_iter().chain(header))
+    }
+
     fn deliver(&self, product: Product, console: &Console) -> Result<()> {
         console.report(&product.warnings, &product.sources);
         match &self.output {
             Some(path) => {
-                let mut files = vec![File::new(path, product.code)];
-                let has_header = path.extension().is_some_and(|it| it == "c");
-                let header = product.header.filter(|_| has_header);
-                files.extend(header.map(|text| File::new(path.with_extension("h"), text)));
-                let folder = path.parent().unwrap_or(Path::new(""));
-                files
-                    .iter_mut()
-                    .for_each(|it| it.path = it.path.file_name().unwrap_or_default().into());
-                outputs::write(folder, &files, &product.inputs)?
+                let mut files = vec![File::named(path, product.code)];
+                files.extend(
+                    self.header().zip(product.header).map(|(at, text)| File::new(at, text)),
+                );
+                self.overwrite.guard(&product.inputs).write(Path::new(""), &files)?
             }
             None if !self.show => console.print_bytes(&product.code)?,
             None => {}
@@ -84,7 +95,9 @@ impl Loops {
             (self.output.max_operations, self.output.show, self.input.file());
         let request =
             Request { script: self.script.as_deref(), is_auto: self.auto, operations, shows };
-        let product = if poly::is_stencil(path) && !poly::has_regions(path) {
+        let is_stencil = poly::is_stencil(path) && !poly::has_regions(path);
+        self.output.check(path, is_stencil)?;
+        let product = if is_stencil {
             let program = self.input.program(&Tuning::default(), console)?;
             let time = self.steps.map(|steps| TimeLoop { steps, swaps: &self.swap });
             poly::reschedule(&program, program.select_one(self.stencil.as_deref())?, time, request)?
@@ -119,6 +132,7 @@ impl Sketch {
     pub fn run(self, console: &Console) -> Result<()> {
         let (operations, shows, path) =
             (self.output.max_operations, self.output.show, self.input.file());
+        self.output.check(path, poly::is_stencil(path))?;
         let product = if poly::is_stencil(path) {
             let program = self.input.program(&Tuning::default(), console)?;
             let index = program.select_one(self.stencil.as_deref())?;

@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use foehn_driver::outputs::{File, Naming};
 use foehn_driver::run::{Arrangement, Trial, netcdf, npz};
-use foehn_driver::{Error, Result, outputs};
+use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::signature::{FieldParam, Signature};
 
-use crate::arguments::{Input, Selection, Tuning, triple};
+use crate::arguments::{Input, Overwrite, Selection, Tuning, triple};
 use crate::console::Console;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -46,6 +47,8 @@ pub struct Run {
     #[arg(long, value_enum, default_value = "c")]
     engine: Engine,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     input: Input,
@@ -60,6 +63,8 @@ impl Run {
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
         let scalars = self.selection.scalars(&program, &[stencil])?;
+        let guard = self.overwrite.guard(&program.source.files);
+        guard.check([(&self.output, Naming::Given)])?;
         let (fields, form) = self.read(&signature.fields)?;
         let size = self.size.map_or_else(|| size_of(signature, &fields), Ok)?;
         let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
@@ -72,7 +77,7 @@ impl Run {
             }
         }
         let content = self.encode(&signature.fields, &trial.fields, form)?;
-        outputs::write_file(&self.output, content, &program.source.files)
+        guard.write_file(File::named(&self.output, content))
     }
 
     fn read(&self, fields: &[FieldParam]) -> Result<(Vec<Array>, Form)> {

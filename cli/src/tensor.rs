@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use foehn_driver::outputs::{self, File};
+use foehn_driver::outputs::{self, File, Guard};
 use foehn_driver::run::Compiler;
 use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
@@ -15,7 +15,7 @@ use foehn_tensor::run::explore::{Findings, Search};
 use foehn_tensor::run::{self, Data, FileType, Inputs, Library};
 use foehn_tensor::{Expansion, Format, Plan, Role, TensorId, TensorSource};
 
-use crate::arguments::Precision;
+use crate::arguments::{Overwrite, Precision};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -52,6 +52,8 @@ pub struct Tensor {
     /// The type of every value
     #[arg(long, value_enum, default_value = "f64")]
     precision: Precision,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 type Destination = (TensorId, PathBuf, FileType);
@@ -76,11 +78,11 @@ impl Tensor {
             console.print(explanation(&plan))?;
         }
         match (&self.folder, inputs) {
-            (Some(folder), _) => emit(plan, folder, &source, console),
+            (Some(folder), _) => emit(plan, folder, self.overwrite.guard(&source.files), console),
             (None, Some(inputs)) if !destinations.is_empty() => {
                 let read = self.inputs.iter().map(|it| PathBuf::from(&it.1)).chain(source.files);
                 let files = compute(plan, &inputs, &destinations, console)?;
-                outputs::write(Path::new(""), &files, &read.collect::<Vec<_>>())
+                self.overwrite.guard(&read.collect::<Vec<_>>()).write(Path::new(""), &files)
             }
             _ => Ok(()),
         }
@@ -201,12 +203,12 @@ fn compute(
     let encode = |(id, path, file_type): &Destination| {
         let content =
             file_type.encode(&instance.output(*id)?, &program.tensor(*id).format, program.element);
-        Ok(File::new(path, content.map_err(|it| Error::io("write", path, it))?))
+        Ok(File::named(path, content.map_err(|it| Error::io("write", path, it))?))
     };
     destinations.iter().map(encode).collect()
 }
 
-fn emit(plan: Plan, folder: &Path, source: &TensorSource, console: &Console) -> Result<()> {
+fn emit(plan: Plan, folder: &Path, guard: Guard, console: &Console) -> Result<()> {
     let stem = word(&plan.program.name.replace(['-', '.', ' '], "_")).map_err(|_| {
         usage("the program's file gives no name for C and Python").help("use --name")
     })?;
@@ -218,7 +220,7 @@ fn emit(plan: Plan, folder: &Path, source: &TensorSource, console: &Console) -> 
         File::new(format!("{stem}.py"), unit.python(&library)),
         File::new(library, bytes),
     ]);
-    outputs::write(folder, &files, &source.files)
+    guard.write(folder, &files)
 }
 
 fn explanation(plan: &Plan) -> String {

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use foehn_driver::Result;
+use foehn_driver::outputs::File;
 use foehn_driver::run::Compiler;
 use foehn_driver::run::tune::Tuner;
-use foehn_driver::{Result, outputs};
 use foehn_middle::source::Span;
 
-use crate::arguments::{Input, Selection, Tuning, Workload};
+use crate::arguments::{Input, Overwrite, Selection, Tuning, Workload};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -20,6 +21,8 @@ pub struct Tune {
     /// The time to spend on all stencils together
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     budget: u32,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     workload: Workload,
     #[command(flatten)]
@@ -36,6 +39,16 @@ impl Tune {
         let stencils = program.select(self.selection.stencil.as_deref())?;
         program.require_self_contained(stencils.iter().copied())?;
         let given = self.selection.scalars(program, &stencils)?;
+        let mut file = match &self.output {
+            Some(path) => File::named(path, ""),
+            None => File::new(format!("{}.schedule", program.source.stem), ""),
+        };
+        // A schedule may be refined in place, since the output takes over all its choices.
+        let mut sources = program.source.files.clone();
+        sources.retain(|it| Some(it) != self.tuning.schedule.as_ref());
+        let guard = self.overwrite.guard(&sources);
+        guard.check([(&file.path, file.naming)])?;
+
         let (start, budget) = (Instant::now(), Duration::from_secs(self.budget.into()));
         let progress = console.progress(budget.as_millis() as u64, "tuning");
         // What the given schedule file says of other stencils is kept.
@@ -59,16 +72,9 @@ impl Tune {
             schedules.0.insert(name.clone(), (outcome.schedule, Span::NONE));
         }
         drop(progress);
-        let path =
-            self.output.unwrap_or_else(|| format!("{}.schedule", program.source.stem).into());
-        let sources: Vec<_> = program
-            .source
-            .files
-            .iter()
-            .filter(|it| Some(*it) != self.tuning.schedule.as_ref())
-            .cloned()
-            .collect();
-        outputs::write_file(&path, schedules.to_string(), &sources)?;
-        console.print(format_args!("{summary}wrote {}\n", path.display()))
+        file.content = schedules.to_string().into();
+        summary += &format!("wrote {}\n", file.path.display());
+        guard.write_file(file)?;
+        console.print(summary)
     }
 }

@@ -1,5 +1,7 @@
 //! What the CLI, build scripts and tests share. Internal to foehn: this API may change in any release.
 
+#[cfg(any(feature = "cargo", feature = "run"))]
+mod c_compiler;
 #[cfg(feature = "cargo")]
 pub mod cargo;
 #[cfg(feature = "run")]

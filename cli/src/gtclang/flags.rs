@@ -65,6 +65,7 @@ pub struct Flags {
     pub dump_sir: bool,
     pub dump_pp: bool,
     pub message_format: MessageFormat,
+    pub force: bool,
     pub help: bool,
     pub version: bool,
 }
@@ -87,6 +88,7 @@ impl<'a> Flag<'a> {
             str::from_utf8(parts.next().unwrap_or_default()).unwrap_or("").trim_start_matches('-');
         let (name, is_negated) = match name.strip_prefix("fno-") {
             Some(name) => (name, true),
+            None if name == "force" => (name, false),
             None => (name.strip_prefix('f').unwrap_or(name), false),
         };
         Flag { name, is_negated, value: parts.next().map(OsStr::from_bytes) }
@@ -142,6 +144,7 @@ impl Flags {
             dump_sir: false,
             dump_pp: false,
             message_format,
+            force: false,
             help: false,
             version: false,
         }
@@ -213,6 +216,7 @@ impl Flags {
                 self.sir_format =
                     flag.choice(&[("json", SirFormat::Json), ("byte", SirFormat::Byte)])?
             }
+            "force" => self.force = flag.is_on()?,
             "codegen" => self.codegen = flag.is_on()?,
             "dump-sir" => self.dump_sir = flag.is_on()?,
             "dump-pp" => self.dump_pp = flag.is_on()?,

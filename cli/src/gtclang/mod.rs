@@ -3,10 +3,10 @@
 mod flags;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use foehn_driver::outputs::{self, File};
+use foehn_driver::outputs::{File, Guard};
 use foehn_driver::{Result, gtclang};
 
 use crate::console::{Console, MessageFormat};
@@ -66,10 +66,10 @@ fn run(flags: &Flags, console: &Console) -> Result<()> {
     if flags.codegen {
         let cpp = transpiled.cpp(flags.flavour, flags.halo_size);
         match &flags.output {
-            Some(path) => files.push(File::new(path, cpp)),
+            Some(path) => files.push(File::named(path, cpp)),
             None => printed.extend(cpp),
         }
     }
-    outputs::write(&PathBuf::new(), &files, &source.files)?;
+    Guard { inputs: &source.files, force: flags.force }.write(Path::new(""), &files)?;
     console.print_bytes(&printed)
 }

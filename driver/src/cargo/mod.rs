@@ -11,7 +11,7 @@ use foehn_middle::diagnostic::{Code, Diagnostic};
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
 
-use crate::outputs::{self, File};
+use crate::outputs::{File, Guard};
 use crate::report::{Format, render};
 use crate::{Error, Program, Result, Source, SourceOptions};
 
@@ -72,10 +72,10 @@ impl Job {
             bindings += &unit.file(Engine::C(levels.map(prefix).each_ref().map(String::as_str)));
         }
         if !files.is_empty() {
-            outputs::write(&folder, &files, &[])?;
+            Guard::OWN_FOLDER.write(&folder, &files)?;
             toolchain::compile(self, name, &folder, &builds)?;
         }
-        outputs::write_file(&folder.with_extension("rs"), bindings, &[])
+        Guard::OWN_FOLDER.write_file(File::new(folder.with_extension("rs"), bindings))
     }
 
     fn programs(&self) -> Result<Vec<Program>> {

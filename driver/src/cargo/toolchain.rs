@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use foehn_middle::diagnostic::Code;
 
 use super::Job;
-use crate::{Error, Result, outputs};
+use crate::c_compiler::{self, Vendor};
+use crate::outputs::{File, Guard};
+use crate::{Error, Result};
 
 /// What the run time chooses between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +61,8 @@ pub fn compile(
         .debug(false)
         .warnings(false)
         .flag_if_supported("-fno-math-errno");
-    job.flags.iter().for_each(|flag| _ = base.flag(flag));
+    let vendor = Vendor::of(base.try_get_compiler().map_err(failure)?.to_command())?;
+    base.flags(vendor.precise_arithmetic()).flags(&job.flags);
     let openmp = if job.is_serial { None } else { OpenMp::find(&base, folder)? };
     if openmp.is_some() {
         base.flag("-fopenmp");
@@ -94,11 +97,7 @@ impl OpenMp {
     fn find(build: &cc::Build, folder: &Path) -> Result<Option<OpenMp>> {
         let compiler = build.try_get_compiler().map_err(failure)?;
         let probe = folder.join("openmp.c");
-        outputs::write_file(
-            &probe,
-            "#include <omp.h>\nint main(void) { return omp_get_thread_num(); }\n",
-            &[],
-        )?;
+        Guard::OWN_FOLDER.write_file(File::new(&probe, c_compiler::OPENMP_PROBE))?;
         let link = |extra: &[&str]| {
             let mut command = compiler.to_command();
             command
@@ -107,7 +106,7 @@ impl OpenMp {
                 .arg(&probe)
                 .arg("-o")
                 .arg(probe.with_extension("out"));
-            command.output().map_err(|cause| Error::io("run", compiler.path(), cause))
+            c_compiler::run(&mut command)
         };
         if compiler.is_like_msvc() || !link(&[])?.status.success() {
             return Ok(None);

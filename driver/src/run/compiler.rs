@@ -1,11 +1,11 @@
 //! Runs the C compiler.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use foehn_middle::diagnostic::Code;
-
-use crate::outputs::File;
+use crate::c_compiler::{self, Vendor};
+use crate::outputs::{File, LIBRARY_MARK};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -36,54 +36,59 @@ impl Compiler {
     pub fn shared_library(&self, files: &[File]) -> Result<(Vec<u8>, bool)> {
         let folder = tempfile::tempdir()
             .map_err(|it| Error::io("create a folder in", &std::env::temp_dir(), it))?;
-        crate::outputs::write(folder.path(), files, &[])?;
-        let library = folder.path().join("library");
-        let sources = files.iter().map(|file| folder.path().join(&file.path));
-        let sources: Vec<_> =
-            sources.filter(|path| path.extension().is_some_and(|it| it == "c")).collect();
-        let mut has_openmp = true;
-        if let Err(error) = self.compile(&sources, &library, true) {
-            // Some compilers, such as Apple's, come without it.
-            has_openmp = false;
-            self.compile(&sources, &library, false).map_err(|_| error)?;
+        let put = |name: &Path, content: &[u8]| {
+            let path = folder.path().join(name);
+            fs::write(&path, content).map_err(|it| Error::io("write", &path, it)).map(|()| path)
+        };
+        let mark = format!(
+            "const char *foehn_origin(void);\n\
+             const char *foehn_origin(void) {{ return \"{LIBRARY_MARK}\"; }}\n"
+        );
+        let mut sources = vec![put(Path::new(".origin.c"), mark.as_bytes())?];
+        for file in files {
+            sources.push(put(&file.path, &file.content)?);
         }
-        Ok((std::fs::read(&library).map_err(|it| Error::io("read", &library, it))?, has_openmp))
+        sources.retain(|path| path.extension().is_some_and(|it| it == "c"));
+
+        let (vendor, library) = (Vendor::of(self.bare_command())?, folder.path().join("library"));
+        let link = |sources: &[PathBuf], with_openmp| {
+            let mut command = self.command_for(vendor, with_openmp);
+            let output = c_compiler::run(command.args(sources).arg("-lm").arg("-o").arg(&library))?;
+            let failure = || c_compiler::failure(&command, "failed", &output);
+            Ok::<_, Error>((!output.status.success()).then(failure))
+        };
+        let mut has_openmp = true;
+        if let Some(failure) = link(&sources, true)? {
+            // Some compilers, such as Apple's, come without OpenMP. Any other failure stands.
+            let probe = put(Path::new(".openmp.c"), c_compiler::OPENMP_PROBE.as_bytes())?;
+            has_openmp = link(&[probe], true)?.is_none();
+            if has_openmp || link(&sources, false)?.is_some() {
+                return Err(failure);
+            }
+        }
+        Ok((fs::read(&library).map_err(|it| Error::io("read", &library, it))?, has_openmp))
     }
 
-    fn compile(
-        &self,
-        sources: &[impl AsRef<Path>],
-        library: &Path,
-        with_openmp: bool,
-    ) -> Result<()> {
-        let native = if cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
-            "-march=native"
-        } else {
-            "-mcpu=native"
-        };
-        let is_target_given =
-            self.flags.iter().any(|flag| flag.starts_with("-march=") || flag.starts_with("-mcpu="));
+    fn bare_command(&self) -> Command {
         let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).args(["-O2", "-fno-math-errno", "-fPIC", "-shared"]);
+        command.args(&self.command[1..]);
         command
-            .args((!is_target_given).then_some(native))
-            .args(with_openmp.then_some("-fopenmp"))
-            .args(&self.flags);
-        command.args(sources.iter().map(AsRef::as_ref)).arg("-lm").arg("-o").arg(library);
-        let name = &self.command[0];
-        let output = command.output().map_err(|cause| {
-            Error::new(Code::CCompiler, format!("cannot run the C compiler `{name}`: {cause}"))
-                .help("install gcc or clang, or name a compiler in CC")
-        })?;
-        if output.status.success() {
-            return Ok(());
+    }
+
+    fn command_for(&self, vendor: Vendor, with_openmp: bool) -> Command {
+        let mut command = self.bare_command();
+        command.args(["-O2", "-fPIC", "-shared"]).args(vendor.precise_arithmetic());
+        // NVIDIA's compilers build for this processor anyway, and refuse flags that they do not know.
+        if vendor != Vendor::Nvidia {
+            let is_x86 = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+            let native = if is_x86 { "-march=native" } else { "-mcpu=native" };
+            let is_target =
+                |flag: &String| flag.starts_with("-march=") || flag.starts_with("-mcpu=");
+            command
+                .arg("-fno-math-errno")
+                .args((!self.flags.iter().any(is_target)).then_some(native));
         }
-        let said: Vec<_> =
-            String::from_utf8_lossy(&output.stderr).lines().take(40).map(str::to_owned).collect();
-        Err(Error::new(
-            Code::CCompiler,
-            format!("the C compiler `{name}` failed ({})", output.status),
-        )
-        .help(format!("it said:\n{}", said.join("\n"))))
+        command.args(with_openmp.then_some("-fopenmp")).args(&self.flags);
+        command
     }
 }

@@ -1,0 +1,95 @@
+//! The files that `compile` and `build` make.
+
+use foehn_backends::{c, fortran, gridtools, mpi, python, rust};
+use foehn_middle::columns;
+use foehn_middle::diagnostic::Code;
+use foehn_middle::exchange::Exchange;
+
+use super::File;
+use crate::{Error, Program, Result};
+
+/// A wrapper around `STEM.c` and `STEM.h`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrapper {
+    GridTools,
+    Fortran,
+    /// With `GridTools` or `Fortran`, it gets those wrappers too.
+    Mpi,
+    Python,
+    /// The same loops in Rust, which does not call the C.
+    Rust,
+}
+
+/// The name of the library that the Python module loads.
+pub fn library_name(stem: &str) -> String {
+    format!("lib{stem}.so")
+}
+
+/// `STEM.c`, `STEM.h` and the wrappers, with paths relative to the output folder.
+pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) -> Result<Vec<File>> {
+    let (stem, signatures) = (program.source.stem.as_str(), &program.checked.signatures);
+    program.require_self_contained(0..signatures.len())?;
+    if stem.contains(|c: char| c.is_control() || c == '"' || c == '\\') || stem.contains("??") {
+        return Err(Error::new(
+            Code::Usage,
+            format!("C cannot include a header named {stem:?}; rename the source file"),
+        ));
+    }
+    let exchanges = wrappers.contains(&Wrapper::Mpi).then(|| exchanges(program)).transpose()?;
+    if options.columns {
+        let entries = program.checked.module.functions.iter();
+        let errors: Vec<_> =
+            entries.filter_map(|it| Some(*columns::require_independent(it).err()?)).collect();
+        if !errors.is_empty() {
+            return Err(Error::located(errors, &program.source.sources));
+        }
+    }
+    let (python, mpi) = (wrappers.contains(&Wrapper::Python), exchanges.is_some());
+    let options = c::Options { python, mpi, ..options };
+    let unit =
+        c::Unit { stem, kernels: &program.kernels(), sources: &program.source.sources, options };
+    let header = format!("{stem}.h");
+    let mut files = vec![
+        File::new(format!("{stem}.c"), unit.source(Some(&header))),
+        File::new(&header, unit.header()),
+    ];
+    let (exchanges, mpi_header) = (exchanges.as_deref(), format!("{stem}_mpi.h"));
+    let mut add =
+        |ending: &str, text: String| files.push(File::new(format!("{stem}{ending}"), text));
+    for wrapper in wrappers {
+        match wrapper {
+            Wrapper::GridTools => {
+                add(".hpp", gridtools::wrapper(stem, &header, signatures, None));
+                if mpi {
+                    add("_mpi.hpp", gridtools::wrapper(stem, &mpi_header, signatures, exchanges));
+                }
+            }
+            Wrapper::Fortran => {
+                add("_mod.f90", fortran::module(stem, signatures, None));
+                if mpi {
+                    add("_mpi_mod.f90", fortran::module(stem, signatures, exchanges));
+                }
+            }
+            Wrapper::Mpi => {
+                let exchanges = exchanges.unwrap_or_default();
+                add("_mpi.h", mpi::header(stem, &header, signatures, exchanges));
+                add("_mpi.c", mpi::source(stem, &mpi_header, signatures, exchanges));
+            }
+            Wrapper::Python => add(".py", python::module(stem, &library_name(stem), signatures)),
+            Wrapper::Rust => {
+                let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
+                let unit = rust::Unit { stem, interfaces, kernels, sources };
+                add(".rs", unit.file(rust::Engine::Rust) + &program.source.more_rust);
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn exchanges(program: &Program) -> Result<Vec<Exchange>> {
+    let mut errors = Vec::new();
+    let entries = program.checked.module.functions.iter();
+    let all =
+        entries.filter_map(|it| Exchange::of(it).map_err(|it| errors.push(*it)).ok()).collect();
+    if errors.is_empty() { Ok(all) } else { Err(Error::located(errors, &program.source.sources)) }
+}
