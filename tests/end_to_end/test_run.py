@@ -135,4 +135,4 @@ def test_bad_options_and_files(run, tmp_path, arrays):
     with zipfile.ZipFile(tmp_path / "in.npz", "w") as archive, archive.open("x.npy", "w") as entry:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6, 10**3)}
         np.lib.format.write_array_header_1_0(entry, header)
-    assert "array `x` that does not hold the data" in run(status=1)
+    assert "array `x` that promises the shape" in run(status=1)

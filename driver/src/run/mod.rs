@@ -1,10 +1,12 @@
 //! Running stencils: through the C compiler or the interpreter, on users' data or on random data.
 
 pub mod bench;
+mod capacity;
 mod compiler;
 mod memory;
 mod native;
 pub mod netcdf;
+pub mod npy;
 pub mod npz;
 mod pages;
 pub mod roofline;
@@ -12,6 +14,7 @@ mod trial;
 pub mod tune;
 pub mod verify;
 
+pub use capacity::exceeds_memory;
 pub use compiler::Compiler;
 pub use memory::{Arrangement, Memory};
 pub use native::{Instance, Library, load};

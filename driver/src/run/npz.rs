@@ -1,6 +1,5 @@
-//! NumPy's `.npz` archives.
+//! The fields of a stencil in NumPy's `.npz` archives.
 
-use std::io::{BufReader, Cursor, Read, Write};
 use std::path::Path;
 
 use foehn_middle::diagnostic::Code;
@@ -8,8 +7,8 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::signature::FieldParam;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
+use super::npy::{self, Archive, Npy, Outcome};
 use crate::{Error, Result};
 
 /// An array from a file, and the shape that it had there.
@@ -21,73 +20,38 @@ pub fn read(path: &Path, fields: &[FieldParam]) -> Result<Vec<Stored>> {
     let file = std::fs::File::open(path).map_err(|it| Error::io("read", path, it))?;
     let refuse =
         |fault: String| Error::new(Code::BadInput, format!("`{}` {fault}", path.display()));
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|cause| {
-        refuse(format!("is not an .npz file: {cause}"))
-            .help("write it with `numpy.savez(path, name=array, ...)`")
+    let mut archive = Archive::new(file).map_err(|fault| {
+        refuse(fault).help("write it with `numpy.savez(path, name=array, ...)`")
     })?;
-    let mut names: Vec<_> = archive
-        .file_names()
-        .filter_map(|it| it.strip_suffix(".npy"))
-        .map(|it| format!("`{it}`"))
-        .collect();
+    let mut names: Vec<_> = archive.names().iter().map(|it| format!("`{it}`")).collect();
     names.sort();
-    let array = |field: &FieldParam| match archive.by_name(&format!("{}.npy", field.name)) {
-        Ok(entry) => decode(entry, field)
-            .map_err(|fault| refuse(format!("has an array `{}` that {fault}", field.name))),
-        Err(zip::result::ZipError::FileNotFound) => {
-            let held = if names.is_empty() { "no arrays".into() } else { names.join(", ") };
-            Err(refuse(format!("has no array `{}`", field.name)).help(format!("it has {held}")))
-        }
-        Err(cause) => {
-            Err(refuse(format!("has an array `{}` that cannot be read: {cause}", field.name)))
-        }
+    let held = if names.is_empty() { "no arrays".into() } else { names.join(", ") };
+    let array = |field: &FieldParam| {
+        let array = archive.array(&field.name).map_err(|fault| match archive.has(&field.name) {
+            true => refuse(fault),
+            false => refuse(fault).help(format!("it has {held}")),
+        })?;
+        convert(&array, field)
+            .map_err(|fault| refuse(format!("has an array `{}` that {fault}", field.name)))
     };
     fields.iter().map(array).collect()
 }
 
-fn decode(mut entry: impl Read, field: &FieldParam) -> std::result::Result<Stored, String> {
-    let damaged = |cause: std::io::Error| format!("is damaged: {cause}");
-    let header = NpyHeader::from_reader(&mut entry).map_err(damaged)?;
-    let wrong_type =
-        || format!("holds {}, but the field holds {}", header.dtype().descr(), field.element);
-    let DType::Plain(dtype) = header.dtype() else { return Err(wrong_type()) };
-    let stored = Scalar::ALL
-        .into_iter()
-        .find(|&ty| type_char(ty) == dtype.type_char() && ty.bytes() as u64 == dtype.size_field());
-    let stored =
-        stored.filter(|&ty| type_char(ty) == type_char(field.element)).ok_or_else(wrong_type)?;
-
-    let given: Vec<_> = header.shape().iter().map(|&length| length as usize).collect();
+fn convert(source: &Npy, field: &FieldParam) -> Outcome<Stored> {
+    let class = |ty: Scalar| (ty.is_float(), ty == Scalar::I1);
+    let stored = (source.scalar().filter(|&ty| class(ty) == class(field.element)))
+        .ok_or_else(|| format!("holds {}, but the field holds {}", source.descr, field.element))?;
+    let given = source.shape.clone();
     let shape = full_shape(&given, field).ok_or_else(|| {
         let axes: Vec<_> = field.axes.iter().map(Axis::name).collect();
         format!("has the shape {given:?}, but the field has the axes ({})", axes.join(", "))
     })?;
-    // The data is read before anything is allocated for it, since a header may promise any size.
-    let promised = shape
-        .iter()
-        .try_fold(stored.bytes() as u64, |bytes, &length| bytes.checked_mul(length as u64));
-    let mut bytes = Vec::new();
-    entry.take(promised.unwrap_or(0).saturating_add(1)).read_to_end(&mut bytes).map_err(damaged)?;
-    if promised != Some(bytes.len() as u64) {
-        return Err(format!("does not hold the data for its shape {given:?}"));
-    }
-
     let [ni, nj, nk] = shape;
-    let (is_fortran, is_big_endian) =
-        (header.order() == Order::Fortran, dtype.endianness() == Endianness::Big);
     let mut misfit = None;
     let array = Array::from_fn(field.element, shape, |[i, j, k]| {
-        let position = if is_fortran { (k * nj + j) * ni + i } else { (i * nj + j) * nk + k };
-        let element = &bytes[position * stored.bytes()..][..stored.bytes()];
-        let push = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        let value = Constant::from_bits(
-            stored,
-            if is_big_endian {
-                element.iter().fold(0, push)
-            } else {
-                element.iter().rfold(0, push)
-            },
-        );
+        let position =
+            if source.is_fortran { (k * nj + j) * ni + i } else { (i * nj + j) * nk + k };
+        let value = Constant::from_bits(stored, source.bits(position));
         if stored.is_integer() && value.cast(field.element).as_i64() != value.as_i64() {
             misfit = Some(value);
         }
@@ -111,38 +75,13 @@ fn full_shape(given: &[usize], field: &FieldParam) -> Option<[usize; 3]> {
     (given.len() == field.axes.iter().count()).then_some(shape)
 }
 
-fn type_char(ty: Scalar) -> TypeChar {
-    match ty {
-        Scalar::I1 => TypeChar::Bool,
-        _ if ty.is_integer() => TypeChar::Int,
-        _ => TypeChar::Float,
-    }
-}
-
 /// An archive of these arrays, in C order and uncompressed.
 pub fn encode<'a>(
     arrays: impl Iterator<Item = (&'a str, &'a Array, &'a [usize])>,
 ) -> std::io::Result<Vec<u8>> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = zip::write::SimpleFileOptions::default()
-        .compression_method(zip::CompressionMethod::Stored)
-        .large_file(true);
-    for (name, array, shape) in arrays {
-        let (ty, lengths) =
-            (array.element(), shape.iter().map(|length| format!("{length},")).collect::<String>());
-        let header = format!(
-            "{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({lengths}), }}",
-            type_char(ty),
-            ty.bytes()
-        );
-        // The data starts at a multiple of 64 bytes.
-        let mut bytes =
-            [b"\x93NUMPY\x01\x00\xb6\x00", format!("{header:181}\n").as_bytes()].concat();
-        for at in Array::indices(array.shape()) {
-            bytes.extend(&array.get(at).to_bits().to_le_bytes()[..ty.bytes()]);
-        }
-        archive.start_file(format!("{name}.npy"), options)?;
-        archive.write_all(&bytes)?;
-    }
-    Ok(archive.finish()?.into_inner())
+    npy::encode_archive(arrays.map(|(name, array, shape)| {
+        let ty = array.element();
+        let bytes = |at| array.get(at).to_bits().to_le_bytes().into_iter().take(ty.bytes());
+        (name, npy::encode(&npy::descr(ty), shape, Array::indices(array.shape()).flat_map(bytes)))
+    }))
 }
