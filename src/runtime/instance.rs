@@ -48,7 +48,7 @@ impl Instance {
                 break;
             }
         }
-        let threads = rayon_core::current_num_threads();
+        let threads = super::guest::threads();
         let memory = allocate(&plans, threads).ok_or_else(|| no_memory(kernel))?;
         Ok(Instance { kernel, domain: *domain, points, plans, threads, memory })
     }
@@ -64,7 +64,7 @@ impl Instance {
     ) -> Result<(), Error> {
         let (kernel, points) = (self.kernel, self.points);
         Call { kernel, domain: &self.domain, points, fields, scalars }.check()?;
-        let threads = rayon_core::current_num_threads();
+        let threads = super::guest::threads();
         if threads > self.threads {
             self.memory = allocate(&self.plans, threads).ok_or_else(|| no_memory(kernel))?;
             self.threads = threads;
@@ -87,7 +87,7 @@ impl Instance {
             memory: self.memory.first_line(),
         };
         // SAFETY: The fields hold every footprint, and the memory holds the plan's buffers.
-        unsafe { (plan.run)(&run) };
+        super::guest::in_default_mode(&mut || unsafe { (plan.run)(&run) });
         Ok(())
     }
 }

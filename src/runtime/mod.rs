@@ -6,6 +6,7 @@
 mod arguments;
 mod check;
 mod foreign;
+mod guest;
 mod instance;
 mod kernel;
 mod run;

@@ -11,6 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
 
+use super::guest;
+
 /// How long a helper waits for more work.
 const LINGER: Duration = Duration::from_micros(250);
 
@@ -39,8 +41,10 @@ thread_local! {
     static SEATS: RefCell<Vec<Arc<Seat>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Calls `work` once with each number below `shares`, and returns when all calls have.
+/// Calls `work` once with each number below `shares`, in the default floating-point mode, and
+/// returns when all calls have.
 pub(super) fn run(shares: usize, work: &Work<'_>) {
+    let work = &|share| guest::in_default_mode(&mut || work(share));
     let shared = |seats: &RefCell<Vec<_>>| {
         let mut seats = seats.borrow_mut();
         let kept = seats.len();

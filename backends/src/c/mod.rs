@@ -126,9 +126,9 @@ impl Unit<'_> {
         for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
             object::define(&mut kernels, &mut helpers, self, kernel, &interface);
         }
-        let contract = if self.options.fma || self.options.fast_math { "fast" } else { "off" };
+        let [open, close] = prelude::arithmetic(self.options.fma || self.options.fast_math);
         let mut code = Code::default();
-        code.verbatim(&include_str!("text/options.c").replace("$CONTRACT", contract));
+        code.verbatim(&open);
         code.verbatim(include_str!("text/runtime.c"));
         if self.options.columns {
             code.verbatim(concat!("\n", include_str!("text/columns.c")));
@@ -139,9 +139,7 @@ impl Unit<'_> {
         code.verbatim(&helpers.finish());
         code.gap();
         code.verbatim(&kernels.finish());
-        code.verbatim(
-            "\n#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC pop_options\n#endif\n",
-        );
+        code.verbatim(&format!("\n{close}"));
         code.finish()
     }
 }

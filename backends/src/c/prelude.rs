@@ -8,6 +8,18 @@ pub const PLATFORM: &str = include_str!("text/platform.h");
 
 /// The pragmas that open and close code in which no product and sum may fuse.
 pub fn exact_arithmetic() -> [String; 2] {
-    let close = "#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC pop_options\n#endif\n";
-    [include_str!("text/options.c").replace("$CONTRACT", "off"), close.into()]
+    arithmetic(false)
+}
+
+pub(super) fn arithmetic(may_fuse: bool) -> [String; 2] {
+    let contract = if may_fuse { "fast" } else { "off" };
+    let open = include_str!("text/options.c").replace("$CONTRACT", contract);
+    [open, include_str!("text/restore.c").into()]
+}
+
+/// Defines `foehn_launch`, which runs a function on a team of threads and leaves the host as it
+/// was. A maths library may also use the x87 unit, whose state takes longer to save.
+pub fn guest(calls_library: bool) -> String {
+    let only_sse = if calls_library { "0" } else { "defined(__GNUC__) && defined(__x86_64__)" };
+    include_str!("text/guest.c").replace("$ONLY_SSE", only_sse)
 }

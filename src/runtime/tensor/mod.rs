@@ -163,11 +163,8 @@ impl<T: Float> Program<T> {
         let involved = step.operands.iter().chain([&step.target]).flat_map(|&it| &frame.slots[it]);
         let is_small = involved.map(|slot| slot.values.count).sum::<usize>() < SERIAL_ENTRIES;
         let length = step.split.map_or(1, |size| frame.size(size));
-        let threads = if is_small {
-            1
-        } else {
-            rayon_core::current_num_threads().min(length.max(1) as usize)
-        };
+        let threads =
+            if is_small { 1 } else { super::guest::threads().min(length.max(1) as usize) };
         // Rows differ, so there are more parts than threads.
         let count = if threads == 1 { 1 } else { 8 * threads };
         let parts: Vec<_> = (0..count).map(|_| Mutex::new(Builder::new(shape.len()))).collect();

@@ -1,5 +1,6 @@
 #ifndef FOEHN_PLATFORM_1
 #define FOEHN_PLATFORM_1
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
@@ -17,6 +18,9 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 #define FOEHN_PARALLEL _Pragma("omp parallel for schedule(static) num_threads(threads)")
 #define FOEHN_THREADS omp_get_max_threads()
 #define FOEHN_THREAD omp_get_thread_num()
