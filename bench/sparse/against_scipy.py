@@ -43,7 +43,7 @@ def main() -> None:
             ours = op.run if kind == "csr" else partial(op.run, x=x)
             assert abs(ours() - a @ x).max() < 1e-10
             ms = shared.race({"foehn": ours, "scipy": partial(a.__matmul__, x)}, 0.3)
-            cells.append(f"{ms['foehn']:.3g} ms, {ms['scipy'] / ms['foehn']:.2f}×")
+            cells.append(f"{shared.figure(ms['foehn'])} ms, {ms['scipy'] / ms['foehn']:.2f}×")
         shared.row(name, *cells)
 
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from types import ModuleType
 
@@ -47,9 +48,14 @@ def race(contestants: Mapping[str, Callable[[], object]], seconds: float) -> dic
     return least
 
 
+def figure(value: float) -> str:
+    """Three significant digits, and never an exponent."""
+    return f"{Decimal(f'{value:.3g}'):,f}"
+
+
 def row(*cells: object) -> None:
     """Prints a row of a Markdown table."""
-    shown = (f"{it:.3g}" if isinstance(it, float) else str(it) for it in cells)
+    shown = (figure(it) if isinstance(it, float) else str(it) for it in cells)
     print("|", " | ".join(shown), "|", flush=True)
 
 
