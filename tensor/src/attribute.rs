@@ -1,5 +1,6 @@
 //! Functions marked `#[tensor]`, whose statements are tensor index notation.
 
+use crate::check::compound_assignment;
 use crate::{Assignment, Expr, Function, Name, Passing, Program, Reference};
 use crate::{Role, TensorId};
 use foehn_middle::diagnostic::{Code, Diagnostic};
@@ -63,6 +64,11 @@ fn translate(item: &syn::ItemFn, report: &mut Report) -> Checked<Function> {
     Ok(Function { plan, parameters, docs, visibility })
 }
 
+fn is_compound(operator: &syn::BinOp) -> bool {
+    use syn::BinOp::{AddAssign, DivAssign, MulAssign, SubAssign};
+    matches!(operator, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_))
+}
+
 struct Reader<'a, 'b> {
     report: &'a mut Report<'b>,
     /// The names that a `let` declares.
@@ -124,6 +130,11 @@ impl Reader<'_, '_> {
     fn statement(&mut self, statement: &syn::Stmt) -> Checked<Assignment> {
         let (target, value) = match statement {
             syn::Stmt::Expr(syn::Expr::Assign(it), _) => (self.reference(&it.left)?, &it.right),
+            syn::Stmt::Expr(syn::Expr::Binary(it), _) if is_compound(&it.op) => {
+                let (target, span) = (self.reference(&it.left)?, self.report.span(&it.op));
+                let operator = it.op.to_token_stream().to_string();
+                return self.report.add(compound_assignment(&target, &operator, span));
+            }
             syn::Stmt::Local(syn::Local { pat, init: Some(init), .. })
                 if init.diverge.is_none() =>
             {

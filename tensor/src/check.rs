@@ -1,5 +1,7 @@
 //! Resolves the names of a tensor program, and finds the roles of its tensors and their sizes.
 
+use foehn_middle::text::commas;
+
 use super::*;
 use foehn_middle::diagnostic::Code;
 
@@ -7,6 +9,9 @@ use foehn_middle::diagnostic::Code;
 const STATEMENT_INDICES: usize = 12;
 const STATEMENT_READS: usize = 64;
 const STATEMENTS: usize = 1024;
+
+const ASSIGNED_ONCE: &str =
+    "a tensor is assigned once; give the result a new name, or write all terms in one statement";
 
 #[derive(Clone, Debug)]
 pub struct Name {
@@ -45,6 +50,17 @@ pub fn check(
     assignments.iter().for_each(|it| checker.statement(it));
     checker.errors.truncate(100);
     if checker.errors.is_empty() { Ok(checker.finish()) } else { Err(checker.errors) }
+}
+
+/// The error for `target += ...` and its kin, whose operator is at `span`.
+pub(crate) fn compound_assignment(target: &Reference, operator: &str, span: Span) -> Diagnostic {
+    let (name, indices) = (&target.tensor.text, commas(target.indices.iter().map(|it| &it.text)));
+    let (indices, sign) = (format!("({indices})").replace("()", ""), &operator[..1]);
+    let message = format!("`{operator}` would change `{name}`, but a tensor is assigned once");
+    let help = format!(
+        "give the result a new name, as in `{name}_new{indices} = {name}{indices} {sign} (...)`"
+    );
+    Diagnostic::error(Code::AssignedTwice, span, message).help(help)
 }
 
 struct Checker {
@@ -91,18 +107,15 @@ impl Checker {
             let message = format!("`{name}` is assigned after it has been {verb}");
             let error = Diagnostic::error(Code::AssignedTwice, *span, message)
                 .related(earlier.span, format!("{verb} here"))
-                .help("give the new value a name of its own");
+                .help(ASSIGNED_ONCE);
             self.errors.push(error);
         }
-        for (at, Name { text, span }) in target.indices.iter().enumerate() {
-            let fault = if target.indices[..at].iter().any(|it| it.text == *text) {
-                "stands twice on the left side"
-            } else if !on_the_right.contains(&text.as_str()) {
-                "is not on the right side, so its size is unknown"
-            } else {
-                continue;
-            };
-            self.errors.push(Diagnostic::error(Code::BadIndex, *span, format!("`{text}` {fault}")));
+        for Name { text, span } in &target.indices {
+            if !on_the_right.contains(&text.as_str()) {
+                let message = format!("`{text}` is not on the right side, so its size is unknown");
+                let help = "to repeat values along it, multiply by a vector of ones that has it";
+                self.errors.push(Diagnostic::error(Code::BadIndex, *span, message).help(help));
+            }
         }
     }
 

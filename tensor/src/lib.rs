@@ -95,6 +95,13 @@ pub struct Access {
     pub indices: Vec<IndexId>,
 }
 
+impl Access {
+    /// Whether an index repeats, as in `D(i,i)`, so that only some elements are reached.
+    fn is_diagonal(&self) -> bool {
+        distinct(&self.indices).len() < self.indices.len()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub target: Access,

@@ -90,10 +90,13 @@ pub(super) fn expand(
     let columns = select(target, [false, true, true]);
     let inner = select(left, [true, true, false]);
     let is_matrix = |access: &Access, own: &[IndexId]| {
-        access.indices.len() == batch.len() + own.len() + inner.len()
-            && distinct(&access.indices).len() == access.indices.len()
+        access.indices.len() == batch.len() + own.len() + inner.len() && !access.is_diagonal()
     };
-    if inner.is_empty() || !is_matrix(left, &rows) || !is_matrix(right, &columns) {
+    if inner.is_empty()
+        || target.is_diagonal()
+        || !is_matrix(left, &rows)
+        || !is_matrix(right, &columns)
+    {
         return Err("it is not a matrix product, however it is reshaped");
     }
     let is_plain = matches!(routine, Routine::SparseBySparse | Routine::AllSparse);

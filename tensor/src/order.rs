@@ -48,7 +48,10 @@ type Levels = [(Level, IndexId)];
 
 /// How loops in this order fill a sparse target.
 pub(super) fn assembly(target: &Levels, order: &[IndexId]) -> Assembly {
-    let leading = target.iter().zip(order).take_while(|(level, index)| level.1 == **index).count();
+    // A level that repeats an earlier index, as on a diagonal, takes no loop of its own.
+    let is_in_order =
+        |levels: &usize| order.starts_with(&distinct(target[..*levels].iter().map(|it| it.1)));
+    let leading = (1..=target.len()).take_while(is_in_order).count();
     match target.len() - leading {
         0 => Assembly::Ordered,
         1 => Assembly::Workspace,

@@ -50,7 +50,10 @@ pub fn plan(program: &Program) -> Result<Plan, Vec<Diagnostic>> {
         planner.statement = number;
         let tensor = program.tensor(target.tensor);
         if tensor.role == Role::Temporary && !tensor.is_chosen && tensor.dense_use.is_none() {
-            let format = planner.suitable_format(value, &target.indices);
+            let format = match target.is_diagonal() {
+                true => Format::usual_sparse(target.indices.len()),
+                false => planner.suitable_format(value, &target.indices),
+            };
             planner.plan.program.tensors[target.tensor.0].format = format;
         }
         planner.assign(target, value.clone());

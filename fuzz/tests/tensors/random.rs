@@ -55,6 +55,9 @@ impl Case {
                     (true, "dense".into());
                 value = Expr::Quotient(Box::new(value), Box::new(Expr::Read(divisor, own)));
             }
+            if (1..=2).contains(&kept.len()) && rng.u8(..4) == 0 {
+                kept.insert(rng.usize(..=kept.len()), kept[rng.usize(..kept.len())]);
+            }
             case.add(rng, &kept, Some((kept.clone(), value)));
         }
         case
@@ -145,7 +148,9 @@ impl Case {
             let density = rng.choice([0.0, 0.1, 0.3, 0.3, 0.5, 0.5, 0.8, 1.0]).unwrap();
             let value = |at: Vec<usize>| match &tensor.definition {
                 Some((kept, value)) => {
-                    value.eval(&kept.iter().copied().zip(at).collect(), &all, sizes)
+                    let bound: BTreeMap<_, _> = kept.iter().copied().zip(at.clone()).collect();
+                    let is_on_diagonal = kept.iter().map(|index| bound[index]).eq(at);
+                    if is_on_diagonal { value.eval(&bound, &all, sizes) } else { 0.0 }
                 }
                 None if tensor.is_divisor => rng.choice([0.5, -2.0, 4.0]).unwrap(),
                 None if rng.f64() < density || at.is_empty() => {

@@ -28,6 +28,7 @@ pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[Index
         index == looped && levels.all(|it| it.0 == Level::Dense || it.1 != index)
     };
     let full = target.iter().zip(order).take_while(is_full).count();
+    let full = if contraction.target.is_diagonal() { 0 } else { full };
     let assembly = if !program.is_dense(contraction.target) {
         order::assembly(&target, order)
     } else if contraction.adds || full > 0 || target.is_empty() {
