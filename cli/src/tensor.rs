@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use foehn_driver::outputs::{self, File, Guard};
+use foehn_driver::outputs::{self, File, Guard, Naming};
 use foehn_driver::run::Compiler;
 use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
@@ -25,7 +25,7 @@ pub struct Tensor {
     /// dense, csr, csc, dcsr, coo, csf, or levels and their modes, as in dense,compressed:1,0
     #[arg(long = "format", value_name = "NAME=FORMAT", value_parser = pair)]
     formats: Vec<(String, String)>,
-    /// A .mtx, .npy, .npz or .tns file, or a number for a scalar
+    /// A .mtx, .npy, .npz or .tns file, regridding weights in NetCDF, or a number for a scalar
     #[arg(long = "input", value_name = "NAME=FILE", value_parser = pair)]
     inputs: Vec<(String, String)>,
     /// Where to write a result. With -o, a name alone makes a temporary an output
@@ -68,8 +68,16 @@ impl Tensor {
                 "name a result with --output NAME=FILE, or use -o DIR, --explore or --explain",
             ));
         }
+        let data = self.inputs.iter().map(|(_, path)| PathBuf::from(path));
+        let read: Vec<_> = data.chain(source.files.clone()).collect();
+        let guard = self.overwrite.guard(&read);
+        guard.check(destinations.iter().map(|(_, path, _)| (path, Naming::Given)))?;
+
         let inputs = (runs || !self.inputs.is_empty()).then(|| self.read(&source)).transpose()?;
-        inputs.iter().for_each(|inputs| inputs.suggest_formats(&mut source));
+        if let Some(inputs) = &inputs {
+            console.report(&inputs.warnings, &source.sources);
+            inputs.suggest_formats(&mut source);
+        }
         let plan = match inputs.as_ref().filter(|_| self.explore) {
             Some(inputs) => self.search(&source, inputs, console)?,
             None => source.plan()?,
@@ -78,11 +86,10 @@ impl Tensor {
             console.print(explanation(&plan))?;
         }
         match (&self.folder, inputs) {
-            (Some(folder), _) => emit(plan, folder, self.overwrite.guard(&source.files), console),
+            (Some(folder), _) => emit(plan, folder, guard, console),
             (None, Some(inputs)) if !destinations.is_empty() => {
-                let read = self.inputs.iter().map(|it| PathBuf::from(&it.1)).chain(source.files);
                 let files = compute(plan, &inputs, &destinations, console)?;
-                self.overwrite.guard(&read.collect::<Vec<_>>()).write(Path::new(""), &files)
+                guard.write(Path::new(""), &files)
             }
             _ => Ok(()),
         }
@@ -213,13 +220,14 @@ fn emit(plan: Plan, folder: &Path, guard: Guard, console: &Console) -> Result<()
         usage("the program's file gives no name for C and Python").help("use --name")
     })?;
     let (unit, library) = (Unit { stem: &stem, plans: &[plan] }, outputs::library_name(&stem));
+    let mut files = run::files(unit);
+    files.push(File::new(format!("{stem}.py"), unit.python(&library)));
+    let names = files.iter().map(|file| &*file.path).chain([Path::new(&library)]);
+    guard.check(names.map(|name| (folder.join(name), Naming::Derived)))?;
+
     let (bytes, has_openmp) = Library::compile(unit, &Compiler::from_env())?;
     console.note_openmp(has_openmp);
-    let mut files = run::files(unit);
-    files.extend([
-        File::new(format!("{stem}.py"), unit.python(&library)),
-        File::new(library, bytes),
-    ]);
+    files.push(File::new(library, bytes));
     guard.write(folder, &files)
 }
 

@@ -15,6 +15,7 @@ from scipy import io, sparse
 RNG = np.random.default_rng(0)
 SPMV = "y(i) = A(i,j) * x(j)"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
+SYMMETRIC = BANNER.replace("general", "symmetric")
 # The run time is most of the C, and these tests are not about speed.
 QUICK = {"CFLAGS": "-O0 " + " ".join(STRICT), "MKLROOT": sys.prefix}
 
@@ -80,6 +81,13 @@ def test_every_kind_of_file_is_read(tensor, tmp_path):
     text = "# twice\n" + "".join(lines + lines[::-1])
     add("cube.tns", cube, lambda to: to.write_text(text))
     add("cube.tns.gz", cube, lambda to: to.write_bytes(gzip.compress(text.encode())))
+    for kind, end in [("cr", "\r"), ("crlf", "\r\n"), ("crcrlf", "\r\r\n")]:
+        tns, mtx = text.replace("\n", end).encode(), typed.replace("\r\n", end).encode()
+        add(f"{kind}.tns", cube, lambda to, it=tns: to.write_bytes(it))
+        add(f"{kind}.mtx", want["typed.MTX"], lambda to, it=mtx: to.write_bytes(it))
+    mixed = SYMMETRIC + "3 3 4\n2 1 1\n1 3 2\n2 2 3\n2 1 4\n"
+    add("mixed.mtx", [[0, 5, 2], [5, 3, 0], [2, 0, 0]], lambda to: to.write_text(mixed))
+    add("bool.npy", [0, 1, 1], lambda to: np.save(to, np.uint8([0, 1, 255]).view(bool)))
 
     program, arguments = "", []
     for number, (name, value) in enumerate(want.items()):
@@ -215,6 +223,55 @@ def test_the_module_takes_any_array_and_refuses_bad_ones(module):
         op.run(y=x)
 
 
+def test_masked_elements_are_refused(module):
+    built = module(SPMV, A="csr")
+    a, x = np.ma.masked_greater([[1.0, 2.0], [3.0, 1e20]], 9), np.ma.array([5.0, 7.0])
+    for given in [{"A": a, "x": x}, {"A": list(a), "x": x}, {"A": a.data, "x": a[1]}]:
+        with pytest.raises(ValueError, match=r"has masked elements.*\.filled\(0\)"):
+            built.run(**given)
+    np.testing.assert_array_equal(built.run(A=a.filled(0), x=x), [19, 15])
+
+
+def test_a_repeated_index_on_the_left_writes_a_diagonal(module):
+    formats = {"A": "csr", "S": "csr", "T": "coo"}
+    program = "D(i,i) = b(i); S(i,i) = A(i,j) * b(j) - b(i); T(j,i,j) = A(i,j)\n"
+    program += "L(i,i) = A(i,j); M(i,j) = L(i,j) - A(i,j)"
+    op = module(program, **formats).Program()
+    for _ in range(2):
+        a, b = scattered(6, 6), scattered(6, density=0.8)
+        found = op.run(A=a, b=b)
+        np.testing.assert_array_equal(found["D"], np.diag(b))
+        np.testing.assert_array_equal(found["S"].toarray(), np.diag(a @ b - b))
+        np.testing.assert_array_equal(found["T"].toarray(), np.einsum("ij,jk->jik", a, np.eye(6)))
+        np.testing.assert_array_equal(found["M"], np.diag(a.sum(1)) - a)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_programs_may_end_their_lines_in_any_way(tensor, tmp_path, end):
+    text = "\ufeff# one\ns = 2 * // two\n  a\nt = (s\n  - 1.e-1)\nu = t\n"
+    (tmp_path / "p.tensor").write_bytes(text.replace("\n", end).encode())
+    tensor("p.tensor", "--input=a=4", "--output=u=u.npy")
+    assert np.load(tmp_path / "u.npy") == 7.9
+
+
+def test_outputs_are_checked_before_the_work_and_cost_no_file(tensor, tmp_path):
+    np.save(tmp_path / "x.npy", np.ones(3))
+    (tmp_path / "program.py").write_text("mine = 1\n")
+    copy = ["y(i) = x(i)", "--input=x=x.npy"]
+    for arguments, said in [
+        (["--output=y=./x.npy"], "it is one of the inputs"),
+        (["--output=y=y.npy", "--output=y=./y.npy"], "it is one of the outputs"),
+        (["--output=y=x.npy/y.npy", "--explore"], "cannot write `x.npy/y.npy`"),
+        (["-o", "."], "foehn did not generate it"),
+    ]:
+        assert said in tensor(*copy, *arguments, status=1, CC="no-such-compiler").stderr
+    assert sorted(it.name for it in tmp_path.iterdir()) == ["program.py", "x.npy"]
+    assert (tmp_path / "program.py").read_text() == "mine = 1\n"
+    tensor(*copy, "-o", ".", "--force")
+    tensor("z(i) = 2 * x(i)", "-o", ".")
+    assert "z(i) = 2.0 * x(i)" in (tmp_path / "program.py").read_text()
+
+
 def test_a_singleton_level_holds_one_entry_for_each_row(module):
     built = module(SPMV, A="dense,singleton")
     np.testing.assert_array_equal(built.run(A=[[0, 2], [0, 0], [3, 0]], x=[5, 7]), [14, 0, 15])
@@ -238,7 +295,17 @@ def test_a_singleton_level_holds_one_entry_for_each_row(module):
         ("a.mtx", "", "a.mtx:1: `A` must start with"),
         ("a.tns", "1 1 1\n1 1 1 1\n", "a.tns:2: `A` has 4 fields here, but needs 3"),
         ("a.tns", "1 1 1\n1 5 1\n", "`A` has the length 5 along mode 1 in a.tns:2"),
-        ("a.npz", "PK", "a.npz: `A` is not in an .npz file"),
+        ("a.tns", "# c\r1 1 1\r\n\r1 x 1\r", "a.tns:4: `A` has `x` where an index"),
+        ("a.tns", "1 1 1e999\n", "a.tns:1: `A` has `1e999` where a number that fits"),
+        ("a.tns", "#\0 \0c\0", "a.tns:1: `A` holds a zero byte"),
+        (
+            "a.mtx",
+            SYMMETRIC + "3 3 4\n1 1 1\n2 1 5\n1 3 2\n1 2 5\n",
+            "a.mtx:6: `A` should list one",
+        ),
+        ("a.npy.gz", "", "a.npy.gz: `A` is gzipped"),
+        ("a.nc", "CDF", "a.nc: `A` cannot be read as NetCDF"),
+        ("a.npz", "PK", "a.npz: `A` is not an .npz file"),
     ],
 )
 def test_bad_text_is_refused_by_name_and_line(tensor, tmp_path, name, text, said):
@@ -246,6 +313,11 @@ def test_bad_text_is_refused_by_name_and_line(tensor, tmp_path, name, text, said
     np.save(tmp_path / "x.npy", np.ones(3))
     done = tensor(SPMV, f"--input=A={name}", "--input=x=x.npy", "--output=y=y.npy", status=1)
     assert said in done.stderr and not (tmp_path / "y.npy").exists()
+
+
+def test_an_empty_file_of_entries_draws_a_warning(tensor, tmp_path):
+    (tmp_path / "a.tns").write_text("# nothing\n")
+    assert "a.tns: `A` has no entries" in tensor("s = A(i)", "--input=A=a.tns", "--explain").stderr
 
 
 def test_bad_arrays_are_refused(tensor, tmp_path):
@@ -278,10 +350,20 @@ def test_bad_arrays_are_refused(tensor, tmp_path):
     "arguments, status, said",
     [
         (["y(i) = A(i,j) *"], 1, "expected a tensor"),
-        (["y(i) = " + "(" * 999], 1, "nested too deeply"),
+        (["y(i) = " + "(" * 999], 1, "levels of nesting"),
         (["y(i,k) = x(i)"], 1, "`k` is not on the right side"),
         (["y(i) = x(i) + x(i,i)"], 1, "`x` has rank 2 here"),
         (["y(i) = y(i) + x(i)"], 1, "`y` is assigned after it has been read"),
+        (["F(k,i) += H(k,i)"], 1, "`+=` would change `F`, but a tensor is assigned once"),
+        (["s = x(i); s *= 2"], 1, "as in `s_new = s * (...)`"),
+        (["y(i) = x(i + 1)"], 1, "an index is a plain name"),
+        (["y(i) = A(i,0)"], 1, "an index is a plain name"),
+        (["y(i) = sqrt(x(i))"], 1, "have no functions"),
+        (["y(i) = x(i) ** 2"], 1, "write a power as a product"),
+        (["y[i] = x[i]"], 1, "indices stand in round brackets"),
+        (["y(i) = x(i)\n- z(i)"], 1, "put the operator at the end of the line before"),
+        (["y(i) = 1e999 * x(i)"], 1, "expected a finite number"),
+        (["D(i,i) = A(i,j) * x(j)", "--expansion=blas"], 1, "not a matrix product"),
         (["s = 1 / x(i)"], 1, "`i` is summed within a divisor"),
         (["y(i) = x(i) / d(i)", "--format=d=coo"], 1, "it is also a divisor"),
         ([SPMV, "--format=x=csr"], 1, "`x` cannot be stored as `csr`: it has rank 1"),
@@ -351,6 +433,7 @@ def test_the_manual(foehn, tmp_path):
         ("", "&Array<f32>", "y(i) = x(i)", "`x` differs in type"),
         ("", "f64", "y(i) = x(i)", "`x` has a number of indices"),
         ("", "&Array<f64>", "y(i) = x(i + 1)", "expected a name"),
+        ("", "&Array<f64>", "y(i) += x(i)", "a tensor is assigned once"),
     ],
 )
 def test_bad_tensor_functions_are_refused(foehn, tmp_path, attribute, x, body, said):

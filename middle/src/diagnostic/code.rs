@@ -63,6 +63,8 @@ codes! {
         IgnoredOption = "ignored-option",
         /// The C compiler has no OpenMP, so the code runs on one thread.
         NoOpenmp = "no-openmp",
+        /// A tensor's file has no entries or no sizes, or holds regridding weights that give no means.
+        DoubtfulInput = "doubtful-input",
     }
 
     "Errors in any language" {
@@ -217,7 +219,7 @@ codes! {
     }
 
     "Errors in tensor programs" {
-        /// A tensor is assigned after it has been read or assigned.
+        /// A tensor is assigned after it has been read or assigned, or with an operator such as `+=`.
         AssignedTwice = "assigned-twice",
         /// A tensor has two ranks, or an index stands where it cannot.
         BadIndex = "bad-index",

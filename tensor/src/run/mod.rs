@@ -3,11 +3,10 @@
 mod data;
 pub mod explore;
 mod files;
-mod market;
+mod inputs;
 mod native;
-mod numpy;
-mod text;
 
-pub use data::{Content, Data, Inputs};
+pub use data::{Content, Data};
 pub use files::{FileType, read};
+pub use inputs::Inputs;
 pub use native::{Instance, Library, files, link_flags};

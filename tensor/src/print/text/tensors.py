@@ -76,6 +76,18 @@ def _load(name: str) -> _ctypes.CDLL:
     return _ctypes.CDLL(_os.path.join(folder, detour + name))
 
 
+def _unmasked(name: str, array: _typing.Any) -> _np.ndarray:
+    """A plain array. What lies under a mask is no data, and only the caller knows what should be."""
+    if type(array) is not _np.ndarray:
+        array = _np.ma.asanyarray(array)
+        if array.dtype.kind in "biuf" and _np.ma.is_masked(array):
+            raise ValueError(
+                f"`{name}` has masked elements, which a tensor program cannot leave out; "
+                f"choose their value, as with `{name}.filled(0)`"
+            )
+    return _np.asarray(array)
+
+
 def _indices(array: _np.ndarray) -> _np.ndarray:
     """A copy in 32 bits. What does not fit stays out of range, for the library to refuse."""
     fitting = array if array.dtype == _np.int32 else array.astype(_np.int64).clip(-1, _MOST)
@@ -157,7 +169,7 @@ class _Program:
         if name not in self._inputs:
             raise TypeError(f"there is no input `{name}`; there are {', '.join(self._inputs)}")
         stored, is_sparse = self._inputs[name], hasattr(array, "tocoo")
-        array = array if is_sparse else _np.asarray(array)
+        array = array if is_sparse else _unmasked(name, array)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"`{name}` must hold real numbers, not {array.dtype}")
         if array.ndim != len(stored.modes):

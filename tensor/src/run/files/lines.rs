@@ -1,7 +1,7 @@
-//! Reads a text file of numbers line by line, and says where it is at fault.
+//! Text files of numbers. They are read line by line, so that a fault has its place.
 
 use std::fmt::{Display, Write};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use crate::MAX_RANK;
@@ -10,7 +10,9 @@ use foehn_middle::scalar::{Constant, Scalar};
 
 use foehn_driver::{Error, Result};
 
-const LINE_BYTES: u64 = 1 << 20;
+use crate::run::data::Data;
+
+const LINE_BYTES: usize = 1 << 20;
 
 pub struct Lines {
     reader: Box<dyn BufRead>,
@@ -19,6 +21,8 @@ pub struct Lines {
     comment: char,
     number: usize,
     line: String,
+    /// The last line ended in CR, so a LF that follows belongs to it.
+    is_after_cr: bool,
 }
 
 impl Lines {
@@ -32,7 +36,15 @@ impl Lines {
             _ => Box::new(plain),
         };
         let (file, tensor) = (path.display().to_string(), tensor.to_owned());
-        Ok(Lines { reader, file, tensor, comment, number: 0, line: String::new() })
+        Ok(Lines {
+            reader,
+            file,
+            tensor,
+            comment,
+            number: 0,
+            line: String::new(),
+            is_after_cr: false,
+        })
     }
 
     pub fn file(&self) -> &str {
@@ -47,20 +59,45 @@ impl Lines {
         Error::new(Code::BadInput, format!("{}: `{}` {fault}", self.place(), self.tensor))
     }
 
-    /// The next line, whatever it holds.
+    /// The next line, whatever it holds. It may end in LF, CR or both.
     pub fn next_raw(&mut self) -> Result<Option<&str>> {
         let mut bytes = std::mem::take(&mut self.line).into_bytes();
         bytes.clear();
-        let outcome = (&mut self.reader).take(LINE_BYTES).read_until(b'\n', &mut bytes);
-        self.number += usize::from(!matches!(outcome, Ok(0)));
-        match outcome.map_err(|cause| self.refuse(format!("cannot be read: {cause}")))? as u64 {
-            0 => return Ok(None),
-            LINE_BYTES => return Err(self.refuse("has a line that is too long")),
-            _ => {}
+        let outcome = self.read_line(&mut bytes);
+        self.number += usize::from(!matches!(outcome, Ok(false)));
+        if !outcome.map_err(|cause| self.refuse(format!("cannot be read: {cause}")))? {
+            return Ok(None);
+        }
+        if bytes.len() > LINE_BYTES {
+            return Err(self.refuse("has a line that is too long"));
+        }
+        if bytes.contains(&0) {
+            return Err(self
+                .refuse("holds a zero byte, so it is binary or UTF-16")
+                .help("save it as UTF-8"));
         }
         self.line = String::from_utf8(bytes)
             .unwrap_or_else(|fault| String::from_utf8_lossy(fault.as_bytes()).into_owned());
         Ok(Some(self.text()))
+    }
+
+    /// Says whether there was a line. It stops early in one that is too long.
+    fn read_line(&mut self, bytes: &mut Vec<u8>) -> std::io::Result<bool> {
+        if std::mem::take(&mut self.is_after_cr) && self.reader.fill_buf()?.starts_with(b"\n") {
+            self.reader.consume(1);
+        }
+        while bytes.len() <= LINE_BYTES {
+            let buffer = self.reader.fill_buf()?;
+            let end = buffer.iter().position(|byte| b"\r\n".contains(byte));
+            let length = end.map_or(buffer.len(), |end| end + 1);
+            bytes.extend(&buffer[..length]);
+            self.reader.consume(length);
+            if end.is_some() || length == 0 {
+                break;
+            }
+        }
+        self.is_after_cr = bytes.ends_with(b"\r");
+        Ok(!bytes.is_empty())
     }
 
     fn text(&self) -> &str {
@@ -108,7 +145,12 @@ impl Lines {
     /// Fortran writes its exponents with a D.
     pub fn value(&self, field: &str) -> Result<f64> {
         let parsed = field.parse().or_else(|_| field.replace(['d', 'D'], "e").parse());
-        parsed.map_err(|_| self.unexpected(field, "a number"))
+        match parsed.map_err(|_| self.unexpected(field, "a number"))? {
+            value if f64::is_infinite(value) && field.contains(|c: char| c.is_ascii_digit()) => {
+                Err(self.unexpected(field, "a number that fits 64 bits"))
+            }
+            value => Ok(value),
+        }
     }
 
     fn unexpected(&self, field: &str, what: &str) -> Error {
@@ -120,4 +162,19 @@ impl Lines {
 /// Ends a line with the shortest digits that read back as the value.
 pub fn push_value(text: &mut String, value: f64, element: Scalar) {
     writeln!(text, "{}", Constant::float(element, value)).expect("a string takes any text");
+}
+
+/// How many values are not zero, and a line for each, with `columns` indices from 1.
+pub fn entry_lines(data: &Data, columns: usize, element: Scalar) -> (usize, String) {
+    let (mut count, mut lines) = (0, String::new());
+    data.for_each(|at, value| {
+        if value != 0.0 {
+            for index in at.iter().chain(std::iter::repeat(&0)).take(columns) {
+                write!(lines, "{} ", index + 1).expect("a string takes any text");
+            }
+            push_value(&mut lines, value, element);
+            count += 1;
+        }
+    });
+    (count, lines)
 }

@@ -1,11 +1,13 @@
 //! Matrix Market files.
 
+use std::collections::HashSet;
+
 use foehn_middle::scalar::Scalar;
 
-use super::data::{Content, Data, MOST, exceeds_memory};
-use super::files::entry_lines;
-use super::text::{self, Lines};
+use super::lines::{Lines, entry_lines, push_value};
+use crate::run::data::{Content, Data, MAX_LENGTH};
 use foehn_driver::Result;
+use foehn_driver::run::exceeds_memory;
 
 struct Banner {
     is_array: bool,
@@ -44,10 +46,9 @@ pub fn read(mut lines: Lines) -> Result<Data> {
     let (fields, origin) =
         (lines.fields(3 - usize::from(banner.is_array), "its sizes")?, lines.place());
     let [rows, columns] = [lines.count(fields[0])?, lines.count(fields[1])?];
-    if rows.max(columns) > MOST as u128 {
-        return Err(
-            lines.refuse(format!("is too large: {rows} by {columns}, where {MOST} is the most"))
-        );
+    if rows.max(columns) > MAX_LENGTH as u128 {
+        return Err(lines
+            .refuse(format!("is too large: {rows} by {columns}, where {MAX_LENGTH} is the most")));
     }
     if banner.mirror.is_some() && rows != columns {
         return Err(lines.refuse(format!("is {rows} by {columns}, so it cannot be symmetric")));
@@ -62,6 +63,7 @@ pub fn read(mut lines: Lines) -> Result<Data> {
     }
     let shape = [rows as usize, columns as usize];
     let (mut indices, mut values) = (vec![Vec::new(); 2], Vec::new());
+    let mut triangles = Triangles::default();
     for count in 0..promised {
         if !lines.advance()? {
             let fault = format!(
@@ -74,6 +76,15 @@ pub fn read(mut lines: Lines) -> Result<Data> {
             continue;
         }
         let (at, value) = entry(&lines, &banner, shape)?;
+        if banner.mirror.is_some() && at[0] != at[1] && triangles.has_mirror_image(at, &indices) {
+            let [row, column] = at.map(|index| index + 1);
+            let fault = format!(
+                "should list one triangle, but has both ({row}, {column}) and ({column}, {row})"
+            );
+            return Err(lines
+                .refuse(fault)
+                .help("if it lists the whole matrix, its first line must end in `general`"));
+        }
         let mirrored =
             banner.mirror.filter(|_| at[0] != at[1]).map(|it| ([at[1], at[0]], it * value));
         for (at, value) in [(at, value)].into_iter().chain(mirrored) {
@@ -92,6 +103,31 @@ pub fn read(mut lines: Lines) -> Result<Data> {
         Some(sign) => Content::Dense { order: vec![1, 0], values: unfold(&values, shape[0], sign) },
     };
     Ok(Data { origin, ..Data::new(shape.into(), content) })
+}
+
+/// Finds a symmetric file that lists an entry in both triangles, which would count twice.
+#[derive(Default)]
+struct Triangles {
+    /// Whether the first entry off the diagonal lay below it.
+    is_lower: Option<bool>,
+    /// The entries off the diagonal. They are kept only once both triangles have occurred.
+    listed: Option<HashSet<[usize; 2]>>,
+}
+
+impl Triangles {
+    /// In `earlier`, each entry off the diagonal is followed by its mirror image.
+    fn has_mirror_image(&mut self, [row, column]: [usize; 2], earlier: &[Vec<i32>]) -> bool {
+        let is_usual = *self.is_lower.get_or_insert(row > column) == (row > column);
+        if is_usual && self.listed.is_none() {
+            return false;
+        }
+        let listed = self.listed.get_or_insert_with(|| {
+            let all = earlier[0].iter().zip(&earlier[1]).map(|(&i, &j)| [i as usize, j as usize]);
+            all.filter(|[i, j]| i != j).step_by(2).collect()
+        });
+        listed.insert([row, column]);
+        listed.contains(&[column, row])
+    }
 }
 
 fn entry(lines: &Lines, banner: &Banner, shape: [usize; 2]) -> Result<([usize; 2], f64)> {
@@ -125,6 +161,6 @@ pub fn encode(data: &Data, element: Scalar) -> std::io::Result<String> {
     let mut text = format!("%%MatrixMarket matrix array real general\n{rows} {columns}\n");
     let by_columns: Vec<_> = (0..data.shape.len()).rev().collect();
     let values = data.dense(&by_columns).ok_or(std::io::ErrorKind::OutOfMemory)?;
-    values.into_iter().for_each(|value| text::push_value(&mut text, value, element));
+    values.into_iter().for_each(|value| push_value(&mut text, value, element));
     Ok(text)
 }
