@@ -11,13 +11,13 @@ EXAMPLES = ROOT / "examples/loops"
 PASSIVE = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
 
 
-def test_tutorial(foehn, tmp_path):
-    (tmp_path / "jacobi.script").write_text(blocks("tutorial.md", "script")[0])
-    said = follow("tutorial.md", foehn, tmp_path, "loops/blur.c", "loops/jacobi.cpp")
-    for line in "".join(blocks("tutorial.md", "text")).splitlines():
+def test_steering_loops(foehn, tmp_path):
+    (tmp_path / "jacobi.script").write_text(blocks("steering-loops.md", "script")[0])
+    said = follow("steering-loops.md", foehn, tmp_path, "loops/blur.c", "loops/jacobi.cpp")
+    for line in "".join(blocks("steering-loops.md", "text")).splitlines():
         assert line.strip() in said
     specifications = [(EXAMPLES / name).read_text() for name in ["blur.spec", "heat.spec"]]
-    assert blocks("tutorial.md", "spec") == specifications
+    assert blocks("steering-loops.md", "spec") == specifications
 
 
 @pytest.mark.parametrize("options", [[], ["--auto"]])
@@ -269,7 +269,7 @@ def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
     (tmp_path / "jacobi.cpp").write_text(
         text.replace("next =", "u =") if how == "in place" else text
     )
-    (tmp_path / "script").write_text(blocks("tutorial.md", "script")[0])
+    (tmp_path / "script").write_text(blocks("steering-loops.md", "script")[0])
     options = ["--script", "script"] if how == "script" else ["--auto"]
     options += [] if how == "in place" else ["--swap", "u,next"]
     said = foehn(
