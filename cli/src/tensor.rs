@@ -125,7 +125,7 @@ impl Tensor {
                 _ => return Err(usage("with -o nothing is run, so --output takes a name alone")),
             };
             let id = source.result(name)?;
-            let tensor = &mut source.program.tensors[id.0];
+            let tensor = &mut source.program[id];
             tensor.role = Role::Output;
             let Some(path) = path else { continue };
             let (file_type, rank) = (FileType::of(&path)?, tensor.shape.len());
@@ -154,7 +154,7 @@ impl Tensor {
                 Ok(value) => {
                     Data { origin: format!("--input {name}={given}"), ..Data::scalar(value) }
                 }
-                Err(_) => run::read(Path::new(given), name, source.program.tensor(id).shape.len())?,
+                Err(_) => run::read(Path::new(given), name, source.program[id].shape.len())?,
             };
             Ok((id, data))
         };
@@ -196,12 +196,7 @@ fn compute(
     inputs.data.iter().try_for_each(|(id, data)| instance.give(*id, data))?;
     instance.run().map_err(|error| {
         let origins = inputs.data.iter().map(|(id, data)| {
-            format!(
-                "`{}` has the shape {:?} from {}",
-                program.tensor(*id).name,
-                data.shape,
-                data.origin
-            )
+            format!("`{}` has the shape {:?} from {}", program[*id].name, data.shape, data.origin)
         });
         origins
             .fold(error, Error::help)
@@ -209,7 +204,7 @@ fn compute(
     })?;
     let encode = |(id, path, file_type): &Destination| {
         let content =
-            file_type.encode(&instance.output(*id)?, &program.tensor(*id).format, program.element);
+            file_type.encode(&instance.output(*id)?, &program[*id].format, program.element);
         Ok(File::named(path, content.map_err(|it| Error::io("write", path, it))?))
     };
     destinations.iter().map(encode).collect()

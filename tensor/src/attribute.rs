@@ -1,8 +1,6 @@
 //! Functions marked `#[tensor]`, whose statements are tensor index notation.
 
-use crate::check::compound_assignment;
-use crate::{Assignment, Expr, Function, Name, Passing, Program, Reference};
-use crate::{Role, TensorId};
+use foehn_frontend::rust::report::{Checked, Locate, Refused, Report};
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
@@ -10,7 +8,8 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 
-use foehn_frontend::rust::report::{Checked, Locate, Refused, Report};
+use crate::check::compound_assignment;
+use crate::{Assignment, Expr, Function, Name, Passing, Program, Reference, Role, TensorId};
 
 /// Plans the functions that the front end of `stencil!` has set aside.
 pub fn functions(
@@ -220,7 +219,7 @@ impl Reader<'_, '_> {
         let Some(id) = program.find(text) else {
             return self.refuse(Code::UnusedValue, span, format!("no statement uses `{text}`"));
         };
-        let tensor = &mut program.tensors[id.0];
+        let (result_element, tensor) = (program.element, &mut program[id]);
         let rank = tensor.shape.len();
         let fault = match tensor.role {
             Role::Input if is_written => {
@@ -229,7 +228,7 @@ impl Reader<'_, '_> {
             Role::Temporary if !is_written => {
                 Some((Code::ReadOnly, "is assigned, but is not `&mut`"))
             }
-            _ if element != program.element => {
+            _ if element != result_element => {
                 Some((Code::UnknownType, "differs in type from the result"))
             }
             _ if (kind == Kind::Scalar) != (rank == 0) || kind == Kind::Field && rank > 3 => {

@@ -1,9 +1,11 @@
 //! Resolves the names of a tensor program, and finds the roles of its tensors and their sizes.
 
+use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::scalar::Scalar;
+use foehn_middle::source::Span;
 use foehn_middle::text::commas;
 
 use super::*;
-use foehn_middle::diagnostic::Code;
 
 /// Bounds that keep the search for a loop order short.
 const STATEMENT_INDICES: usize = 12;
@@ -88,7 +90,7 @@ impl Checker {
         }
         let resolved = value.map(&mut |read| self.access(read, Role::Input));
         for read in resolved.reads() {
-            let role = &mut self.program.tensors[read.tensor.0].role;
+            let role = &mut self.program[read.tensor].role;
             *role = if *role == Role::Input { Role::Input } else { Role::Temporary };
         }
         let kept: Vec<_> = target.indices.iter().map(|it| it.text.as_str()).collect();
@@ -96,13 +98,13 @@ impl Checker {
         self.target(target, &names(value));
         let (target, expansion) = (self.access(target, Role::Output), Expansion::Loops);
         let statement =
-            Statement { target, value: resolved, expansion, insists: false, span: *span };
+            Statement { target, value: resolved, expansion, is_forced: false, span: *span };
         self.program.statements.push(statement);
     }
 
     fn target(&mut self, target: &Reference, on_the_right: &[&str]) {
         let Name { text: name, span } = &target.tensor;
-        if let Some(earlier) = self.program.find(name).map(|id| self.program.tensor(id)) {
+        if let Some(earlier) = self.program.find(name).map(|id| &self.program[id]) {
             let verb = if earlier.role == Role::Input { "read" } else { "assigned" };
             let message = format!("`{name}` is assigned after it has been {verb}");
             let error = Diagnostic::error(Code::AssignedTwice, *span, message)
@@ -125,7 +127,7 @@ impl Checker {
             for read in expr.reads() {
                 let id = self.program.find(&read.tensor.text).expect("reads are resolved first");
                 let reason = "it is also a divisor, which needs every element";
-                self.program.tensors[id.0].dense_use.get_or_insert((read.span, reason.into()));
+                self.program[id].dense_use.get_or_insert((read.span, reason.into()));
                 for index in read.indices.iter().filter(|it| !outside.contains(&&*it.text)) {
                     let message = format!("`{}` is summed within a divisor", index.text);
                     let help = "assign the divisor, or the quotient, to a temporary first";
@@ -155,7 +157,7 @@ impl Checker {
             self.program.tensors.push(new);
             return Access { tensor: TensorId(self.program.tensors.len() - 1), indices };
         };
-        let known = self.program.tensor(tensor).clone();
+        let known = self.program[tensor].clone();
         if known.shape.len() != shape.len() {
             let message = format!("`{name}` has rank {} here", shape.len());
             let other = format!("and rank {} here", known.shape.len());

@@ -14,6 +14,42 @@ pub enum Expr<A> {
     Divisor(Box<Expr<A>>),
 }
 
+/// A read, by its place in [`Expr::reads`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ReadId(usize);
+
+/// Something for each read of an expression.
+pub(crate) struct PerRead<T>(Vec<T>);
+
+impl<T> PerRead<T> {
+    pub fn ids(&self) -> impl Iterator<Item = ReadId> + use<T> {
+        (0..self.0.len()).map(ReadId)
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.0.iter()
+    }
+}
+
+impl<T> From<Vec<T>> for PerRead<T> {
+    fn from(items: Vec<T>) -> Self {
+        PerRead(items)
+    }
+}
+
+impl<T> std::ops::Index<ReadId> for PerRead<T> {
+    type Output = T;
+    fn index(&self, read: ReadId) -> &T {
+        &self.0[read.0]
+    }
+}
+
+impl<T> std::ops::IndexMut<ReadId> for PerRead<T> {
+    fn index_mut(&mut self, read: ReadId) -> &mut T {
+        &mut self.0[read.0]
+    }
+}
+
 impl<A> Expr<A> {
     pub fn sum(mut terms: Vec<Expr<A>>) -> Expr<A> {
         if terms.len() == 1 { terms.remove(0) } else { Expr::Sum(terms) }
@@ -71,11 +107,11 @@ impl<A> Expr<A> {
     }
 
     /// The same expression, with each read's place in [`Expr::reads`].
-    pub(super) fn numbered(&self) -> Expr<usize> {
+    pub(super) fn numbered(&self) -> Expr<ReadId> {
         let mut count = 0;
         self.map(&mut |_| {
             count += 1;
-            count - 1
+            ReadId(count - 1)
         })
     }
 }

@@ -25,7 +25,7 @@ impl Function {
     /// For a program that no signature describes: its inputs, then its outputs.
     pub fn of(plan: Plan) -> Function {
         let program = &plan.program;
-        let passing = |id| match program.tensor(id) {
+        let passing = |id: TensorId| match &program[id] {
             tensor if tensor.shape.is_empty() => (id, Passing::Scalar),
             tensor if tensor.format.is_dense() => (id, Passing::Array),
             _ => (id, Passing::Sparse),

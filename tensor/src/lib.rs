@@ -1,9 +1,13 @@
-//! Tensor index notation over dense and sparse containers. `docs/tensors.md` gives its meaning.
+//! Compiles tensor index notation over dense and sparse tensors. `docs/tensors.md` gives its
+//! meaning. Internal to foehn: this API may change in any release.
 //!
 //! ```text
-//! assignments ─> check ─> Program ─> set_format ─> plan ─┬─> order ─> lower ─> Nest
-//!                                                        └─> library ─> Product
+//! notation ──┬─> check ─> Program ─> plan ─┬─> order ─> lower ─> Nest ─┬─> print
+//! attribute ─┘                             └─> library ─> Product ─────┘
 //! ```
+//!
+//! `notation` reads the text of a program, and `attribute` a `#[tensor]` function. `source` and
+//! `build` load programs from files, and `run` compiles and calls them on users' data.
 
 pub mod attribute;
 #[cfg(feature = "files")]
@@ -19,6 +23,7 @@ pub mod notation;
 mod order;
 mod plan;
 pub mod print;
+mod program;
 #[cfg(feature = "run")]
 pub mod run;
 #[cfg(feature = "files")]
@@ -26,144 +31,16 @@ mod source;
 
 pub use check::{Assignment, Name, Reference, check};
 pub use expr::Expr;
+use expr::{PerRead, ReadId};
 pub use format::{Format, Level, MAX_RANK};
 pub use function::{Function, Passing};
 pub use library::{Expansion, Product, Routine};
 pub use plan::{Plan, Step, Work, plan};
+pub use program::{
+    Access, IndexId, IndexInfo, Program, Role, SizeId, Statement, StatementId, Tensor, TensorId,
+};
 #[cfg(feature = "files")]
 pub use source::TensorSource;
-
-use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::scalar::Scalar;
-use foehn_middle::source::Span;
-
-#[derive(Clone, Debug)]
-pub struct Program {
-    pub name: String,
-    /// `f32` or `f64`, for every tensor.
-    pub element: Scalar,
-    pub tensors: Vec<Tensor>,
-    /// Each statement has its own.
-    pub indices: Vec<IndexInfo>,
-    /// How many [`SizeId`]s there are.
-    pub sizes: usize,
-    pub statements: Vec<Statement>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TensorId(pub usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct IndexId(pub usize);
-
-/// A length that some modes must share. At least one of them belongs to an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SizeId(pub usize);
-
-#[derive(Clone, Debug)]
-pub struct Tensor {
-    pub name: String,
-    pub role: Role,
-    /// For each mode.
-    pub shape: Vec<SizeId>,
-    pub format: Format,
-    /// Whether somebody chose the format. If not, a temporary gets one that suits its operands.
-    pub is_chosen: bool,
-    /// A use that needs every element in memory, with what to say about it.
-    pub dense_use: Option<(Span, String)>,
-    /// Its first mention.
-    pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Input,
-    Temporary,
-    Output,
-}
-
-#[derive(Clone, Debug)]
-pub struct IndexInfo {
-    pub name: String,
-    pub size: SizeId,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Access {
-    pub tensor: TensorId,
-    /// For each mode.
-    pub indices: Vec<IndexId>,
-}
-
-impl Access {
-    /// Whether an index repeats, as in `D(i,i)`, so that only some elements are reached.
-    fn is_diagonal(&self) -> bool {
-        distinct(&self.indices).len() < self.indices.len()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Statement {
-    pub target: Access,
-    pub value: Expr<Access>,
-    pub expansion: Expansion,
-    /// Whether it is an error if the expansion does not apply.
-    pub insists: bool,
-    pub span: Span,
-}
-
-impl Program {
-    pub fn tensor(&self, id: TensorId) -> &Tensor {
-        &self.tensors[id.0]
-    }
-
-    pub fn ids(&self) -> impl Iterator<Item = TensorId> + use<> {
-        (0..self.tensors.len()).map(TensorId)
-    }
-
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = TensorId> {
-        self.ids().filter(move |&id| self.tensor(id).role == role)
-    }
-
-    pub fn find(&self, name: &str) -> Option<TensorId> {
-        self.ids().find(|&id| self.tensor(id).name == name)
-    }
-
-    /// The container transformation: another format for one tensor, and the same statements.
-    pub fn set_format(&mut self, id: TensorId, spelling: &str) -> Result<(), Box<Diagnostic>> {
-        let tensor = &mut self.tensors[id.0];
-        let refuse = |span, reason: &str| {
-            let message = format!("`{}` cannot be stored as `{spelling}`: {reason}", tensor.name);
-            Box::new(Diagnostic::error(Code::BadFormat, span, message))
-        };
-        let format = Format::parse(spelling, tensor.shape.len())
-            .map_err(|reason| refuse(tensor.span, &reason))?;
-        if let Some((span, reason)) = tensor.dense_use.as_ref().filter(|_| !format.is_dense()) {
-            return Err(refuse(*span, reason));
-        }
-        (tensor.format, tensor.is_chosen) = (format, true);
-        Ok(())
-    }
-
-    /// The levels of an access from the outermost, each with the index that it stores.
-    fn levels(&self, access: &Access) -> Vec<(Level, IndexId)> {
-        let levels = self.tensor(access.tensor).format.levels.iter();
-        levels.map(|&(level, mode)| (level, access.indices[mode])).collect()
-    }
-
-    /// The indices of an access in the order of its levels.
-    fn stored_order(&self, access: &Access) -> Vec<IndexId> {
-        self.levels(access).into_iter().map(|(_, index)| index).collect()
-    }
-
-    fn is_dense(&self, access: &Access) -> bool {
-        self.tensor(access.tensor).format.is_dense()
-    }
-
-    fn sizes_of(&self, indices: &[IndexId]) -> Vec<SizeId> {
-        indices.iter().map(|index| self.indices[index.0].size).collect()
-    }
-}
 
 /// The items without repeats, in the order of their first appearance.
 fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {

@@ -165,7 +165,7 @@ fn format_of(is_dense: bool, rank: usize) -> Format {
 
 fn is_stored_as(program: &Program, access: &Access, indices: &[IndexId], format: &Format) -> bool {
     program.stored_order(access) == indices
-        && program.tensor(access.tensor).format.initials() == format.initials()
+        && program[access.tensor].format.initials() == format.initials()
 }
 
 /// The operand or a copy of it as a batch of matrices, and whether they are stored transposed.

@@ -1,8 +1,9 @@
 //! Loops whose bounds and indices come from memory. Like the stencils' loop IR, whose [`Index`] it
 //! shares, it holds every decision, so a back end only prints it.
 
-use super::{SizeId, TensorId};
 use foehn_middle::loops::{Index, Var};
+
+use super::{SizeId, TensorId};
 
 #[derive(Clone, Debug)]
 pub struct Nest {

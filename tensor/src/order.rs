@@ -80,61 +80,67 @@ fn follows(levels: &Levels, order: &[IndexId]) -> bool {
     })
 }
 
-/// The share of each index's range that an operand keeps. An index that it lacks has no entry.
-type Shares = Vec<(IndexId, f64)>;
+/// The fraction of each index's range that an operand keeps. An index that it lacks has no entry.
+type Densities = Vec<(IndexId, f64)>;
 
-fn stored_shares(levels: &Levels) -> Shares {
-    let share = |(at, &(level, index)): (usize, &(Level, IndexId))| match (level, at) {
+fn stored_densities(levels: &Levels) -> Densities {
+    let density = |(at, &(level, index)): (usize, &(Level, IndexId))| match (level, at) {
         (Level::Dense, _) => (index, 1.0),
         (_, 0) => (index, if levels.len() == 1 { 0.1 } else { 0.9 }),
         (_, 1) => (index, 10.0 / LENGTH),
         _ => (index, 3.0 / LENGTH),
     };
-    levels.iter().enumerate().map(share).collect()
+    levels.iter().enumerate().map(density).collect()
 }
 
 /// The same number of entries, in a tree whose levels follow the loops.
-fn copied_shares(levels: &Levels, order: &[IndexId], mut entries: f64) -> Shares {
+fn copied_densities(levels: &Levels, order: &[IndexId], mut entries: f64) -> Densities {
     let own: Vec<_> = order.iter().filter(|&&it| levels.iter().any(|l| l.1 == it)).collect();
-    let share = |(at, &&index): (usize, &&IndexId)| {
+    let density = |(at, &&index): (usize, &&IndexId)| {
         let children = (entries / 3f64.powi((own.len() - 1 - at) as i32)).min(LENGTH);
         entries /= children;
         (index, children / LENGTH)
     };
-    own.iter().enumerate().map(share).collect()
+    own.iter().enumerate().map(density).collect()
 }
 
 struct Model {
     target: Vec<(Level, IndexId)>,
     reads: Vec<Vec<(Level, IndexId)>>,
-    value: Expr<usize>,
+    value: Expr<ReadId>,
 }
 
 impl Model {
     fn cost(&self, order: &[IndexId]) -> (f64, Vec<bool>) {
-        let (mut total, mut copies, mut shares) = (0.0, Vec::new(), Vec::new());
+        let (mut total, mut copies, mut densities) = (0.0, Vec::new(), Vec::new());
         for levels in &self.reads {
-            let (stored, is_copied) = (stored_shares(levels), !follows(levels, order));
-            let entries: f64 = stored.iter().map(|(_, share)| share * LENGTH).product();
+            let (stored, is_copied) = (stored_densities(levels), !follows(levels, order));
+            let entries: f64 = stored.iter().map(|(_, density)| density * LENGTH).product();
             total += if is_copied { SORT * entries } else { 0.0 };
-            shares.push(if is_copied { copied_shares(levels, order, entries) } else { stored });
+            densities.push(if is_copied {
+                copied_densities(levels, order, entries)
+            } else {
+                stored
+            });
             copies.push(is_copied);
         }
+        let densities = PerRead::from(densities);
         let is_dense_target = is_dense(&self.target);
         let (mut visits, mut results) = (1.0, 1.0);
         for (depth, &index) in order.iter().enumerate() {
-            let share = |read: usize| shares[read].iter().find(|it| it.0 == index).map(|it| it.1);
-            let share = |read| share(read).unwrap_or(1.0);
+            let density =
+                |read: ReadId| densities[read].iter().find(|it| it.0 == index).map(|it| it.1);
+            let density = |read| density(read).unwrap_or(1.0);
             let is_vectorised = is_dense_target
                 && depth + 1 == order.len()
                 && self.target.last().is_some_and(|it| it.1 == index);
-            let step = match (0..shares.len()).filter(|&read| share(read) < 1.0).count() {
+            let step = match densities.ids().filter(|&read| density(read) < 1.0).count() {
                 0 if is_vectorised => VECTORISED,
                 0 | 1 => 1.0,
                 _ => MERGE,
             };
-            total += visits * (1.0 + step * LENGTH * reach(&self.value, &share, f64::min));
-            visits *= LENGTH * reach(&self.value, &share, |x, y| x * y);
+            total += visits * (1.0 + step * LENGTH * density_of(&self.value, &density, f64::min));
+            visits *= LENGTH * density_of(&self.value, &density, |x, y| x * y);
             if self.target.iter().any(|it| it.1 == index) {
                 results = visits;
             }
@@ -161,11 +167,15 @@ impl Model {
     }
 }
 
-/// The share of a range on which an expression has entries. `both` joins those of two factors.
-fn reach(expr: &Expr<usize>, share: &impl Fn(usize) -> f64, both: fn(f64, f64) -> f64) -> f64 {
-    let of_children = expr.children().iter().map(|child| reach(child, share, both));
+/// The fraction of a range on which an expression has entries. `both` joins those of two factors.
+fn density_of(
+    expr: &Expr<ReadId>,
+    density: &impl Fn(ReadId) -> f64,
+    both: fn(f64, f64) -> f64,
+) -> f64 {
+    let of_children = expr.children().iter().map(|child| density_of(child, density, both));
     match expr {
-        Expr::Read(read) => share(*read),
+        Expr::Read(read) => density(*read),
         Expr::Number(_) | Expr::Divisor(_) => 1.0,
         Expr::Sum(_) => of_children.sum::<f64>().min(1.0),
         Expr::Product(_) => of_children.fold(1.0, both),

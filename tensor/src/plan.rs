@@ -6,9 +6,10 @@
 //!                                             y(i) += b(i)
 //! ```
 
+use foehn_middle::diagnostic::{Code, Diagnostic};
+
 use super::nest::Nest;
 use super::*;
-use foehn_middle::diagnostic::Code;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -22,7 +23,7 @@ pub struct Step {
     pub work: Work,
     /// What it computes and how, in the notation of the source.
     pub summary: String,
-    pub statement: usize,
+    pub statement: StatementId,
 }
 
 #[derive(Clone, Debug)]
@@ -35,26 +36,26 @@ impl Plan {
     pub fn calls(&self, expansion: Expansion) -> bool {
         let is_call = |step: &&Step| matches!(step.work, Work::Library(_));
         let mut calls = self.steps.iter().filter(is_call);
-        calls.any(|step| self.program.statements[step.statement].expansion == expansion)
+        calls.any(|step| self.program[step.statement].expansion == expansion)
     }
 }
 
-/// A library that statements wish for must serve all that insist on it, and at least one.
+/// A library that statements wish for must serve all that force it, and at least one.
 pub fn plan(program: &Program) -> Result<Plan, Vec<Diagnostic>> {
     let plan = Plan { program: program.clone(), steps: Vec::new() };
-    let mut planner = Planner { plan, statement: 0, obstacle: "" };
+    let mut planner = Planner { plan, statement: StatementId(0), obstacle: "" };
     let mut unserved = Vec::new();
     for (number, statement) in program.statements.iter().enumerate() {
         let (Statement { target, value, expansion, span, .. }, first) =
             (statement, planner.plan.steps.len());
-        planner.statement = number;
-        let tensor = program.tensor(target.tensor);
+        planner.statement = StatementId(number);
+        let tensor = &program[target.tensor];
         if tensor.role == Role::Temporary && !tensor.is_chosen && tensor.dense_use.is_none() {
             let format = match target.is_diagonal() {
                 true => Format::usual_sparse(target.indices.len()),
                 false => planner.suitable_format(value, &target.indices),
             };
-            planner.plan.program.tensors[target.tensor.0].format = format;
+            planner.plan.program[target.tensor].format = format;
         }
         planner.assign(target, value.clone());
         let is_loops = |step: &Step| matches!(step.work, Work::Loops(_));
@@ -64,7 +65,7 @@ pub fn plan(program: &Program) -> Result<Plan, Vec<Diagnostic>> {
             unserved.push((statement, Diagnostic::error(Code::BadExpansion, *span, message)));
         }
     }
-    unserved.retain(|(it, _)| it.insists || !planner.plan.calls(it.expansion));
+    unserved.retain(|(it, _)| it.is_forced || !planner.plan.calls(it.expansion));
     match unserved.is_empty() {
         true => Ok(planner.plan),
         false => Err(unserved.into_iter().map(|(_, error)| error).collect()),
@@ -80,7 +81,7 @@ pub(super) struct Contraction<'a> {
 
 pub(super) struct Planner {
     pub plan: Plan,
-    statement: usize,
+    statement: StatementId,
     /// Why the library did not take the last contraction.
     obstacle: &'static str,
 }
@@ -101,7 +102,7 @@ impl Planner {
         parts.extend((!pointwise.is_empty()).then(|| Expr::sum(pointwise)));
         for (number, value) in parts.iter().enumerate() {
             let contraction = Contraction { target, value, adds: number > 0 };
-            let expansion = self.plan.program.statements[self.statement].expansion;
+            let expansion = self.plan.program[self.statement].expansion;
             if let Err(obstacle) = library::expand(self, expansion, &contraction) {
                 self.obstacle = obstacle;
                 self.loops(&contraction);
@@ -186,7 +187,7 @@ impl Planner {
         let program = &mut self.plan.program;
         let names = (1..).map(|number| format!("{kind}_{number}"));
         let name = names.into_iter().find(|it| program.find(it).is_none()).expect("names abound");
-        let (shape, span) = (program.sizes_of(indices), program.statements[self.statement].span);
+        let (shape, span) = (program.sizes_of(indices), program[self.statement].span);
         let role = Role::Temporary;
         let tensor = Tensor { name, role, shape, format, is_chosen: true, dense_use: None, span };
         program.tensors.push(tensor);
@@ -195,7 +196,7 @@ impl Planner {
 
     /// A copy of an operand that has these indices as its modes.
     pub(super) fn copy(&mut self, source: &Access, indices: &[IndexId], format: Format) -> Access {
-        let name = self.plan.program.tensor(source.tensor).name.clone();
+        let name = self.plan.program[source.tensor].name.clone();
         let target = self.temporary(&name, indices, format);
         let program = &self.plan.program;
         let leader = if program.is_dense(source) { &target } else { source };
@@ -242,7 +243,7 @@ impl Planner {
     }
 
     fn spell_indices(&self, indices: &[IndexId]) -> String {
-        foehn_middle::text::commas(indices.iter().map(|it| &self.plan.program.indices[it.0].name))
+        foehn_middle::text::commas(indices.iter().map(|it| &self.plan.program[*it].name))
     }
 
     fn spell(&self, expr: &Expr<Access>) -> String {
@@ -255,7 +256,7 @@ impl Planner {
         let operands: Vec<_> = expr.children().iter().map(operand).collect();
         match expr {
             Expr::Read(Access { tensor, indices }) => {
-                let name = &self.plan.program.tensor(*tensor).name;
+                let name = &self.plan.program[*tensor].name;
                 format!("{name}({})", self.spell_indices(indices)).replace("()", "")
             }
             Expr::Number(number) => format!("{number:?}"),

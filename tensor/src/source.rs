@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Expansion, Plan, Program, Role, TensorId};
+use foehn_driver::{Error, Result, read_text};
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::{FileId, Sources};
 
-use foehn_driver::{Error, Result, read_text};
+use crate::{Expansion, Plan, Program, Role, TensorId};
 
 #[derive(Clone)]
 pub struct TensorSource {
@@ -48,8 +48,8 @@ impl TensorSource {
 
     /// The tensor of this name, which must have one of these roles. `what` names them.
     pub fn find(&self, name: &str, roles: &[Role], what: &str) -> Result<TensorId> {
-        let suited = self.program.ids().filter(|&id| roles.contains(&self.program.tensor(id).role));
-        let suited: Vec<_> = suited.map(|id| (id, &self.program.tensor(id).name)).collect();
+        let suited = self.program.ids().filter(|&id| roles.contains(&self.program[id].role));
+        let suited: Vec<_> = suited.map(|id| (id, &self.program[id].name)).collect();
         suited.iter().find(|it| it.1 == name).map(|it| it.0).ok_or_else(|| {
             let names: Vec<_> = suited.iter().map(|it| format!("`{}`", it.1)).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -67,8 +67,8 @@ impl TensorSource {
     pub fn set_expansion(&mut self, name: Option<&str>, expansion: Expansion) -> Result<()> {
         let target = name.map(|name| self.result(name)).transpose()?;
         for statement in &mut self.program.statements {
-            if target.map_or(!statement.insists, |id| id == statement.target.tensor) {
-                (statement.expansion, statement.insists) = (expansion, target.is_some());
+            if target.map_or(!statement.is_forced, |id| id == statement.target.tensor) {
+                (statement.expansion, statement.is_forced) = (expansion, target.is_some());
             }
         }
         Ok(())

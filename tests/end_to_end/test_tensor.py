@@ -5,11 +5,12 @@ import importlib.util
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hosting import STRICT, blocks, call
+from hosting import HOSTS, STRICT, blocks, call
 from scipy import io, sparse
 
 RNG = np.random.default_rng(0)
@@ -270,6 +271,48 @@ def test_outputs_are_checked_before_the_work_and_cost_no_file(tensor, tmp_path):
     tensor(*copy, "-o", ".", "--force")
     tensor("z(i) = 2 * x(i)", "-o", ".")
     assert "z(i) = 2.0 * x(i)" in (tmp_path / "program.py").read_text()
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_run_is_a_good_guest_in_c(tensor, tmp_path, compiler):
+    program = "y(i) = A(i,j) * x(j) / d(i); S(j,i) = A(i,j) * x(j)"
+    tensor(program, "--format=A=csr", "--format=S=coo", "--name=op", "-o", ".")
+    options = ["-O1", "-fopenmp", *STRICT, "-I.", HOSTS / "tensor_guest.c", "op.c", "-lm"]
+    call(compiler, *options, "-o", "host", cwd=tmp_path)
+    call("./host", cwd=tmp_path, OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
+
+
+FORKING = """
+import os, signal
+import numpy as np
+import program
+
+def check():
+    assert (program.run(A=np.ones((400, 400)), B=np.ones((400, 400))) == 400).all()
+
+check()
+if not os.fork():
+    signal.alarm(60)
+    check()
+    os._exit(0)
+assert os.wait()[1] == 0
+check()
+"""
+
+
+@pytest.mark.parametrize("expansion", ["loops", "blas", "mkl"])
+def test_a_forked_child_can_run_a_program(tensor, tmp_path, expansion):
+    tensor("C(i,k) = A(i,j) * B(j,k)", "--expansion", expansion, "-o", ".")
+    call(sys.executable, "-c", FORKING, cwd=tmp_path, OMP_NUM_THREADS="2", MKL_DYNAMIC="false")
+
+
+def test_python_threads_may_share_a_program(module):
+    built = module("B(i,k) = A(i,j) * A(j,k); y(i) = B(i,j) * x(j)", A="csr")
+    a, vectors = scattered(150, 150), scattered(24, 150)
+    shared = built.Program(A=a)
+    with ThreadPoolExecutor(4) as pool:
+        for run in [lambda x: shared.run(x=x), lambda x: built.run(A=a, x=x)]:
+            np.testing.assert_array_equal(list(pool.map(run, vectors)), vectors @ (a @ a).T)
 
 
 def test_a_singleton_level_holds_one_entry_for_each_row(module):

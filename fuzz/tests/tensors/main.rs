@@ -23,7 +23,7 @@ fn plan(seed: u64, case: &Case, element: Scalar) -> Plan {
         TensorSource::inline(&case.text(), element).unwrap_or_else(|it| panic!("{it}"));
     for tensor in &case.tensors {
         let id = source.program.find(&tensor.name).unwrap();
-        if source.program.tensor(id).role != Role::Temporary || seed.is_multiple_of(2) {
+        if source.program[id].role != Role::Temporary || seed.is_multiple_of(2) {
             source.set_format(&tensor.name, &tensor.format).unwrap();
         }
     }
@@ -37,7 +37,7 @@ fn check(seed: u64, case: &Case, plan: &Plan, library: &Library, index: usize) {
         let values = case.values(&mut Rng::with_seed(seed << 8 | round));
         let with_role = |role| {
             let ids = case.tensors.iter().map(|it| program.find(&it.name).unwrap());
-            ids.zip(&values).filter(move |(id, _)| program.tensor(*id).role == role)
+            ids.zip(&values).filter(move |(id, _)| program[*id].role == role)
         };
         for (id, dense) in with_role(Role::Input) {
             let (order, values) = ((0..dense.shape.len()).collect(), dense.values.clone());
@@ -57,7 +57,7 @@ fn check(seed: u64, case: &Case, plan: &Plan, library: &Library, index: usize) {
                 (&expected.shape, Some(&expected.values)),
                 "{context}"
             );
-            let modes: Vec<_> = program.tensor(id).format.modes().collect();
+            let modes: Vec<_> = program[id].format.modes().collect();
             let mut stored = Vec::new();
             found.for_each(|at, _| stored.push(Vec::from_iter(modes.iter().map(|&mode| at[mode]))));
             assert!(stored.is_sorted_by(|a, b| a < b), "entries are out of order in {context}");
@@ -95,7 +95,7 @@ fn the_c_matches_a_dense_reference() {
 fn call(seed: u64, case: &Case, function: &Function) -> String {
     let (program, mut text, mut checks) = (&function.plan.program, String::new(), String::new());
     let argument = |&(id, passing): &(_, Passing)| {
-        let tensor = program.tensor(id);
+        let tensor = &program[id];
         let at = case.tensors.iter().position(|it| it.name == tensor.name).unwrap();
         let (name, rank, is_input) =
             (format!("t{at}"), tensor.shape.len(), tensor.role == Role::Input);

@@ -99,7 +99,7 @@ pub(super) struct Slot<T> {
 }
 
 impl<T: Copy> Slot<T> {
-    pub fn lent(values: Cells<T>) -> Option<Self> {
+    pub fn borrowed(values: Cells<T>) -> Option<Self> {
         Some(Slot { values, storage: None, buffer: Vec::new() })
     }
 

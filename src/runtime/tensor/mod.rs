@@ -200,7 +200,7 @@ fn bind<T: Float>(
         Argument::Read(view) => {
             let view = view.view().permuted_axes(format.modes);
             if let Some(slice) = view.as_slice() {
-                return Ok(Slot::lent(Cells::to_read(slice)));
+                return Ok(Slot::borrowed(Cells::to_read(slice)));
             }
             let mut copy = zeros(view.len())?;
             ArrayViewMutD::from_shape(view.raw_dim(), &mut copy).expect("it fits").assign(&view);
@@ -208,7 +208,7 @@ fn bind<T: Float>(
         }
         Argument::Write(view) => {
             let slice = view.view_mut().permuted_axes(format.modes).into_slice();
-            slice.and_then(|slice| Slot::lent(Cells::to_write(slice)))
+            slice.and_then(|slice| Slot::borrowed(Cells::to_write(slice)))
         }
         Argument::Sparse(sparse) => Slot::stored(sparse.stored_as(format)?),
         Argument::Assembled(_) => None,

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::Float;
+use crate::runtime::guest::in_default_mode;
 
 pub(crate) const MAX_RANK: usize = 8;
 
@@ -45,7 +46,8 @@ pub(crate) struct Storage<T> {
 impl<T: Float> Storage<T> {
     /// Visits the values that are not zero, with their indices.
     pub fn for_each(&self, visit: &mut dyn FnMut(&[usize], T)) {
-        self.descend(0, 0, &mut vec![0; self.shape.len()], visit);
+        // In another mode a subnormal number might count as zero.
+        in_default_mode(&mut || self.descend(0, 0, &mut vec![0; self.shape.len()], visit));
     }
 
     fn descend(
@@ -131,12 +133,14 @@ impl<T: Float> Builder<T> {
         let key = |&entry: &usize| self.key(0..rank, entry);
         order.sort_by(|a, b| key(a).cmp(key(b)));
         let mut sorted = Builder::new(rank);
-        for twins in order.chunk_by(|a, b| key(a).eq(key(b))) {
-            let total = twins.iter().map(|&entry| self.values[entry]).fold(T::default(), sum);
-            if total != T::default() {
-                sorted.push(key(&twins[0]).map(|index| index as usize), total);
+        in_default_mode(&mut || {
+            for twins in order.chunk_by(|a, b| key(a).eq(key(b))) {
+                let total = twins.iter().map(|&entry| self.values[entry]).fold(T::default(), sum);
+                if total != T::default() {
+                    sorted.push(key(&twins[0]).map(|index| index as usize), total);
+                }
             }
-        }
+        });
         sorted
     }
 

@@ -1,7 +1,7 @@
 //! The loops themselves: over a range, over one sparse level, or over several.
 //!
-//! Where several sparse levels meet, each seeks the loop's index and offers its next coordinate. A
-//! product jumps to the largest offer and a sum to the smallest. An operand without an entry there
+//! Where several sparse levels meet, each seeks the loop's index and finds its next coordinate. A
+//! product jumps to the largest of them and a sum to the smallest. An operand without an entry there
 //! is *absent* and has empty ranges below. So there is one loop body however many operands there are.
 
 use super::*;
@@ -18,11 +18,11 @@ impl Lowerer<'_> {
             true => (Nest::FIRST.into(), Nest::END.into()),
             false => (Index::ZERO, length.into()),
         };
-        let is_walked = |&read: &usize| {
+        let is_walked = |&read: &ReadId| {
             let Cursor { levels, level, .. } = &self.cursors[read];
             levels.get(*level).is_some_and(|it| it.0 != Level::Dense && it.1 == index)
         };
-        match (0..self.cursors.len()).filter(is_walked).collect::<Vec<_>>()[..] {
+        match self.cursors.ids().filter(is_walked).collect::<Vec<_>>()[..] {
             [] => {
                 let is_last = depth + 1 == self.order.len();
                 let is_independent = is_last && self.is_dense() && self.sum.is_none();
@@ -39,7 +39,7 @@ impl Lowerer<'_> {
     }
 
     /// A loop over the entries of one level.
-    fn walk(&mut self, depth: usize, read: usize, (from, to): (Index, Index)) -> Block {
+    fn walk(&mut self, depth: usize, read: ReadId, (from, to): (Index, Index)) -> Block {
         let (mut block, index) = (Block::new(), self.loops[depth].0);
         let level = self.cursors[read].level_id();
         let (mut first, mut end) = self.open(&mut block, read);
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
     }
 
     /// Fetches what later fibres hold, if the loops read this last level from end to end.
-    fn prefetch_stream(&self, depth: usize, read: usize, first: Var) -> Block {
+    fn prefetch_stream(&self, depth: usize, read: ReadId, first: Var) -> Block {
         let cursor = &self.cursors[read];
         let is_stream = 0 < depth && depth == cursor.level && depth + 1 == cursor.levels.len();
         let (crd, values) = (Array::Crd(cursor.level_id()), Array::Values(cursor.tensor));
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
 
     /// Fetches the sparse rows that later entries of this level select: first where they start,
     /// and some entries later what they hold.
-    fn prefetch_rows(&mut self, depth: usize, read: usize, position: Var) -> Block {
+    fn prefetch_rows(&mut self, depth: usize, read: ReadId, position: Var) -> Block {
         let (walked, index, at) =
             (self.cursors[read].level_id(), self.order[depth], Index::from(position));
         let is_selected = |it: &&Cursor| {
@@ -112,32 +112,33 @@ impl Lowerer<'_> {
     }
 
     /// A loop over the coordinates at which the value has an entry, given these levels.
-    fn merge(&mut self, depth: usize, reads: &[usize], (from, to): (Index, Index)) -> Block {
+    fn merge(&mut self, depth: usize, reads: &[ReadId], (from, to): (Index, Index)) -> Block {
         let (mut block, mut body, var) = (Block::new(), Block::new(), self.loops[depth].0);
-        let (index, mut offers, mut ranges) = (Index::from(var), Vec::new(), Vec::new());
-        for read in 0..self.cursors.len() {
+        let (index, mut coordinates, mut ranges) = (Index::from(var), Vec::new(), Vec::new());
+        for read in self.cursors.ids() {
             let presence = self.cursors[read].presence.clone();
-            offers.push(if reads.contains(&read) {
+            coordinates.push(if reads.contains(&read) {
                 let (position, end) = self.open(&mut block, read);
-                let offer = self.offer(&mut body, read, (position, &end), &index, to.clone());
-                ranges.push((read, (position, end), offer));
-                Some(offer)
+                let coordinate = self.seek(&mut body, read, (position, &end), &index, to.clone());
+                ranges.push((read, (position, end), coordinate));
+                Some(coordinate)
             } else {
-                let offer = Integer::Index(index.clone()).when(presence.clone(), to.clone());
-                (presence != Condition::Always).then(|| self.define(&mut body, read, "c", offer))
+                let coordinate = Integer::Index(index.clone()).when(presence.clone(), to.clone());
+                (presence != Condition::Always)
+                    .then(|| self.define(&mut body, read, "c", coordinate))
             });
         }
         let mut inner = Block::new();
-        for (read, range, offer) in ranges {
-            let presence = Condition::Equal(offer.into(), index.clone());
+        for (read, range, coordinate) in ranges {
+            let presence = Condition::Equal(coordinate.into(), index.clone());
             self.enter(&mut inner, read, range, index.clone(), presence);
         }
         inner.extend(self.inside(depth + 1));
         inner.push(Stmt::Set(var, Integer::Index(index.clone() + 1)));
         let (condition, mut skips) = (Condition::Less(index.clone(), to), false);
-        match next_entry(&self.value, &offers, &mut skips) {
+        match next_entry(&self.value, &coordinates.into(), &mut skips) {
             None => body.extend(inner),
-            // After a jump past an operand's offer, that operand must seek again.
+            // After a jump past an operand's coordinate, that operand must seek again.
             Some(next) if skips => body.push(Stmt::If {
                 condition: Condition::Less(index, next.clone()),
                 then: vec![Stmt::Set(var, Integer::Index(next))],
@@ -153,7 +154,7 @@ impl Lowerer<'_> {
     }
 
     /// The positions of an operand's next level, which is sparse. There are none if it is absent.
-    pub(super) fn open(&mut self, block: &mut Block, read: usize) -> (Var, Index) {
+    pub(super) fn open(&mut self, block: &mut Block, read: ReadId) -> (Var, Index) {
         let cursor = &self.cursors[read];
         let (level, (first, end)) = (cursor.level_id(), cursor.positions.clone());
         let bounds = match cursor.levels[cursor.level].0 {
@@ -167,10 +168,10 @@ impl Lowerer<'_> {
     }
 
     /// Moves a position on to `index`, and gives the coordinate there, or `none` at the end.
-    pub(super) fn offer(
+    pub(super) fn seek(
         &mut self,
         block: &mut Block,
-        read: usize,
+        read: ReadId,
         (position, end): (Var, &Index),
         index: &Index,
         none: Index,
@@ -186,7 +187,7 @@ impl Lowerer<'_> {
     pub(super) fn enter(
         &mut self,
         block: &mut Block,
-        read: usize,
+        read: ReadId,
         (position, to): (Var, Index),
         index: Index,
         presence: Condition,
@@ -205,12 +206,17 @@ impl Lowerer<'_> {
 }
 
 /// The least coordinate at which an expression may have an entry, unless it has one everywhere.
-/// Sets `skips` if that may lie beyond some operand's offer.
-fn next_entry(expr: &Expr<usize>, offers: &[Option<Var>], skips: &mut bool) -> Option<Index> {
-    let next: Vec<_> = expr.children().iter().map(|it| next_entry(it, offers, skips)).collect();
+/// Sets `skips` if that may lie beyond some operand's coordinate.
+fn next_entry(
+    expr: &Expr<ReadId>,
+    coordinates: &PerRead<Option<Var>>,
+    skips: &mut bool,
+) -> Option<Index> {
+    let next: Vec<_> =
+        expr.children().iter().map(|it| next_entry(it, coordinates, skips)).collect();
     let limited = next.iter().flatten().count();
     match expr {
-        Expr::Read(read) => offers[*read].map(Index::from),
+        Expr::Read(read) => coordinates[*read].map(Index::from),
         Expr::Sum(_) => {
             *skips |= 0 < limited && limited < next.len();
             next.into_iter().reduce(|x, y| Some(x?.min(y?))).flatten()

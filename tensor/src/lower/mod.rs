@@ -3,16 +3,17 @@
 mod levels;
 mod target;
 
+use foehn_middle::loops::{Index, Var};
+
 use super::nest::*;
 use super::plan::Contraction;
 use super::*;
-use foehn_middle::loops::{Index, Var};
 
 /// Each sparse level must be reached after the levels above it.
 pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[IndexId]) -> Nest {
     let (target, reads) = (program.levels(contraction.target), contraction.value.reads());
     let value = contraction.value.numbered();
-    let cursor = |(number, read): (usize, &&Access)| Cursor {
+    let cursor = |(&number, read): (&ReadId, &&Access)| Cursor {
         tensor: read.tensor,
         levels: program.levels(read),
         level: 0,
@@ -21,7 +22,7 @@ pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[Index
         is_required: value.clone().into_factors().contains(&Expr::Read(number)),
         value: None,
     };
-    let cursors: Vec<_> = reads.iter().enumerate().map(cursor).collect();
+    let cursors = PerRead::from(Vec::from_iter(value.reads().into_iter().zip(&reads).map(cursor)));
     // The leading loops that visit every element of a dense target, in its own order.
     let is_full = |&(&(_, index), &looped): &(&(Level, IndexId), &IndexId)| {
         let mut levels = cursors.iter().flat_map(|it| &it.levels);
@@ -41,7 +42,7 @@ pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[Index
         assembly,
         vars: vec!["first".into(), "end".into()],
         sizes: Vec::new(),
-        split: order::can_split(&target, order).then(|| program.indices[order[0].0].size),
+        split: order::can_split(&target, order).then(|| program[order[0]].size),
         operands: distinct(reads.iter().map(|it| it.tensor)),
         body: Block::new(),
     };
@@ -50,7 +51,7 @@ pub(super) fn lower(program: &Program, contraction: &Contraction, order: &[Index
     let mut lowerer =
         Lowerer { program, nest, target, value, cursors, order, loops, sets_at, sum, strip };
     for index in order {
-        let IndexInfo { name, size } = &program.indices[index.0];
+        let IndexInfo { name, size } = &program[*index];
         let (var, length) = (lowerer.var(name), lowerer.var(&format!("n{name}")));
         lowerer.nest.sizes.push((length, *size));
         lowerer.loops.push((var, length));
@@ -87,8 +88,8 @@ struct Lowerer<'a> {
     program: &'a Program,
     nest: Nest,
     target: Vec<(Level, IndexId)>,
-    value: Expr<usize>,
-    cursors: Vec<Cursor>,
+    value: Expr<ReadId>,
+    cursors: PerRead<Cursor>,
     order: &'a [IndexId],
     /// For each depth, the variable of the index and that of its size.
     loops: Vec<(Var, Var)>,
@@ -107,15 +108,15 @@ impl Lowerer<'_> {
     }
 
     /// A variable for an operand's next level, such as `A_p1`.
-    fn define(&mut self, block: &mut Block, read: usize, kind: &str, value: Integer) -> Var {
+    fn define(&mut self, block: &mut Block, read: ReadId, kind: &str, value: Integer) -> Var {
         let var = self.level_var(read, kind);
         block.push(Stmt::Let(var, value));
         var
     }
 
-    fn level_var(&mut self, read: usize, kind: &str) -> Var {
+    fn level_var(&mut self, read: ReadId, kind: &str) -> Var {
         let Cursor { tensor, level, .. } = self.cursors[read];
-        self.var(&format!("{}_{kind}{level}", self.program.tensor(tensor).name))
+        self.var(&format!("{}_{kind}{level}", self.program[tensor].name))
     }
 
     fn depth_of(&self, index: IndexId) -> usize {
@@ -136,13 +137,13 @@ impl Lowerer<'_> {
     /// What runs inside `depth` loops.
     fn inside(&mut self, depth: usize) -> Block {
         let mut block = Block::new();
-        let searches = (0..self.cursors.len()).filter(|&it| self.descend(&mut block, it, depth));
+        let searches = self.cursors.ids().filter(|&it| self.descend(&mut block, it, depth));
         let condition = match searches.count() {
             0 => Condition::Always,
             _ => self.presence(&self.value),
         };
         let mut body = Block::new();
-        for read in 0..self.cursors.len() {
+        for read in self.cursors.ids() {
             self.load(&mut body, read);
         }
         body.extend(self.assemble(depth));
@@ -152,7 +153,7 @@ impl Lowerer<'_> {
 
     /// Passes the levels whose indices are known. Says whether one of them took a search, as the
     /// second of `A(i,i)` does.
-    fn descend(&mut self, block: &mut Block, read: usize, depth: usize) -> bool {
+    fn descend(&mut self, block: &mut Block, read: ReadId, depth: usize) -> bool {
         let mut has_searched = false;
         while let Some(&(level, index)) = self.cursors[read].levels.get(self.cursors[read].level)
             && self.depth_of(index) < depth
@@ -170,8 +171,8 @@ impl Lowerer<'_> {
                 self.cursors[read].level += 1;
             } else {
                 let (position, end) = self.open(block, read);
-                let offer = self.offer(block, read, (position, &end), &index, length);
-                let presence = Condition::Equal(offer.into(), index.clone());
+                let coordinate = self.seek(block, read, (position, &end), &index, length);
+                let presence = Condition::Equal(coordinate.into(), index.clone());
                 self.enter(block, read, (position, end), index, presence);
                 has_searched = true;
             }
@@ -179,7 +180,7 @@ impl Lowerer<'_> {
         has_searched
     }
 
-    fn load(&mut self, block: &mut Block, read: usize) {
+    fn load(&mut self, block: &mut Block, read: ReadId) {
         let cursor = &mut self.cursors[read];
         if cursor.is_required {
             cursor.presence = Condition::Always;
@@ -187,13 +188,13 @@ impl Lowerer<'_> {
         if cursor.level == cursor.levels.len() && cursor.value.is_none() {
             let (tensor, presence) = (cursor.tensor, cursor.presence.clone());
             let value = Float::Load(tensor, cursor.positions.0.clone()).when(presence);
-            let var = self.var(&format!("{}_value", self.program.tensor(tensor).name));
+            let var = self.var(&format!("{}_value", self.program[tensor].name));
             block.push(Stmt::LetFloat(var, value));
             self.cursors[read].value = Some(var);
         }
     }
 
-    fn presence(&self, expr: &Expr<usize>) -> Condition {
+    fn presence(&self, expr: &Expr<ReadId>) -> Condition {
         let of_children = expr.children().iter().map(|child| self.presence(child));
         match expr {
             Expr::Read(read) => self.cursors[*read].presence.clone(),
@@ -203,12 +204,12 @@ impl Lowerer<'_> {
     }
 
     /// A product with an absent factor is zero, even if another factor is not finite.
-    fn float(&self, expr: &Expr<usize>) -> Float {
-        let term = |term: &Expr<usize>| match term {
+    fn float(&self, expr: &Expr<ReadId>) -> Float {
+        let term = |term: &Expr<ReadId>| match term {
             Expr::Product(_) => self.float(term).when(self.presence(term)),
             _ => self.float(term),
         };
-        let times = |product, factor: &Expr<usize>| match factor {
+        let times = |product, factor: &Expr<ReadId>| match factor {
             Expr::Divisor(divisor) => Float::binary('/', product, self.float(divisor)),
             _ => Float::binary('*', product, self.float(factor)),
         };

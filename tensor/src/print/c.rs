@@ -1,13 +1,13 @@
 //! A tensor program as C: tables of its containers, a function for each nest, and the public ones.
 
-use crate::nest::{Array, Assembly, LevelId, Nest};
-use crate::{Expansion, Plan, Product, Role, Routine, SizeId, TensorId, Work};
-use foehn_middle::scalar::{Constant, Scalar};
-
-use super::nest::{self, Language};
 use foehn_backends::c::{literal, prelude, scalar_type, type_tag};
 use foehn_backends::code::{Code, banner, commas, emit, harmless};
 use foehn_backends::names;
+use foehn_middle::scalar::{Constant, Scalar};
+
+use super::nest::{self, Language};
+use crate::nest::{Array, Assembly, LevelId, Nest};
+use crate::{Expansion, Plan, Product, Role, Routine, SizeId, TensorId, Work};
 
 /// Programs that share one `.c` file. They have one element type, and distinct names.
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl Unit<'_> {
         let calls = |expansion| self.plans.iter().any(|plan| plan.calls(expansion));
         let (blas, mkl) = (include_str!("text/blas.c"), include_str!("text/mkl.c"));
         let (include, libraries) = match (calls(Expansion::Mkl), calls(Expansion::Blas)) {
-            (true, _) => ("#include <mkl.h>\n", format!("\n{blas}\n{mkl}")),
+            (true, _) => ("#include <mkl.h>\n#include <pthread.h>\n", format!("\n{blas}\n{mkl}")),
             (_, true) => ("#include <cblas.h>\n", format!("\n{blas}")),
             _ => ("", String::new()),
         };
@@ -106,6 +106,9 @@ impl Unit<'_> {
         emit!(code, "#define FOEHN_REAL {}\n", type_tag(element));
         let [open, close] = prelude::exact_arithmetic();
         code.verbatim(&open);
+        code.gap();
+        code.verbatim(&prelude::guest(!libraries.is_empty()));
+        code.gap();
         code.verbatim(concat!(
             include_str!("text/storage.c"),
             "\n",
@@ -162,10 +165,7 @@ fn define(code: &mut Code, plan: &Plan, links_mkl: bool) {
         "for (int s = 0; s < {slots}; s++) self->slots[s].container = &foehn_{name}_containers[s];"
     );
     if links_mkl {
-        code.verbatim(
-            "#if defined(_OPENMP) && defined(__GNUC__) && !defined(__clang__)\n  \
-             mkl_set_threading_layer(MKL_THREADING_GNU); /* two kinds of OpenMP would fight */\n#endif\n",
-        );
+        emit!(code, "foehn_start_mkl();");
     }
     emit!(code, "return self;");
     emit!(code, "}}");
@@ -259,9 +259,8 @@ fn assembly(assembly: Assembly) -> &'static str {
 fn call(code: &mut Code, plan: &Plan, product: &Product, summary: &str) {
     let Product { routine, target, operands: [left, right], lengths, scale, adds } = product;
     let length = |sizes: &Vec<SizeId>| {
-        let factors: Vec<_> =
-            sizes.iter().map(|it| format!("(double)self->sizes[{}]", it.0)).collect();
-        if factors.is_empty() { "1".into() } else { factors.join(" * ") }
+        let factors = sizes.iter().map(|it| format!("self->sizes[{}]", it.0));
+        factors.reduce(|x, y| format!("foehn_times({x}, {y})")).unwrap_or("1".into())
     };
     let (scale, lengths) = (
         literal(Constant::float(plan.program.element, *scale)),
@@ -282,6 +281,6 @@ fn call(code: &mut Code, plan: &Plan, product: &Product, summary: &str) {
         left.1,
         right.1
     );
-    emit!(code, "status = foehn_{routine}(program, &product);");
+    emit!(code, "status = foehn_multiply(foehn_{routine}, program, &product);");
     emit!(code, "}}");
 }

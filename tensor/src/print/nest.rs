@@ -4,13 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Program;
-use crate::nest::{Array, Condition, Float, Integer, LevelId, LoopKind, Nest, Place, Stmt};
+use foehn_backends::code::commas;
+use foehn_backends::names::{Scope, c_identifier};
 use foehn_middle::loops::{Index, Var};
 use foehn_middle::scalar::Constant;
 
-use foehn_backends::code::commas;
-use foehn_backends::names::{Scope, c_identifier};
+use crate::Program;
+use crate::nest::{Array, Condition, Float, Integer, LevelId, LoopKind, Nest, Place, Stmt};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -224,7 +224,7 @@ impl Printer<'_> {
             Array::Crd(LevelId(tensor, level)) => (tensor, format!("crd{level}")),
             Array::Values(tensor) => (tensor, "values".into()),
         };
-        let name = identifier(&format!("{}_{suffix}", self.program.tensor(tensor).name));
+        let name = identifier(&format!("{}_{suffix}", self.program[tensor].name));
         self.arrays.entry(array).or_insert_with(|| self.scope.fresh(&name)).clone()
     }
 

@@ -1,18 +1,18 @@
 //! `STEM.py`: the class `Program`, which takes NumPy and SciPy arrays.
 
-use crate::Role;
+use foehn_backends::code::{banner, commas, harmless};
 use foehn_middle::scalar::Scalar;
 
 use super::Unit;
-use foehn_backends::code::{banner, commas, harmless};
+use crate::{Role, TensorId};
 
 impl Unit<'_> {
     /// The module for the first program. It loads `library` from its own folder.
     pub fn python(&self, library: &str) -> String {
         let (plan, program) = (&self.plans[0], &self.plans[0].program);
         let table = |role| {
-            let row = |id| {
-                let tensor = program.tensor(id);
+            let row = |id: TensorId| {
+                let tensor = &program[id];
                 let modes = commas(tensor.format.modes().map(|it| it.to_string()));
                 let (name, levels) = (harmless(&tensor.name), tensor.format.initials());
                 format!("        \"{name}\": _Format(\"{levels}\", [{modes}]),\n")

@@ -1,12 +1,12 @@
 //! A tensor program as a safe Rust function, on the `foehn` crate's run time.
 
-use crate::nest::{Array, LevelId, Nest};
-use crate::{Function, Passing, Program, Role, TensorId, Work};
-
-use super::nest::{self, Language};
 use foehn_backends::code::{Code, commas, emit, harmless};
 use foehn_backends::names::Scope;
 use foehn_backends::rust::identifier;
+
+use super::nest::{self, Language};
+use crate::nest::{Array, LevelId, Nest};
+use crate::{Function, Passing, Program, Role, TensorId, Work};
 
 /// `krate` is the path of the `foehn` crate. The plan calls no library.
 pub fn items(function: &Function, krate: &str) -> String {
@@ -66,7 +66,7 @@ fn entry(code: &mut Code, function: &Function, name: &str) {
     let program = &function.plan.program;
     let (element, mut scope) = (program.element, Scope::default());
     let parameter = |&(id, passing): &(TensorId, Passing)| {
-        let tensor = program.tensor(id);
+        let tensor = &program[id];
         let name = scope.fresh(&identifier(&tensor.name));
         let rank = if tensor.shape.len() > 6 { "D".into() } else { tensor.shape.len().to_string() };
         let (ty, argument) = match (passing, tensor.role == Role::Input) {

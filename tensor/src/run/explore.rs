@@ -6,12 +6,11 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use crate::{Expansion, Format, Level, Plan, Program, Role, Tensor};
-
-use super::{Inputs, Library, link_flags};
-use crate::TensorSource;
 use foehn_driver::Result;
 use foehn_driver::run::Compiler;
+
+use super::{Inputs, Library, link_flags};
+use crate::{Expansion, Format, Level, Plan, Program, Role, Tensor, TensorSource};
 
 /// Up to this many choices are all tried.
 const EXHAUSTIVE: usize = 160;
@@ -44,7 +43,7 @@ type Choice = Vec<usize>;
 pub struct Search<'a> {
     pub source: &'a TensorSource,
     pub inputs: &'a Inputs,
-    /// Whether the statements that do not insist on an expansion keep theirs too.
+    /// Whether the statements that have no forced expansion keep theirs too.
     pub keeps_expansions: bool,
     pub compiler: &'a Compiler,
     pub budget: Duration,
@@ -68,7 +67,7 @@ impl Search<'_> {
         let mut first_failure = None;
         'search: while !waiting.is_empty() {
             let mut fresh: Vec<_> =
-                waiting.drain(..).filter_map(|it| self.realise(&space, it)).collect();
+                waiting.drain(..).filter_map(|it| self.plan_of(&space, it)).collect();
             fresh.retain(|it| seen.insert(it.flags.clone()));
             fresh.sort_by_key(|it| Expansion::ALL.map(|library| it.plan.calls(library)));
             let is_alike = |a: &Timing, b: &Timing| {
@@ -146,7 +145,7 @@ impl Search<'_> {
             }
         }
         let expansions =
-            program.statements.iter().map(|it| match it.insists || self.keeps_expansions {
+            program.statements.iter().map(|it| match it.is_forced || self.keeps_expansions {
                 true => vec![it.expansion],
                 false => installed.clone(),
             });
@@ -169,7 +168,7 @@ impl Search<'_> {
 
     /// The plan of a choice, if it is legal. A statement that its library cannot serve gets loops,
     /// so that one change of format can also change the expansion.
-    fn realise(&self, space: &Space, choice: Choice) -> Option<Timing> {
+    fn plan_of(&self, space: &Space, choice: Choice) -> Option<Timing> {
         let mut source = self.source.clone();
         let (program, (of_tensors, of_statements)) =
             (&mut source.program, choice.split_at(space.formats.len()));
@@ -181,11 +180,11 @@ impl Search<'_> {
         for ((statement, all), &at) in
             program.statements.iter_mut().zip(&space.expansions).zip(of_statements)
         {
-            (statement.expansion, statement.insists) = (all[at], true);
+            (statement.expansion, statement.is_forced) = (all[at], true);
         }
         for error in crate::plan(program).err().unwrap_or_default() {
             let at = program.statements.iter().position(|it| it.span == error.primary.span)?;
-            if self.source.program.statements[at].insists {
+            if self.source.program.statements[at].is_forced {
                 return None;
             }
             program.statements[at].expansion = Expansion::Loops;
@@ -193,9 +192,8 @@ impl Search<'_> {
         let tensors = program.tensors.iter().filter(|it| !it.shape.is_empty());
         let formats = tensors.map(|it| format!("--format {}={}", it.name, it.format));
         let calls = program.statements.iter().filter(|it| it.expansion != Expansion::Loops);
-        let expansions = calls.map(|it| {
-            format!("--expansion {}={}", program.tensor(it.target.tensor).name, it.expansion)
-        });
+        let expansions = calls
+            .map(|it| format!("--expansion {}={}", program[it.target.tensor].name, it.expansion));
         let flags = formats.chain(expansions).collect::<Vec<_>>().join(" ");
         Some(Timing { time: Duration::MAX, plan: source.plan().ok()?, flags, choice })
     }

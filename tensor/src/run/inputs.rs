@@ -17,18 +17,18 @@ pub struct Inputs {
 impl Inputs {
     pub fn new(source: &TensorSource, mut data: Vec<(TensorId, Data)>) -> Result<Inputs> {
         let program = &source.program;
-        let fault = |id, message: String| {
-            let tensor = program.tensor(id);
+        let fault = |id: TensorId, message: String| {
+            let tensor = &program[id];
             Diagnostic::error(Code::BadInput, tensor.span, format!("`{}` {message}", tensor.name))
         };
         if let Some(id) =
             program.with_role(Role::Input).find(|id| data.iter().all(|it| it.0 != *id))
         {
-            let help = format!("give it with --input {}=FILE", program.tensor(id).name);
+            let help = format!("give it with --input {}=FILE", program[id].name);
             return Err(source.refuse(fault(id, "has no data".into()).help(help)));
         }
         for (id, data) in &mut data {
-            let (rank, shape) = (program.tensor(*id).shape.len(), data.shape.clone());
+            let (rank, shape) = (program[*id].shape.len(), data.shape.clone());
             data.squeeze(rank);
             if data.shape.len() != rank {
                 let message =
@@ -39,13 +39,11 @@ impl Inputs {
         data.sort_by_key(|(id, data)| (data.may_grow, *id));
         let mut found: Vec<Option<(usize, &(TensorId, Data))>> = vec![None; program.sizes];
         for input @ (id, own) in &data {
-            for (mode, (size, &length)) in
-                program.tensor(*id).shape.iter().zip(&own.shape).enumerate()
-            {
+            for (mode, (size, &length)) in program[*id].shape.iter().zip(&own.shape).enumerate() {
                 match found[size.0] {
                     Some((known, _)) if known == length || own.may_grow && length < known => {}
                     Some((known, (other_id, other))) if !other.may_grow => {
-                        let name = &program.tensor(*other_id).name;
+                        let name = &program[*other_id].name;
                         let message = format!(
                             "has the length {length} along mode {mode} in {}, but must match the \
                              {known} of `{name}` in {}",
@@ -56,7 +54,7 @@ impl Inputs {
                         let shape = format!("has the shape {:?}", other.shape);
                         return Err(source.refuse(match id == other_id {
                             true => error,
-                            false => error.related(program.tensor(*other_id).span, shape),
+                            false => error.related(program[*other_id].span, shape),
                         }));
                     }
                     _ => found[size.0] = Some((length, input)),
@@ -67,7 +65,7 @@ impl Inputs {
         let is_guessed =
             Vec::from_iter(found.iter().map(|it| it.is_some_and(|(_, it)| it.1.may_grow)));
         for (id, data) in &mut data {
-            data.shape = program.tensor(*id).shape.iter().map(|size| sizes[size.0]).collect();
+            data.shape = program[*id].shape.iter().map(|size| sizes[size.0]).collect();
         }
         let warnings =
             data.iter().filter_map(|(id, data)| warning(program, *id, data, &is_guessed)).collect();
@@ -77,7 +75,7 @@ impl Inputs {
     /// Keeps the inputs from sparse files sparse, unless their format is chosen.
     pub fn suggest_formats(&self, source: &mut TensorSource) {
         for (id, data) in self.data.iter().filter(|it| it.1.is_sparse()) {
-            let tensor = &mut source.program.tensors[id.0];
+            let tensor = &mut source.program[*id];
             if !tensor.is_chosen && tensor.dense_use.is_none() {
                 tensor.format = Format::usual_sparse(data.shape.len());
             }
@@ -97,7 +95,7 @@ fn warning(
     }
     const NORMALISE: &str = "for means, divide by the sum of each cell's weights, as in \
                              `s(i) = W(i,j); y(i) = W(i,j) * x(j) / s(i)`";
-    let (tensor, file) = (program.tensor(id), &data.origin);
+    let (tensor, file) = (&program[id], &data.origin);
     let (fault, help) = match data.caveat? {
         Caveat::NoEntries => {
             ("has no entries, so it is zero".to_owned(), "a failed export leaves such a file too")

@@ -4,15 +4,15 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use crate::print::Unit;
-use crate::{Expansion, Level, MAX_RANK, Plan, Tensor, TensorId};
+use foehn_driver::outputs::File;
+use foehn_driver::run::{Compiler, load};
+use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Scalar;
 
 use super::data::{Content, Data};
-use foehn_driver::outputs::File;
-use foehn_driver::run::{Compiler, load};
-use foehn_driver::{Error, Result};
+use crate::print::Unit;
+use crate::{Expansion, Level, MAX_RANK, Plan, Tensor, TensorId};
 
 /// `STEM.c` and `STEM.h`.
 pub fn files(unit: Unit) -> Vec<File> {
@@ -121,7 +121,7 @@ impl Library {
     /// An object for the plan with this index.
     pub fn create(&self, index: usize) -> Instance<'_> {
         let (plan, object) = (&self.plans[index], std::ptr::null_mut());
-        let mut instance = Instance { library: self, plan, object, lent: Vec::new() };
+        let mut instance = Instance { library: self, plan, object, borrowed: Vec::new() };
         // SAFETY: This is its type.
         instance.object = unsafe { instance.function::<extern "C" fn() -> Object>("create")() };
         instance
@@ -138,7 +138,7 @@ pub struct Instance<'a> {
     plan: &'a Plan,
     object: Object,
     /// What the object borrows.
-    lent: Vec<Values>,
+    borrowed: Vec<Values>,
 }
 
 impl Instance<'_> {
@@ -159,7 +159,7 @@ impl Instance<'_> {
 
     /// Stores an input in its format.
     pub fn give(&mut self, id: TensorId, data: &Data) -> Result<()> {
-        let Tensor { name, format, .. } = self.plan.program.tensor(id);
+        let Tensor { name, format, .. } = &self.plan.program[id];
         let located = |mut error: Error| {
             let message = &mut error.diagnostics[0].message;
             *message = format!("{}: {message}", data.origin);
@@ -201,7 +201,7 @@ impl Instance<'_> {
         // SAFETY: The counts are true, and what `set` borrows is kept as long as the object.
         let status =
             unsafe { self.function::<Give>(verb)(self.object, c_name(name).as_ptr(), &raw) };
-        self.lent.extend((verb == "set").then_some(values));
+        self.borrowed.extend((verb == "set").then_some(values));
         if status == 0 { Ok(()) } else { Err(located(self.failure())) }
     }
 
@@ -217,7 +217,7 @@ impl Instance<'_> {
     /// An output of the last run. Its entries come in the order of its levels.
     pub fn output(&self, id: TensorId) -> Result<Data> {
         type Get = unsafe extern "C" fn(Object, *const c_char) -> *const RawTensor;
-        let Tensor { name, format, .. } = self.plan.program.tensor(id);
+        let Tensor { name, format, .. } = &self.plan.program[id];
         // SAFETY: This is its type. The tensor lives until the next run, which needs `&mut self`.
         let raw =
             unsafe { self.function::<Get>("get")(self.object, c_name(name).as_ptr()).as_ref() };

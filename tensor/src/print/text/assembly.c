@@ -188,7 +188,7 @@ FOEHN_STATIC void foehn_join(foehn_builder *all, foehn_builder *part) {
 }
 
 /* Makes every entry a fibre. */
-FOEHN_STATIC bool foehn_spell_out(foehn_builder *builder) {
+FOEHN_STATIC bool foehn_expand_fibres(foehn_builder *builder) {
   for (int l = 0; l + 1 < builder->rank; l++) {
     int32_t *const crd = FOEHN_NEW(int32_t, builder->count);
     if (!crd) return false;
@@ -217,7 +217,7 @@ FOEHN_STATIC bool foehn_is_sorted_from(const foehn_builder *entries, int level) 
   return true;
 }
 
-/* A stable radix sort of spelled-out entries, which skips the last levels if they are in order. */
+/* A stable radix sort of entries that are each a fibre, which skips the last levels if they are in order. */
 FOEHN_STATIC bool foehn_sort(const foehn_slot *slot, foehn_builder *entries) {
   enum { BITS = 11, DIGITS = 1 << BITS };
   foehn_builder spare = *entries;
@@ -244,7 +244,9 @@ FOEHN_STATIC bool foehn_sort(const foehn_slot *slot, foehn_builder *entries) {
 }
 
 /* Adds up sorted entries that have the same coordinates, and leaves out the zeros. */
-FOEHN_STATIC void foehn_add_duplicates(foehn_builder *entries) {
+FOEHN_STATIC void foehn_add_duplicates(const void *builder, int thread, int threads) {
+  (void)thread, (void)threads;
+  foehn_builder *const entries = *(foehn_builder *const *)builder;
   int64_t kept = 0;
   for (int64_t e = 0, next; e < entries->count; e = next) {
     foehn_real sum = entries->values[e];
@@ -303,8 +305,8 @@ FOEHN_STATIC int foehn_assemble(foehn_program *program, foehn_slot *slot, foehn_
   bool has_room = !builder->has_failed;
   /* A compressed last level takes over the builder's arrays as they are. */
   if (has_room && builder->ends && !(is_sorted && slot->container->levels[tensor->rank - 1] == 'c'))
-    has_room = foehn_spell_out(builder);
-  if (has_room && !is_sorted && (has_room = foehn_sort(slot, builder))) foehn_add_duplicates(builder);
+    has_room = foehn_expand_fibres(builder);
+  if (has_room && !is_sorted && (has_room = foehn_sort(slot, builder))) foehn_launch(foehn_add_duplicates, &builder, 1);
   int64_t *const at = has_room ? FOEHN_ZEROS(int64_t, builder->fibres) : NULL, count = 1;
   int status = at ? FOEHN_OK : FOEHN_NO_MEMORY;
   for (int l = 0; l < tensor->rank && !status; l++) status = foehn_build_level(slot, l, builder, at, &count);

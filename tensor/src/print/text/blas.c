@@ -5,8 +5,30 @@ typedef struct foehn_product {
   int target, left, right;
   bool is_left_transposed, is_right_transposed, adds;
   foehn_real scale;
-  double batch, rows, columns, inner;
+  int64_t batch, rows, columns, inner;
 } foehn_product;
+
+typedef int foehn_routine(foehn_program *program, const foehn_product *product);
+typedef struct foehn_library_job {
+  foehn_routine *routine;
+  foehn_program *program;
+  const foehn_product *product;
+  int *status;
+} foehn_library_job;
+
+FOEHN_STATIC void foehn_run_routine(const void *library_job, int thread, int threads) {
+  const foehn_library_job *const job = (const foehn_library_job *)library_job;
+  (void)thread, (void)threads;
+  *job->status = job->routine(job->program, job->product);
+}
+
+/* Calls a routine in the default floating-point mode. The library may start threads of its own. */
+FOEHN_STATIC int foehn_multiply(foehn_routine *routine, foehn_program *program, const foehn_product *product) {
+  int status = FOEHN_OK;
+  const foehn_library_job job = {routine, program, product, &status};
+  foehn_launch(foehn_run_routine, &job, 1);
+  return status;
+}
 
 /* Prepares the target. `is_done` says that there is nothing to multiply, which libraries refuse. */
 FOEHN_STATIC int foehn_start_product(foehn_program *program, const foehn_product *p, bool *is_done) {
@@ -28,7 +50,7 @@ FOEHN_STATIC int foehn_dense_by_dense(foehn_program *program, const foehn_produc
   if (status || is_done) return status;
   const int m = (int)p->rows, n = (int)p->columns, k = (int)p->inner;
   const bool turned = p->is_left_transposed;
-  for (int64_t b = 0; b < (int64_t)p->batch; b++) {
+  for (int64_t b = 0; b < p->batch; b++) {
     const foehn_real *const left = FOEHN_VALUES(program, p->left) + b * m * k;
     const foehn_real *const right = FOEHN_VALUES(program, p->right) + b * k * n;
     foehn_real *const target = FOEHN_VALUES(program, p->target) + b * m * n;

@@ -1,5 +1,20 @@
 /* Sparse products by MKL, through its interface with 32-bit indices. */
 
+/* MKL's threads are lost in a fork, and a child would wait for them for ever. */
+static void foehn_mkl_in_child(void) { mkl_set_num_threads(1); }
+
+static void foehn_set_up_mkl(void) {
+#if defined(_OPENMP) && defined(__GNUC__) && !defined(__clang__)
+  mkl_set_threading_layer(MKL_THREADING_GNU); /* two kinds of OpenMP would fight */
+#endif
+  pthread_atfork(NULL, NULL, foehn_mkl_in_child);
+}
+
+FOEHN_STATIC void foehn_start_mkl(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, foehn_set_up_mkl);
+}
+
 typedef struct foehn_csr { sparse_matrix_t handle; MKL_INT *pos; } foehn_csr;
 
 FOEHN_STATIC bool foehn_open_csr(foehn_csr *csr, const foehn_slot *slot) {

@@ -18,10 +18,10 @@ FOEHN_STATIC int foehn_set(foehn_program *program, const char *name, const foehn
   if (slot->container->role == FOEHN_OUTPUT && strpbrk(slot->container->levels, "cs"))
     return foehn_refuse(program, slot, FOEHN_BAD_TENSOR, "is a sparse output, whose arrays only a run can make");
   if (slot->is_owned && tensor->values == slot->tensor.values) return FOEHN_OK;
-  foehn_slot lent = {slot->container, *tensor, true, false, 0};
-  const int status = foehn_check_levels(program, &lent);
+  foehn_slot borrowed = {slot->container, *tensor, true, false, 0};
+  const int status = foehn_check_levels(program, &borrowed);
   foehn_empty(slot);
-  if (!status) *slot = lent;
+  if (!status) *slot = borrowed;
   return status;
 }
 
@@ -65,7 +65,7 @@ FOEHN_STATIC int foehn_take(foehn_program *program, const char *name, foehn_tens
   return FOEHN_OK;
 }
 
-FOEHN_INLINE bool foehn_is_lent(const foehn_slot *slot) { return slot->is_set && !slot->is_owned; }
+FOEHN_INLINE bool foehn_is_borrowed(const foehn_slot *slot) { return slot->is_set && !slot->is_owned; }
 
 FOEHN_STATIC bool foehn_overlap(const foehn_tensor *a, const foehn_tensor *b) {
   const uintptr_t x = (uintptr_t)a->values, y = (uintptr_t)b->values;
@@ -80,7 +80,7 @@ FOEHN_STATIC int foehn_start(foehn_program *program, int size_count, const foehn
   for (const foehn_slot *slot = program->slots; slot < program->slots + program->slot_count; slot++) {
     const bool is_input = slot->container->role == FOEHN_INPUT;
     if (is_input && !slot->is_set) return foehn_refuse(program, slot, FOEHN_BAD_TENSOR, "has not been given");
-    if (!is_input && !foehn_is_lent(slot)) continue;
+    if (!is_input && !foehn_is_borrowed(slot)) continue;
     for (int m = 0; m < slot->tensor.rank; m++) {
       const int size = slot->container->sizes[m];
       if (!sources[size]) sources[size] = slot, program->sizes[size] = slot->tensor.shape[m];
@@ -120,6 +120,38 @@ FOEHN_STATIC int foehn_prepare(foehn_program *program, foehn_slot *slot) {
 typedef enum foehn_assembly { FOEHN_IN_PLACE, FOEHN_ZEROED, FOEHN_ORDERED, FOEHN_WORKSPACE, FOEHN_UNORDERED } foehn_assembly;
 typedef void foehn_nest(const foehn_program *program, int64_t first, int64_t end, foehn_builder *out, foehn_workspace work);
 
+/* A nest whose outermost loop is cut into parts. Each part has a builder, and each thread a workspace. */
+typedef struct foehn_nest_job {
+  const foehn_program *program;
+  foehn_nest *nest;
+  const foehn_slot *target;
+  int64_t length;
+  int parts, *next_part;
+  foehn_builder *builders;
+  const foehn_workspace *workspaces;
+} foehn_nest_job;
+
+FOEHN_STATIC void foehn_run_parts(const void *nest_job, int thread, int threads) {
+  const foehn_nest_job *const job = (const foehn_nest_job *)nest_job;
+  const int64_t length = job->length, expected = job->target->last_count;
+  (void)threads;
+  for (int part;;) {
+    FOEHN_PRAGMA(omp atomic capture)
+    part = (*job->next_part)++;
+    if (part >= job->parts) return;
+    foehn_builder out = job->builders[part];
+    out.rank = job->target->tensor.rank;
+    if (expected) {
+      /* The first part is joined by all others. */
+      const int divisor = part ? job->parts : 1;
+      foehn_reserve(&out, expected / divisor + (1 << 14));
+      foehn_reserve_fibres(&out, foehn_min(expected, length) / divisor);
+    }
+    job->nest(job->program, length * part / job->parts, length * (part + 1) / job->parts, &out, job->workspaces[thread]);
+    job->builders[part] = out;
+  }
+}
+
 /* Runs a nest. Threads share the `length` of its outermost loop in more parts than there are threads,
    since rows differ. `entries` counts those of its operands. */
 FOEHN_STATIC int foehn_loops(foehn_program *program, foehn_nest *nest, int target, foehn_assembly assembly, int64_t length,
@@ -136,17 +168,9 @@ FOEHN_STATIC int foehn_loops(foehn_program *program, foehn_nest *nest, int targe
   bool has_room = builders && spaces;
   for (int t = 0; has_room && assembly == FOEHN_WORKSPACE && t < threads; t++)
     has_room = foehn_open_workspace(&spaces[t], foehn_length(slot, rank - 1));
-  if (has_room) {
-    FOEHN_PRAGMA(omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1))
-    for (int part = 0; part < parts; part++) {
-      foehn_builder out = builders[part];
-      out.rank = rank;
-      if (slot->last_count) foehn_reserve(&out, slot->last_count / (part ? parts : 1) + (1 << 14));
-      if (slot->last_count) foehn_reserve_fibres(&out, foehn_min(slot->last_count, length) / (part ? parts : 1));
-      nest(program, length * part / parts, length * (part + 1) / parts, &out, spaces[FOEHN_THREAD]);
-      builders[part] = out;
-    }
-  }
+  int next_part = 0;
+  const foehn_nest_job job = {program, nest, slot, length, parts, &next_part, builders, spaces};
+  if (has_room) foehn_launch(foehn_run_parts, &job, threads);
   for (int t = 0; spaces && t < threads; t++) free(spaces[t].values), free(spaces[t].bits), free(spaces[t].summary), free(spaces[t].touched);
   int status = has_room ? FOEHN_OK : foehn_too_large(program, slot);
   if (has_room && assembly >= FOEHN_ORDERED) {

@@ -35,7 +35,10 @@ FOEHN_INLINE int64_t foehn_min(int64_t x, int64_t y) { return x < y ? x : y; }
 FOEHN_INLINE int64_t foehn_max(int64_t x, int64_t y) { return x > y ? x : y; }
 
 /* A product of counts. It saturates far beyond any memory. */
-FOEHN_INLINE int64_t foehn_times(int64_t x, int64_t y) { return (double)x * (double)y < 1e18 ? x * y : (int64_t)1e18; }
+FOEHN_INLINE int64_t foehn_times(int64_t x, int64_t y) {
+  const int64_t most = INT64_C(1) << 60;
+  return y && x > most / y ? most : x * y;
+}
 
 FOEHN_STATIC int foehn_refuse(foehn_program *program, const foehn_slot *slot, int status, const char *format, ...) {
   const int used = snprintf(program->message, sizeof program->message, "`%.100s` ", slot->container->name);
@@ -52,11 +55,11 @@ FOEHN_STATIC int foehn_too_large(foehn_program *program, const foehn_slot *slot)
 
 /* A system may grant more than it has, and end the process when that is used. */
 FOEHN_STATIC bool foehn_may_allocate(int64_t count, size_t size) {
-  const double bytes = (double)count * (double)size;
+  const int64_t bytes = foehn_times(count, (int64_t)size);
 #ifdef _SC_PHYS_PAGES
-  if (bytes > 1e8 && bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE)) return false;
+  if (bytes > 100000000 && bytes > foehn_times(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE))) return false;
 #endif
-  return bytes < (double)(SIZE_MAX / 2);
+  return bytes < INT64_C(1) << 60 && (uint64_t)bytes < SIZE_MAX / 2;
 }
 
 /* Page faults on a fresh result can take longer than computing it. */

@@ -123,7 +123,7 @@ class _Program:
         self._c = {verb: self._library[f"{self._name}_{verb}"] for verb in verbs}
         self._c["create"].restype, self._c["error"].restype = _ctypes.c_void_p, _ctypes.c_char_p
         self._handle = _ctypes.c_void_p(self._c["create"]())
-        self._lent: dict[str, object] = {}
+        self._borrowed: dict[str, object] = {}
         self._lock = _threading.Lock()
         for name, array in inputs.items():
             self._give(name, array)
@@ -162,7 +162,7 @@ class _Program:
                 level.crd, level.crd_count = crd.ctypes.data, crd.size
         status: int = self._c[verb](self._handle, name.encode(), _ctypes.byref(tensor))
         if not status:
-            self._lent[name] = arrays if verb == "set" else None
+            self._borrowed[name] = arrays if verb == "set" else None
         return status
 
     def _give(self, name: str, array: _typing.Any) -> None:

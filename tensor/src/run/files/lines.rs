@@ -4,12 +4,11 @@ use std::fmt::{Display, Write};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use crate::MAX_RANK;
+use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::{Constant, Scalar};
 
-use foehn_driver::{Error, Result};
-
+use crate::MAX_RANK;
 use crate::run::data::Data;
 
 const LINE_BYTES: usize = 1 << 20;

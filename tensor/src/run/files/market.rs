@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use foehn_driver::Result;
+use foehn_driver::run::exceeds_memory;
 use foehn_middle::scalar::Scalar;
 
 use super::lines::{Lines, entry_lines, push_value};
 use crate::run::data::{Content, Data, MAX_LENGTH};
-use foehn_driver::Result;
-use foehn_driver::run::exceeds_memory;
 
 struct Banner {
     is_array: bool,
