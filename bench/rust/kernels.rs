@@ -31,7 +31,7 @@ foehn::stencil! {
     }
 
     /// Smagorinsky diffusion of the horizontal wind on a staggered latitude-longitude grid.
-    pub fn smagorinsky(
+    pub fn hdiff_smag(
         u: &Field<f64>,
         v: &Field<f64>,
         mask: &Field<f64>,

@@ -48,8 +48,8 @@ fn runner(name: &str, mut fields: Vec<Field>, scalars: Vec<f64>) -> Option<Runne
     Some(match name {
         "laplacian" => kernel!(Laplacian(read write;)),
         "hdiff" => kernel!(Hdiff(read read write;)),
-        "smagorinsky" => {
-            kernel!(Smagorinsky(read read read row row row row row write write; 0 1 2 3))
+        "hdiff_smag" => {
+            kernel!(HdiffSmag(read read read row row row row row write write; 0 1 2 3))
         }
         "vadv" => kernel!(Vadv(write read read read read; 0)),
         "hadv5" => kernel!(Hadv5(read read row row row row write write; 0 1)),

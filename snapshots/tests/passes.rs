@@ -39,7 +39,7 @@ fn kernel(name: &str) -> Program {
 
 #[test]
 fn plans_of_the_race() {
-    for name in ["laplacian", "hdiff", "smagorinsky", "vadv", "hadv5", "fastwaves_uv"] {
+    for name in ["laplacian", "hdiff", "hdiff_smag", "vadv", "hadv5", "fastwaves_uv"] {
         insta::assert_snapshot!(
             format!("plans_{name}"),
             kernel(name).checked.scheduled(0, &Schedule::default())

@@ -52,7 +52,7 @@ def test_statuses_and_scratch(foehn, tmp_path):
 @pytest.mark.parametrize("options", [["--precision", "f32"], ["--fast-math"]])
 def test_the_c_compiles_for_aarch64(foehn, tmp_path, options):
     for source in [
-        "bench/kernels/smagorinsky.cpp",
+        "bench/kernels/hdiff_smag.cpp",
         "tests/conformance/cases/math_functions/stencil.cpp",
     ]:
         foehn("compile", source, "-o", tmp_path, *options)
@@ -64,7 +64,7 @@ def test_the_c_compiles_for_aarch64(foehn, tmp_path, options):
         "-std=c99",
         "-O1",
         "-c",
-        "smagorinsky.c",
+        "hdiff_smag.c",
         "stencil.c",
         cwd=tmp_path,
     )
