@@ -20,7 +20,7 @@ def land(n: int, roughness: float) -> NDArray[np.bool_]:
 
 def main() -> None:
     vadv = shared.build("vadv", "build", shared.ROOT / "bench/kernels/vadv.cpp", "--columns").vadv
-    shared.heading("Columns", "Contiguous", "Coast", "Mean run", "All, ms", "Active, ms", "Share")
+    shared.heading("Columns", "Contiguous", "Coast", "Mean span", "All, ms", "Active, ms", "Share")
     for n, axis in [(128, "i"), (256, "i"), (512, "i"), (256, "k")]:
         size = (n + 2 * HALO, n + 2 * HALO, LEVELS)
         dense, confined = vadv(size), vadv(size)
