@@ -10,7 +10,7 @@ use fastrand::Rng;
 use foehn_driver::run::Compiler;
 use foehn_middle::scalar::Scalar;
 use foehn_tensor::run::{Content, Data, Library};
-use foehn_tensor::{Function, Passing, Plan, Role, TensorSource, build};
+use foehn_tensor::{Function, Passing, Plan, Role, TensorId, TensorSource, build};
 use random::Case;
 
 /// Programs in one run of a compiler.
@@ -94,7 +94,7 @@ fn the_c_matches_a_dense_reference() {
 /// The statements that call a function on `values`, and check its results.
 fn call(seed: u64, case: &Case, function: &Function) -> String {
     let (program, mut text, mut checks) = (&function.plan.program, String::new(), String::new());
-    let argument = |&(id, passing): &(_, Passing)| {
+    let argument = |&(id, passing): &(TensorId, Passing)| {
         let tensor = &program[id];
         let at = case.tensors.iter().position(|it| it.name == tensor.name).unwrap();
         let (name, rank, is_input) =
