@@ -23,10 +23,10 @@ pub struct Checked {
 /// Fixes the meaning of a verified module, or says why it has none.
 pub fn check(module: &Module) -> Result<Checked, Vec<Diagnostic>> {
     let mut module = inline(module)?;
-    let warnings = distinct(module.functions.iter().flat_map(passes::lint));
     // Extents come after inlining, since a call hides the offsets it reads, and before versioning,
     // since a private copy must not change what grows.
     module.functions.iter_mut().try_for_each(passes::infer_extents)?;
+    let warnings = distinct(module.functions.iter().flat_map(passes::lint));
     let signatures = signatures(&module)?;
     module.functions.iter_mut().try_for_each(passes::version)?;
     debug_assert_eq!(stencil::verify(&module), []);

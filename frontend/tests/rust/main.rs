@@ -2,6 +2,7 @@
 
 mod meaning;
 mod refusals;
+mod warnings;
 
 use foehn_frontend::rust::{Stencils, parse_file};
 use foehn_middle::source::Sources;

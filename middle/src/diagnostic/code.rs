@@ -45,8 +45,11 @@ impl fmt::Display for Code {
 
 codes! {
     "Warnings" {
-        /// A temporary is read on levels where nothing writes it, and gives zero.
+        /// A temporary is read at points where nothing has written it, and gives zero there.
         UnwrittenTemporary = "unwritten-temporary",
+        /// A computed level is sure to lie outside the compute domain, so the nearest level inside
+        /// is read.
+        ClampedLevel = "clamped-level",
         /// An argument is neither read nor written.
         UnusedField = "unused-field",
         /// Many points write each cell of a field that lacks i or j.
