@@ -75,6 +75,10 @@ fn between_sweeps() {
         ("bad-range", "for §(j, i, k) in (.., .., ..) {}"),
         ("bad-range", "for (i, k) in (§(..).rev(), ..) {}"),
         ("not-constant", "for k in §i_start.. {}"),
+        ("not-constant", "for k in §f as i32.. {}"),
+        ("not-constant", "for k in 0..k_end - §n {}"),
+        ("not-constant", "for (i, k) in (..§row as i32, ..) {}"),
+        ("not-constant", "for k in §k.. {}"),
         ("not-yet-computed", "for k in (..).rev() { let t = f; out = §t[k - 1]; }"),
         ("not-yet-computed", "for (i, k) in (..2, ..) { let t = f; out = §t[i + 1]; }"),
     ] {
@@ -102,6 +106,17 @@ fn in_a_block() {
         ("type-mismatch", "fn g<T: Float>(x: T, y: f64) -> T { x * §y }"),
     ] {
         check(code, block);
+    }
+}
+
+#[test]
+fn a_field_as_a_bound_is_told_what_to_write() {
+    let below = "fn below(q: &mut Field<f64>, n: i32) { for k in n.. { q = 1.0; } }";
+    for body in ["for k in top.. { y = 1.0; }", "for k in ..=1 + top {}", "below(y, top);"] {
+        let source = format!("{below} fn s(y: &mut Field<f64>, top: &Field<i32, IJ>) {{ {body} }}");
+        let [error] = &super::read(&source).0.diagnostics[..] else { panic!("{body}") };
+        assert!(error.message.contains("bound") && error.message.ends_with("`top` is a field"));
+        assert!(error.help[0].ends_with("test `k` in an `if`"));
     }
 }
 

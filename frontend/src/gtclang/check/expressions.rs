@@ -18,23 +18,21 @@ pub(super) fn common(left: Scalar, right: Scalar) -> Scalar {
 impl Checker<'_> {
     /// `what` completes "... must be a constant".
     pub(super) fn constant(&mut self, expr: &syntax::Expr, what: &str) -> Option<Constant> {
-        self.constant_from(what, |checker| checker.expr(expr))
+        self.constant_from(what, None, |checker| checker.expr(expr))
     }
 
     pub(super) fn constant_from(
         &mut self,
         what: &str,
+        help: Option<&str>,
         check: impl FnOnce(&mut Self) -> Option<Expr>,
     ) -> Option<Constant> {
         let outer = std::mem::replace(&mut self.draft.wants_constant, true);
         let checked = check(self);
         self.draft.wants_constant = outer;
-        checked?.evaluate(&self.draft.variables).map_or_else(
-            |span| {
-                self.findings.error(Code::NotConstant, span, format!("{what} must be a constant"))
-            },
-            Some,
-        )
+        checked?
+            .evaluate(&self.draft.variables)
+            .map_or_else(|span| self.findings.refuse(not_constant(what, help, span)), Some)
     }
 
     pub(super) fn expr(&mut self, expr: &syntax::Expr) -> Option<Expr> {
@@ -366,4 +364,9 @@ impl Checker<'_> {
             span,
         })
     }
+}
+
+pub(super) fn not_constant(what: &str, help: Option<&str>, span: Span) -> Diagnostic {
+    let error = Diagnostic::error(Code::NotConstant, span, format!("{what} must be a constant"));
+    help.into_iter().fold(error, Diagnostic::help)
 }

@@ -6,10 +6,11 @@ use foehn_middle::limits::OFFSET;
 use foehn_middle::scalar::{Constant, Prim};
 use foehn_middle::source::Span;
 
+use super::expressions::not_constant;
 use super::{Checker, Meaning};
 use crate::gtclang::symbols::Symbol;
 use crate::gtclang::syntax::{Binary, Expr, ExprKind, Level, Unary};
-use crate::gtclang::tree::{Along, Shift, VariableId, VariableKind};
+use crate::gtclang::tree::{self, Along, Shift, VariableId, VariableKind};
 
 /// What a distance is counted from.
 #[derive(Clone, Copy)]
@@ -17,6 +18,23 @@ enum Base {
     Along(Along),
     Level(Level),
 }
+
+/// What a distance is for, and what to write instead of one that is no constant.
+#[derive(Clone, Copy)]
+struct Purpose {
+    what: &'static str,
+    help: &'static str,
+}
+
+const IN_INDEX: Purpose = Purpose {
+    what: "an offset",
+    help: "to choose an offset at run time, write out the cases: `n == 1 ? f[k + 1] : f[k + 2]`",
+};
+
+const IN_BOUND: Purpose = Purpose {
+    what: "the distance of a bound from its edge",
+    help: "to choose points at run time, cover them all and test a field in an `if`",
+};
 
 /// A distance, added to a base or to its negation.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +59,7 @@ pub(super) fn distance_along(axis: Axis, shifts: &[Shift]) -> i32 {
 
 impl Checker<'_> {
     pub(super) fn level(&mut self, expr: &Expr) -> Option<Level> {
-        match self.sum(expr)? {
+        match self.sum(expr, IN_BOUND)? {
             Sum { base: Some(Base::Level(Level { axis, bound })), is_negated: false, distance } => {
                 let offset = self.within_limit(distance + i64::from(bound.offset), expr.span)?;
                 Some(Level { axis, bound: Bound { offset, ..bound } })
@@ -112,7 +130,7 @@ impl Checker<'_> {
         expr: &Expr,
         error: impl FnOnce(&Self) -> Diagnostic,
     ) -> Option<Shift> {
-        match self.sum(expr)? {
+        match self.sum(expr, IN_INDEX)? {
             Sum { base: Some(Base::Along(along)), is_negated, distance }
                 if !is_negated || matches!(along, Along::Offset(_)) =>
             {
@@ -181,36 +199,42 @@ impl Checker<'_> {
         }
     }
 
-    fn sum(&mut self, expr: &Expr) -> Option<Sum> {
-        const WHAT: &str = "an offset";
+    fn distance(
+        &mut self,
+        Purpose { what, help }: Purpose,
+        span: Span,
+        check: impl FnOnce(&mut Self) -> Option<tree::Expr>,
+    ) -> Option<Sum> {
+        let constant = self.constant_from(what, Some(help), check)?;
+        Some(Sum { distance: self.whole(constant, what, span)?, ..Sum::default() })
+    }
+
+    fn sum(&mut self, expr: &Expr, purpose: Purpose) -> Option<Sum> {
         if let base @ Some(_) = self.base(expr) {
             return Some(Sum { base, ..Sum::default() });
         }
         let (first, rest) = match &expr.kind {
-            ExprKind::Unary(Unary::Plus, operand) => return self.sum(operand),
-            ExprKind::Unary(Unary::Minus, operand) => return self.sum(operand).map(Sum::negated),
+            ExprKind::Unary(Unary::Plus, operand) => return self.sum(operand, purpose),
+            ExprKind::Unary(Unary::Minus, operand) => {
+                return self.sum(operand, purpose).map(Sum::negated);
+            }
             ExprKind::Chain(first, rest) => (first, rest),
-            _ => return Some(Sum { distance: self.integer(expr, WHAT)?, ..Sum::default() }),
+            _ => return self.distance(purpose, expr.span, |checker| checker.expr(expr)),
         };
         // In `2 * n + i - 1`, all up to the last operator that is no `+` or `-` is one constant.
         let is_additive = |operator| matches!(operator, Binary::Prim(Prim::Add | Prim::Sub));
         let (head, terms) = rest
             .split_at(rest.iter().rposition(|step| !is_additive(step.0)).map_or(0, |at| at + 1));
         let mut total = if head.is_empty() {
-            self.sum(first)?
+            self.sum(first, purpose)?
         } else {
-            let constant = self.constant_from(WHAT, |checker| checker.chain(first, head))?;
-            Sum { distance: self.whole(constant, WHAT, expr.span)?, ..Sum::default() }
+            self.distance(purpose, expr.span, |checker| checker.chain(first, head))?
         };
         for (operator, operand) in terms {
-            let term = self.sum(operand)?;
+            let term = self.sum(operand, purpose)?;
             let term = if *operator == Binary::Prim(Prim::Sub) { term.negated() } else { term };
             if total.base.is_some() && term.base.is_some() {
-                return self.findings.error(
-                    Code::NotConstant,
-                    operand.span,
-                    format!("{WHAT} must be a constant"),
-                );
+                return self.findings.refuse(not_constant(purpose.what, None, operand.span));
             }
             let distance = total.distance + term.distance;
             total = Sum { distance, ..if term.base.is_some() { term } else { total } };

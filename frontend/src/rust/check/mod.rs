@@ -236,7 +236,12 @@ impl<'a, 'r> Checker<'a, 'r> {
             ExprKind::Element { elements, index } => (elements.iter().chain([&**index]))
                 .try_for_each(|part| self.require_static(part, what, help)),
             _ => {
-                let message = format!("{what} must be known while compiling");
+                let mut message = format!("{what} must be known while compiling");
+                if let ExprKind::Read(id, _) = expr.kind
+                    && let Variable { name, kind: Kind::Field(_), .. } = &self.variables[id]
+                {
+                    message += &format!(", but `{name}` is a field");
+                }
                 self.report.add(Diagnostic::error(Code::NotConstant, expr.span, message).help(help))
             }
         }

@@ -5,7 +5,7 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Prim, Scalar};
 use foehn_middle::stencil::Context;
 
-use super::{Binding, Checker, bare, name_of};
+use super::{Binding, Checker, Place, bare, name_of};
 use crate::rust::report::Checked;
 use crate::rust::tree::{Base, Expr, Kind, Level, Shift, Unit, VariableId};
 use crate::rust::types::Ty;
@@ -110,26 +110,42 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn level(&mut self, axis: Axis, bound: &syn::Expr) -> Checked<Level> {
-        let (head, mut rest) = split_sum(bound);
-        let base = match name_of(head).map(|name| self.lookup(name)).transpose()? {
-            Some(Binding::Edge(Context::Start(own))) if own == axis => Base::Start,
-            Some(Binding::Edge(Context::End(own))) if own == axis => Base::End,
+        let (head, rest) = split_sum(bound);
+        let (mut base, mut terms) = (None, Vec::new());
+        for (sign, term) in [(Prim::Add, head)].into_iter().chain(rest) {
+            match (base, sign, self.base(axis, term)?) {
+                // The first index is 0.
+                (_, _, Some(Base::Start)) => {}
+                (None, Prim::Add, found @ Some(_)) => base = found,
+                _ => terms.push((sign, term)),
+            }
+        }
+        let parameter = if axis == Axis::K { " or an `i32` parameter" } else { "" };
+        let help = format!(
+            "a bound is a constant added to `{axis}_start`, `{axis}_end`{parameter}; for any \
+             other, sweep over `..` and test `{axis}` in an `if`"
+        );
+        // Checked as if at a point, so that a field is refused for being no constant.
+        let distance = self.scoped(Place { is_point: true, ..self.place }, |this| {
+            this.distance(&terms, bound, "this part of a bound", &help)
+        })?;
+        Ok(Level { base: base.unwrap_or(Base::Start), distance })
+    }
+
+    /// What a bound along `axis` is counted from, if the term names that.
+    fn base(&mut self, axis: Axis, term: &syn::Expr) -> Checked<Option<Base>> {
+        Ok(match name_of(term).map(|name| self.lookup(name)).transpose()? {
+            Some(Binding::Edge(Context::Start(own))) if own == axis => Some(Base::Start),
+            Some(Binding::Edge(Context::End(own))) if own == axis => Some(Base::End),
             Some(Binding::Variable(id))
                 if self.variables[id].kind == Kind::Scalar && axis == Axis::K =>
             {
-                self.unify(Ty::I32, self.variables[id].ty, head)?;
+                self.unify(Ty::I32, self.variables[id].ty, term)?;
                 self.variables[id].is_static = true;
-                Base::Parameter(id)
+                Some(Base::Parameter(id))
             }
-            _ => {
-                rest.insert(0, (Prim::Add, head));
-                Base::Start
-            }
-        };
-        let parameter = if axis == Axis::K { " or an `i32` parameter" } else { "" };
-        let help =
-            format!("a bound is a constant added to `{axis}_start`, `{axis}_end`{parameter}");
-        Ok(Level { base, distance: self.distance(&rest, bound, "this part of a bound", &help)? })
+            _ => None,
+        })
     }
 }
 
