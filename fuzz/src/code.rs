@@ -206,7 +206,7 @@ impl Generator<'_> {
         if field.is_stored && self.chance(self.knobs.computed_level) {
             let level = self.expression(Scalar::I32, 1);
             return self.out.scalar(
-                OpKind::ReadAt { field: field.value, offset, level },
+                OpKind::ReadAt { field: field.value, offset, level, sees_own_write: false },
                 field.element,
                 SPAN,
             );

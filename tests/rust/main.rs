@@ -2,6 +2,7 @@
 
 mod calls;
 mod hygiene;
+mod language;
 mod tensors;
 
 /// `TRYBUILD=overwrite` refreshes the expected messages.

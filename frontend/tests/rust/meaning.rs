@@ -183,6 +183,40 @@ fn computed_indices_and_levels_are_clamped() {
 }
 
 #[test]
+fn a_computed_level_sees_what_the_sweep_has_written() {
+    let swept = |step: fn(&mut [f64; 5], usize)| {
+        move |i, j, k: i32| {
+            let mut column = std::array::from_fn(|k| f(i, j, k as i32));
+            (0..5).for_each(|k| step(&mut column, k));
+            column[k as usize]
+        }
+    };
+    let source = |body| {
+        let head = "fn s(f: &Field<f64>, out: &mut Field<f64>)";
+        format!("{head} {{ for k in .. {{ out = f; }} for k in .. {{ {body} }} }}")
+    };
+    check(&source("out -= out.at(2);"), swept(|q, k| q[k] -= q[2]));
+    check(&source("out += out.at(k / 2) * out.at(4);"), swept(|q, k| q[k] += q[k / 2] * q[4]));
+    check(
+        &source("if k > 0 { out *= 2.0; out += out.at(3); }"),
+        swept(|q, k| {
+            if k > 0 {
+                q[k] *= 2.0;
+                q[k] += q[3];
+            }
+        }),
+    );
+}
+
+#[test]
+fn a_parameter_in_a_bound_may_stand_anywhere_in_the_sum() {
+    check(
+        "fn s(out: &mut Field<f64>, top: i32) { for k in 1..k_start + 2 + top { out = 1.0; } }",
+        |_, _, k| f64::from((1..4).contains(&k)),
+    );
+}
+
+#[test]
 fn sweeps_run_in_either_direction_over_their_part_of_the_domain() {
     check(
         "fn s(f: &Field<f64>, out: &mut Field<f64>) {

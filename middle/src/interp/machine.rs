@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use super::resolve::{Field, Place, Plane, Program, Source, Step};
+use super::resolve::{Field, FieldId, Place, Program, Register, Source, Step, Stmt, ThunkId};
 use super::{Array, Scalars, rules};
 use crate::domain::Domain;
 use crate::geometry::{Anchor, Axis, Bound, Direction, Interval};
@@ -29,15 +30,17 @@ pub fn execute(
         domain,
         globals: module.globals.iter().map(|global| given(&global.name, global.initial)).collect(),
         contexts: module.contexts.iter().map(|it| given(&it.name, Constant::zero(it.ty))).collect(),
-        registers: vec![Constant::bool(false); program.registers],
-        stores: Vec::new(),
+        registers: index_vec![Constant::bool(false); program.registers],
+        memos: index_vec![Memo::default(); program.thunks.len()],
+        clock: 1,
+        stores: IndexVec::new(),
         copies: Vec::new(),
         now: Now::default(),
     };
     machine.check_levels(module)?;
     let reach = machine.reach();
-    for (index, field) in program.fields.iter().enumerate() {
-        machine.stores.push(match arrays.get(index) {
+    for (index, field) in program.fields.iter_enumerated() {
+        machine.stores.push(match arrays.get(index.index()) {
             Some(array) => Store::api(field, array, domain, reach[index])?,
             None => Store::temporary(field, reach[index])?,
         });
@@ -97,20 +100,28 @@ impl Store {
 
 /// What a feedback statement, and those above it, read in place of a field.
 struct PrivateCopy {
-    field: usize,
+    field: FieldId,
     reader: usize,
-    store: usize,
+    store: FieldId,
+}
+
+/// The state in which a thunk last ran without changing anything. Until that state changes, its
+/// result stands.
+#[derive(Clone, Default)]
+struct Memo {
+    clock: u64,
+    inputs: Vec<Constant>,
 }
 
 /// The statement and the point being run.
 #[derive(Default)]
 struct Now {
-    plane: usize,
+    stmt: usize,
     point: Point,
     /// Whether the statement reads a field that it writes, other than at the point written.
     needs_old_values: bool,
     /// What the cells that it has written on this level held before, by store.
-    old_values: FxHashMap<(usize, Point), Constant>,
+    old_values: FxHashMap<(FieldId, Point), Constant>,
     /// What this point has written, latest last.
     written: Vec<(Place, Constant)>,
 }
@@ -120,16 +131,19 @@ struct Machine<'a> {
     domain: &'a Domain,
     globals: Vec<Constant>,
     contexts: Vec<Constant>,
-    registers: Vec<Constant>,
+    registers: IndexVec<Register, Constant>,
+    memos: IndexVec<ThunkId, Memo>,
+    /// Advances with each point and with each write to a field.
+    clock: u64,
     /// One for each field, then one for each private copy.
-    stores: Vec<Store>,
+    stores: IndexVec<FieldId, Store>,
     copies: Vec<PrivateCopy>,
     now: Now,
 }
 
 impl Machine<'_> {
     fn check_levels(&self, module: &Module) -> Result<(), String> {
-        let all = || self.program.planes.iter().map(|plane| plane.region.levels);
+        let all = || self.program.statements.iter().map(|stmt| stmt.region.levels);
         for Bound { anchor, .. } in all().flat_map(|levels| [levels.first, levels.last]) {
             let Anchor::Context(id) = anchor else { continue };
             let (name, level) = (&module.context(id).name, self.contexts[id.0 as usize].as_i64());
@@ -155,28 +169,29 @@ impl Machine<'_> {
     }
 
     /// The points at which a statement runs, unless there are none.
-    fn points(&self, plane: &Plane) -> Option<[Indices; 3]> {
+    fn points(&self, stmt: &Stmt) -> Option<[Indices; 3]> {
         let side = |axis| {
             let Interval { first, last } = match axis {
-                Axis::K => plane.region.levels,
-                _ => plane.region.window.along(axis).unwrap_or(Interval::WHOLE),
+                Axis::K => stmt.region.levels,
+                _ => stmt.region.window.along(axis).unwrap_or(Interval::WHOLE),
             };
             let (mut first, mut last) = (self.index_of(axis, first), self.index_of(axis, last));
             if axis != Axis::K {
                 (first, last) = (first.max(0), last.min(self.domain.points(axis) - 1));
             }
-            let (low, high) = (plane.extent.low.0[axis], plane.extent.high.0[axis]);
+            let (low, high) = (stmt.extent.low.0[axis], stmt.extent.high.0[axis]);
             (first <= last).then(|| first + i64::from(low)..=last + i64::from(high))
         };
         Some([side(Axis::I)?, side(Axis::J)?, side(Axis::K)?])
     }
 
     /// For each field, the lowest and highest cell that any statement may access.
-    fn reach(&self) -> Vec<Option<[Point; 2]>> {
-        let mut reach: Vec<Option<[Point; 2]>> = vec![None; self.program.fields.len()];
-        for plane in &self.program.planes {
-            let Some(points) = self.points(plane) else { continue };
-            for place in plane.reads.iter().chain(&plane.writes) {
+    fn reach(&self) -> IndexVec<FieldId, Option<[Point; 2]>> {
+        let mut reach: IndexVec<FieldId, Option<[Point; 2]>> =
+            index_vec![None; self.program.fields.len()];
+        for stmt in &self.program.statements {
+            let Some(points) = self.points(stmt) else { continue };
+            for place in stmt.reads.iter().chain(&stmt.writes) {
                 let mut first = self.cell(place, points.each_ref().map(|side| *side.start()));
                 let mut last = self.cell(place, points.each_ref().map(|side| *side.end()));
                 if place.any_level {
@@ -200,6 +215,7 @@ impl Machine<'_> {
         for step in steps {
             match step {
                 Step::Assign(register, source) => self.registers[*register] = self.value(source),
+                Step::Force(register, thunk) => self.registers[*register] = self.force(*thunk),
                 Step::Write(place, value) => self.write(place, self.registers[*value]),
                 Step::SetGlobal(id, value) => self.globals[id.0 as usize] = self.registers[*value],
                 Step::If(condition, then, otherwise) => {
@@ -208,14 +224,33 @@ impl Machine<'_> {
                 Step::Repeat(count, body) => {
                     (0..self.registers[*count].as_i64()).for_each(|_| self.steps(body));
                 }
-                Step::Sweep(region, planes) => self.sweep(region, planes.clone()),
+                Step::Sweep(region, statements) => self.sweep(region, statements.clone()),
             }
         }
     }
 
-    fn sweep(&mut self, region: &Region, planes: std::ops::Range<usize>) {
+    fn force(&mut self, id: ThunkId) -> Constant {
+        let thunk = &self.program.thunks[id];
+        let is_current = |this: &Self, memo: &Memo| {
+            let inputs = thunk.inputs.iter().map(|&input| &this.registers[input]);
+            memo.clock == this.clock && inputs.eq(&memo.inputs)
+        };
+        if !is_current(self, &self.memos[id]) {
+            let mut memo = std::mem::take(&mut self.memos[id]);
+            memo.clock = self.clock;
+            memo.inputs.clear();
+            memo.inputs.extend(thunk.inputs.iter().map(|&input| self.registers[input]));
+            self.steps(&thunk.steps);
+            if is_current(self, &memo) {
+                self.memos[id] = memo;
+            }
+        }
+        self.registers[thunk.result]
+    }
+
+    fn sweep(&mut self, region: &Region, statements: std::ops::Range<usize>) {
         if region.feedback == Feedback::Private {
-            self.make_private_copies(planes.clone(), region.direction);
+            self.make_private_copies(statements.clone(), region.direction);
         }
         let Interval { first, last } = region.levels;
         let mut levels: Vec<_> =
@@ -224,38 +259,40 @@ impl Machine<'_> {
             levels.reverse();
         }
         for k in levels {
-            planes.clone().for_each(|plane| self.plane(plane, k));
+            statements.clone().for_each(|stmt| self.stmt(stmt, k));
         }
         self.copies.clear();
         self.stores.truncate(self.program.fields.len());
     }
 
-    fn make_private_copies(&mut self, planes: std::ops::Range<usize>, direction: Direction) {
-        for reader in planes.clone() {
-            let rest = &self.program.planes[reader..planes.end];
+    fn make_private_copies(&mut self, statements: std::ops::Range<usize>, direction: Direction) {
+        for reader in statements.clone() {
+            let rest = &self.program.statements[reader..statements.end];
             let mut fields: Vec<_> = rest[0].reads.iter().map(|read| read.field).collect();
             fields.sort_unstable();
             fields.dedup();
             for field in fields.into_iter().filter(|&it| rules::feeds_back(rest, it, direction)) {
-                self.copies.push(PrivateCopy { field, reader, store: self.stores.len() });
-                self.stores.push(self.stores[field].clone());
+                let store = self.stores.push(self.stores[field].clone());
+                self.copies.push(PrivateCopy { field, reader, store });
             }
         }
     }
 
-    fn plane(&mut self, index: usize, k: i64) {
-        let plane = &self.program.planes[index];
-        let Some([along_i, along_j, _]) = self.points(plane) else { return };
-        self.now.plane = index;
-        self.now.needs_old_values = plane.reads.iter().any(|read| {
-            plane.writes.iter().any(|write| write.field == read.field && write != read)
-        });
+    fn stmt(&mut self, index: usize, k: i64) {
+        let stmt = &self.program.statements[index];
+        let Some([along_i, along_j, _]) = self.points(stmt) else { return };
+        self.now.stmt = index;
+        self.now.needs_old_values = stmt
+            .reads
+            .iter()
+            .any(|read| stmt.writes.iter().any(|write| write.field == read.field && write != read));
         self.now.old_values.clear();
         for i in along_i {
             for j in along_j.clone() {
                 self.now.point = [i, j, k];
+                self.clock += 1;
                 self.now.written.clear();
-                self.steps(&plane.steps);
+                self.steps(&stmt.steps);
             }
         }
     }
@@ -281,26 +318,32 @@ impl Machine<'_> {
             }
             Source::Global(id) => self.globals[id.0 as usize],
             Source::Read(place) => self.read(place, self.cell(place, self.now.point)),
-            Source::ReadAt(place, level) => {
-                let [i, j, _] = self.now.point;
+            Source::ReadAt { place, level, sees_own_write } => {
+                let [i, j, k] = self.now.point;
                 let mut cell = self.cell(place, [i, j, self.registers[*level].as_i64()]);
                 cell[Axis::K] = cell[Axis::K].clamp(0, self.domain.points(Axis::K) - 1);
-                self.read(place, cell)
+                let here = Place { offset: place.offset.horizontal(), any_level: false, ..*place };
+                let own = self.own_write(&here).filter(|_| *sees_own_write && cell[Axis::K] == k);
+                own.unwrap_or_else(|| self.read(place, cell))
             }
         }
+    }
+
+    fn own_write(&self, place: &Place) -> Option<Constant> {
+        self.now.written.iter().rev().find(|(written, _)| written == place).map(|it| it.1)
     }
 
     /// A point sees its own writes. All else is as it was before the statement, except that a cell
     /// shared by several points passes from each of them to the next.
     fn read(&self, place: &Place, cell: Point) -> Constant {
         let now = &self.now;
-        if let Some((_, value)) = now.written.iter().rev().find(|(written, _)| written == place) {
-            return *value;
+        if let Some(value) = self.own_write(place) {
+            return value;
         }
-        let copy = self.copies.iter().find(|it| it.field == place.field && it.reader >= now.plane);
+        let copy = self.copies.iter().find(|it| it.field == place.field && it.reader >= now.stmt);
         let store = copy.map_or(place.field, |copy| copy.store);
         if now.needs_old_values
-            && !self.program.planes[now.plane].writes.contains(place)
+            && !self.program.statements[now.stmt].writes.contains(place)
             && let Some(old) = now.old_values.get(&(store, cell))
         {
             return *old;
@@ -309,8 +352,8 @@ impl Machine<'_> {
     }
 
     fn write(&mut self, place: &Place, value: Constant) {
-        let (cell, plane) = (self.cell(place, self.now.point), self.now.plane);
-        let copies = self.copies.iter().filter(|it| it.field == place.field && it.reader > plane);
+        let (cell, stmt) = (self.cell(place, self.now.point), self.now.stmt);
+        let copies = self.copies.iter().filter(|it| it.field == place.field && it.reader > stmt);
         for target in copies.map(|copy| copy.store).chain([place.field]) {
             let store = &mut self.stores[target];
             let index = store.index(cell);
@@ -320,5 +363,6 @@ impl Machine<'_> {
             store.array.set(index, value);
         }
         self.now.written.push((*place, value));
+        self.clock += 1;
     }
 }

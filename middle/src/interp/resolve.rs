@@ -1,8 +1,11 @@
 //! Binds every name to a register or a stored field, which leaves a tree that is trivial to run.
+//!
+//! Calls by name would make that tree exponential in the depth of nested calls. So a function or a
+//! lazy field is resolved once for each set of arguments and each offset, as a [`Thunk`].
 
 use std::ops::Range;
-use std::rc::Rc;
 
+use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -10,15 +13,19 @@ use crate::geometry::{Axes, Axis, Extent, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::stencil::*;
 
-pub type Register = usize;
+define_index_type! { pub struct Register = u32; }
+define_index_type! { pub struct FieldId = u32; }
+define_index_type! { pub struct ThunkId = u32; }
+define_index_type! { struct ClosureId = u32; }
 
 #[derive(Default)]
 pub struct Program<'m> {
     /// The API fields come first.
-    pub fields: Vec<Field>,
+    pub fields: IndexVec<FieldId, Field>,
     /// Every statement, in source order.
-    pub planes: Vec<Plane<'m>>,
+    pub statements: Vec<Stmt<'m>>,
     pub control: Vec<Step<'m>>,
+    pub thunks: IndexVec<ThunkId, Thunk<'m>>,
     pub registers: usize,
 }
 
@@ -31,13 +38,12 @@ pub struct Field {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Place {
-    pub field: usize,
+    pub field: FieldId,
     pub offset: Offset,
     pub any_level: bool,
 }
 
-/// A statement.
-pub struct Plane<'m> {
+pub struct Stmt<'m> {
     pub region: &'m Region,
     pub steps: Vec<Step<'m>>,
     pub reads: Vec<Place>,
@@ -48,8 +54,17 @@ pub struct Plane<'m> {
     pub section: usize,
 }
 
+/// The body of a function or lazy field, with its arguments bound.
+pub struct Thunk<'m> {
+    pub steps: Vec<Step<'m>>,
+    /// The registers from outside that it can read or write.
+    pub inputs: Vec<Register>,
+    pub result: Register,
+}
+
 pub enum Step<'m> {
     Assign(Register, Source),
+    Force(Register, ThunkId),
     Write(Place, Register),
     SetGlobal(GlobalId, Register),
     If(Register, Vec<Step<'m>>, Vec<Step<'m>>),
@@ -65,35 +80,42 @@ pub enum Source {
     Position(Axis, i32),
     Global(GlobalId),
     Read(Place),
-    ReadAt(Place, Register),
+    ReadAt { place: Place, level: Register, sees_own_write: bool },
 }
 
-#[derive(Clone)]
-enum Meaning<'m> {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Binding {
     /// A scalar, or a local that lives within one point or in control code.
     Register(Register),
     Offset(Offset),
-    Field(usize, Offset),
-    Lazy(Rc<Scope<'m>>, &'m Block, Offset),
+    Field(FieldId, Offset),
+    Lazy(ClosureId, Offset),
+}
+
+/// A body, and the names that it takes from around it.
+struct Closure<'m> {
+    scope: Scope<'m>,
+    body: &'m Block,
+    inputs: Vec<Register>,
 }
 
 #[derive(Clone)]
 struct Scope<'m> {
     function: &'m Function,
-    names: FxHashMap<Value, Meaning<'m>>,
+    names: FxHashMap<Value, Binding>,
 }
 
 impl Scope<'_> {
     fn register(&self, value: Value) -> Register {
         match self.names[&value] {
-            Meaning::Register(register) => register,
+            Binding::Register(register) => register,
             _ => unreachable!("verified IR uses only scalars as operands"),
         }
     }
 
     fn offset(&self, offset: &OffsetExpr) -> Offset {
         offset.terms.iter().fold(offset.constant, |sum, (factor, term)| match self.names[term] {
-            Meaning::Offset(term) => sum + term.times(*factor),
+            Binding::Offset(term) => sum + term.times(*factor),
             _ => unreachable!("verified IR adds only offsets"),
         })
     }
@@ -107,9 +129,12 @@ pub fn resolve<'m>(module: &'m Module, entry: &'m Function) -> Resolved<Program<
         program: Program::default(),
         steps: Vec::new(),
         region: None,
-        plane: None,
+        stmt: None,
         shift: Offset::ZERO,
         section: 0,
+        closures: IndexVec::new(),
+        closure_ids: FxHashMap::default(),
+        thunks: FxHashMap::default(),
     };
     let mut scope = Scope { function: entry, names: FxHashMap::default() };
     for &param in &entry.params {
@@ -125,10 +150,14 @@ struct Resolver<'m> {
     /// The block being filled.
     steps: Vec<Step<'m>>,
     region: Option<&'m Region>,
-    plane: Option<Plane<'m>>,
+    stmt: Option<Stmt<'m>>,
     /// How far the lazy fields being read have moved the point.
     shift: Offset,
     section: usize,
+    closures: IndexVec<ClosureId, Closure<'m>>,
+    closure_ids: FxHashMap<(*const Block, Vec<(Value, Binding)>), ClosureId>,
+    /// Those of the current statement.
+    thunks: FxHashMap<(ClosureId, Offset), ThunkId>,
 }
 
 impl<'m> Resolver<'m> {
@@ -139,19 +168,19 @@ impl<'m> Resolver<'m> {
     }
 
     /// Returns what the block yields.
-    fn block(&mut self, scope: &mut Scope<'m>, block: &'m Block) -> Resolved<Option<Meaning<'m>>> {
+    fn block(&mut self, scope: &mut Scope<'m>, block: &'m Block) -> Resolved<Option<Binding>> {
         let mut last = None;
         for op in block {
             last = self.op(scope, op)?;
-            scope.names.extend(op.result.zip(last.clone()));
+            scope.names.extend(op.result.zip(last));
         }
         Ok(last)
     }
 
-    fn op(&mut self, scope: &mut Scope<'m>, op: &'m Op) -> Resolved<Option<Meaning<'m>>> {
+    fn op(&mut self, scope: &mut Scope<'m>, op: &'m Op) -> Resolved<Option<Binding>> {
         let function = scope.function;
         let result = || op.result.expect("verified IR names every result");
-        let is_in_sweep = self.region.is_some() && self.plane.is_none();
+        let is_in_sweep = self.region.is_some() && self.stmt.is_none();
         let source = match &op.kind {
             OpKind::Constant(constant) => Source::Constant(*constant),
             OpKind::Prim(prim, operands) => {
@@ -172,14 +201,15 @@ impl<'m> Resolver<'m> {
                 return Ok(Some(self.new_field(function, result(), false)));
             }
             OpKind::Lazy(body) => {
-                return Ok(Some(Meaning::Lazy(captured(scope, body), body, Offset::ZERO)));
+                return Ok(Some(Binding::Lazy(self.close(scope, body), Offset::ZERO)));
             }
             OpKind::Read { field, offset } => return self.read(scope, *field, offset, None),
-            OpKind::ReadAt { field, offset, level } => {
-                return self.read(scope, *field, offset, Some(scope.register(*level)));
+            OpKind::ReadAt { field, offset, level, sees_own_write } => {
+                let level = (scope.register(*level), *sees_own_write);
+                return self.read(scope, *field, offset, Some(level));
             }
             OpKind::Call { callee, arguments } => return self.call(scope, *callee, arguments),
-            OpKind::Yield(value) => return Ok(Some(scope.names[value].clone())),
+            OpKind::Yield(value) => return Ok(Some(scope.names[value])),
             _ => return self.effect(scope, &op.kind).map(|()| None),
         };
         Ok(Some(self.assign(source)))
@@ -189,12 +219,12 @@ impl<'m> Resolver<'m> {
         let step = match kind {
             OpKind::SetGlobal(id, value) => Step::SetGlobal(*id, scope.register(*value)),
             OpKind::Write { field, offset, value } => match moved(scope, *field, offset) {
-                Meaning::Register(local) => {
+                Binding::Register(local) => {
                     Step::Assign(local, Source::Copy(scope.register(*value)))
                 }
-                Meaning::Field(field, offset) => {
+                Binding::Field(field, offset) => {
                     let place = self.place(field, offset, false);
-                    self.current_plane().writes.push(place);
+                    self.current_statement().writes.push(place);
                     Step::Write(place, scope.register(*value))
                 }
                 _ => unreachable!("checked IR writes no lazy field"),
@@ -212,11 +242,11 @@ impl<'m> Resolver<'m> {
                 Step::Repeat(scope.register(*count), self.nested(scope, body)?)
             }
             OpKind::Region(region) => {
-                let first = self.program.planes.len();
+                let first = self.program.statements.len();
                 self.region = Some(region);
                 self.block(scope, &region.body)?;
                 self.region = None;
-                Step::Sweep(region, first..self.program.planes.len())
+                Step::Sweep(region, first..self.program.statements.len())
             }
             OpKind::Statement(statement) => return self.statement(scope, statement),
             OpKind::Fence => {
@@ -230,10 +260,11 @@ impl<'m> Resolver<'m> {
     }
 
     fn statement(&mut self, scope: &mut Scope<'m>, statement: &'m Statement) -> Resolved<()> {
-        if self.plane.is_some() {
+        if self.stmt.is_some() {
             return self.block(scope, &statement.body).map(drop);
         }
-        self.plane = Some(Plane {
+        self.thunks = FxHashMap::default();
+        self.stmt = Some(Stmt {
             region: self.region.expect("a statement stands in a region"),
             steps: Vec::new(),
             reads: Vec::new(),
@@ -242,8 +273,8 @@ impl<'m> Resolver<'m> {
             is_extent_given: statement.extent.is_some(),
             section: self.section,
         });
-        self.current_plane().steps = self.nested(scope, &statement.body)?;
-        self.program.planes.extend(self.plane.take());
+        self.current_statement().steps = self.nested(scope, &statement.body)?;
+        self.program.statements.extend(self.stmt.take());
         Ok(())
     }
 
@@ -252,15 +283,70 @@ impl<'m> Resolver<'m> {
         scope: &Scope<'m>,
         callee: FunctionId,
         arguments: &[Argument],
-    ) -> Resolved<Option<Meaning<'m>>> {
+    ) -> Resolved<Option<Binding>> {
         let function = self.module.function(callee);
-        let meanings = arguments.iter().map(|argument| match argument {
-            Argument::Scalar(value) => scope.names[value].clone(),
+        let bindings = arguments.iter().map(|argument| match argument {
+            Argument::Scalar(value) => scope.names[value],
             Argument::Field(field, offset) => moved(scope, *field, offset),
-            Argument::Offset(offset) => Meaning::Offset(scope.offset(offset)),
+            Argument::Offset(offset) => Binding::Offset(scope.offset(offset)),
         });
-        let names = function.params.iter().copied().zip(meanings).collect();
-        self.block(&mut Scope { function, names }, &function.body)
+        let names = function.params.iter().copied().zip(bindings).collect();
+        let mut scope = Scope { function, names };
+        if !matches!(function.kind, FunctionKind::Function(_)) {
+            return self.block(&mut scope, &function.body);
+        }
+        let closure = self.close(&scope, &function.body);
+        self.force(closure).map(Some)
+    }
+
+    fn close(&mut self, around: &Scope<'m>, body: &'m Block) -> ClosureId {
+        let mut names = Vec::new();
+        walk(body, &mut |op| {
+            let known = |value| Some((value, *around.names.get(&value)?));
+            names.extend(op.uses().into_iter().filter_map(known));
+        });
+        names.sort_unstable_by_key(|(value, _)| *value);
+        names.dedup();
+        let scope = Scope { function: around.function, names: names.iter().copied().collect() };
+        *self.closure_ids.entry((std::ptr::from_ref(body), names)).or_insert_with(|| {
+            let mut inputs = Vec::new();
+            for binding in scope.names.values() {
+                match *binding {
+                    Binding::Register(register) => inputs.push(register),
+                    Binding::Lazy(inner, _) => inputs.extend(&self.closures[inner].inputs),
+                    Binding::Field(..) | Binding::Offset(_) => {}
+                }
+            }
+            inputs.sort_unstable();
+            inputs.dedup();
+            self.closures.push(Closure { scope, body, inputs })
+        })
+    }
+
+    fn force(&mut self, closure: ClosureId) -> Resolved<Binding> {
+        let thunk = match self.thunks.get(&(closure, self.shift)) {
+            Some(&thunk) => thunk,
+            None => self.thunk(closure)?,
+        };
+        let result = self.new_register();
+        self.steps.push(Step::Force(result, thunk));
+        Ok(Binding::Register(result))
+    }
+
+    fn thunk(&mut self, id: ClosureId) -> Resolved<ThunkId> {
+        let (outer, fields) = (std::mem::take(&mut self.steps), self.program.fields.len());
+        let (mut scope, body) = (self.closures[id].scope.clone(), self.closures[id].body);
+        let Some(Binding::Register(result)) = self.block(&mut scope, body)? else {
+            unreachable!("verified IR yields a scalar");
+        };
+        let steps = std::mem::replace(&mut self.steps, outer);
+        let inputs = self.closures[id].inputs.clone();
+        let thunk = self.program.thunks.push(Thunk { steps, inputs, result });
+        // Each call has temporaries of its own.
+        if self.program.fields.len() == fields {
+            self.thunks.insert((id, self.shift), thunk);
+        }
+        Ok(thunk)
     }
 
     fn read(
@@ -268,33 +354,38 @@ impl<'m> Resolver<'m> {
         scope: &Scope<'m>,
         field: Value,
         offset: &OffsetExpr,
-        level: Option<Register>,
-    ) -> Resolved<Option<Meaning<'m>>> {
+        level: Option<(Register, bool)>,
+    ) -> Resolved<Option<Binding>> {
         let source = match moved(scope, field, offset) {
-            Meaning::Register(local) => Source::Copy(local),
-            Meaning::Field(field, offset) => {
+            Binding::Register(local) => Source::Copy(local),
+            Binding::Field(field, offset) => {
                 let level = level.filter(|_| self.program.fields[field].axes.has(Axis::K));
                 let mut place = self.place(field, offset, level.is_some());
                 if place.any_level {
                     // An absolute level does not move with the point.
                     place.offset.0[Axis::K] = offset.k();
                 }
-                self.current_plane().reads.push(place);
-                level.map_or(Source::Read(place), |level| Source::ReadAt(place, level))
+                self.current_statement().reads.push(place);
+                match level {
+                    Some((level, sees_own_write)) => {
+                        Source::ReadAt { place, level, sees_own_write }
+                    }
+                    None => Source::Read(place),
+                }
             }
-            Meaning::Lazy(captured, body, offset) => {
+            Binding::Lazy(closure, offset) => {
                 let outer = self.shift;
                 self.shift = outer + offset;
-                let value = self.block(&mut Scope::clone(&captured), body);
+                let value = self.force(closure).map(Some);
                 self.shift = outer;
                 return value;
             }
-            Meaning::Offset(_) => unreachable!("verified IR reads only fields"),
+            Binding::Offset(_) => unreachable!("verified IR reads only fields"),
         };
         Ok(Some(self.assign(source)))
     }
 
-    fn place(&self, field: usize, offset: Offset, any_level: bool) -> Place {
+    fn place(&self, field: FieldId, offset: Offset, any_level: bool) -> Place {
         Place {
             field,
             offset: (offset + self.shift).on(self.program.fields[field].axes),
@@ -302,42 +393,37 @@ impl<'m> Resolver<'m> {
         }
     }
 
-    fn current_plane(&mut self) -> &mut Plane<'m> {
-        self.plane.as_mut().expect("fields are accessed only in statements")
+    fn current_statement(&mut self) -> &mut Stmt<'m> {
+        self.stmt.as_mut().expect("fields are accessed only in statements")
     }
 
-    fn assign(&mut self, source: Source) -> Meaning<'m> {
-        self.steps.push(Step::Assign(self.program.registers, source));
+    fn assign(&mut self, source: Source) -> Binding {
+        let register = self.new_register();
+        self.steps.push(Step::Assign(register, source));
+        Binding::Register(register)
+    }
+
+    fn new_register(&mut self) -> Register {
         self.program.registers += 1;
-        Meaning::Register(self.program.registers - 1)
+        Register::new(self.program.registers - 1)
     }
 
-    fn new_field(&mut self, function: &Function, value: Value, is_api: bool) -> Meaning<'m> {
+    fn new_field(&mut self, function: &Function, value: Value, is_api: bool) -> Binding {
         let (element, axes) = (function.element(value), function.axes(value));
-        self.program.fields.push(Field {
+        let field = self.program.fields.push(Field {
             name: function.name_of(value).into(),
             element,
             axes,
             is_api,
         });
-        Meaning::Field(self.program.fields.len() - 1, Offset::ZERO)
+        Binding::Field(field, Offset::ZERO)
     }
 }
 
-fn moved<'m>(scope: &Scope<'m>, field: Value, by: &OffsetExpr) -> Meaning<'m> {
-    let mut meaning = scope.names[&field].clone();
-    if let Meaning::Field(_, offset) | Meaning::Lazy(_, _, offset) = &mut meaning {
+fn moved(scope: &Scope, field: Value, by: &OffsetExpr) -> Binding {
+    let mut binding = scope.names[&field];
+    if let Binding::Field(_, offset) | Binding::Lazy(_, offset) = &mut binding {
         *offset = *offset + scope.offset(by);
     }
-    meaning
-}
-
-/// The names that a lazy block takes from around it.
-fn captured<'m>(scope: &Scope<'m>, body: &Block) -> Rc<Scope<'m>> {
-    let mut names = FxHashMap::default();
-    walk(body, &mut |op| {
-        let known = |value| Some((value, scope.names.get(&value)?.clone()));
-        names.extend(op.uses().into_iter().filter_map(known));
-    });
-    Rc::new(Scope { function: scope.function, names })
+    binding
 }

@@ -4,6 +4,7 @@ mod extents;
 pub(crate) mod fold;
 mod inline;
 mod lint;
+mod own_writes;
 mod races;
 mod split;
 mod version;

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::own_writes::forward_own_writes;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axes, Axis, Direction, Extent, Interval, Offset};
 use crate::source::Span;
@@ -22,6 +23,7 @@ pub fn version(entry: &mut Function) -> Result<(), Vec<Diagnostic>> {
     let mut body = std::mem::take(&mut entry.body);
     let mut versioner = Versioner { entry, errors: Vec::new() };
     rewrite_regions(&mut body, &mut |mut region, span| {
+        forward_own_writes(versioner.entry, &mut region);
         let mut ops = versioner.private_copies(&mut region);
         versioner.old_values(&mut region);
         ops.push(region.into_op(span));
@@ -46,8 +48,14 @@ impl Versioner<'_> {
         if policy == Feedback::Live {
             return fills;
         }
-        let touched: Vec<_> =
+        let mut touched: Vec<_> =
             region.body.iter().map(|op| accesses(std::slice::from_ref(op))).collect();
+        if policy == Feedback::Refused {
+            // gtclang has no computed levels, so it gives no second meaning to a read at one.
+            for read in touched.iter_mut().flatten().filter(|it| it.any_level) {
+                (read.any_level, read.offset) = (false, read.offset.horizontal());
+            }
+        }
         for field in self.sensitive_fields(&touched, region.direction) {
             let mut first = 0;
             for last in feedback_readers(&touched, field, region.direction) {
@@ -95,11 +103,12 @@ impl Versioner<'_> {
         let message = format!("it is unclear whether this reads the old or the new `{name}`");
         let label =
             format!("`{name}` flows back into itself from a neighbour or from ahead of the sweep");
-        let help = format!(
+        let old = format!(
             "for old values, copy `{name}` to a temporary in an earlier sweep and read that"
         );
+        let new = "for new values here, read the neighbours and the levels ahead from such a copy";
         let error = Diagnostic::error(Code::AmbiguousFeedback, read.span, message);
-        self.errors.push(error.related(feedback.span, label).help(help));
+        self.errors.push(error.related(feedback.span, label).help(old).help(new));
     }
 
     /// Makes statements `first..=last` read a copy of `field` that only those above `last` update.

@@ -126,7 +126,7 @@ impl Flattener<'_> {
                 }
                 (_, slot) => return self.get(slot),
             },
-            OpKind::ReadAt { field, offset, level } => {
+            OpKind::ReadAt { field, offset, level, .. } => {
                 operands.push(self.clamped_level(self.nodes[level], offset.constant.k()));
                 Expr::LoadAt(self.fields[field].0, offset.constant)
             }

@@ -11,6 +11,7 @@ pub(crate) mod flow;
 mod fuse;
 pub(crate) mod graph;
 mod history;
+mod materialise;
 mod print;
 pub(crate) mod reasons;
 mod recompute;
@@ -122,7 +123,9 @@ impl Nest {
 
 /// Takes a versioned entry.
 pub fn schedule(entry: &Function, signature: &Signature, schedule: &Schedule) -> Scheduled {
-    let flatten::Flattened { mut values, sweeps, assigned } = flatten::flatten(entry, signature);
+    let flatten::Flattened { mut values, mut sweeps, assigned } =
+        flatten::flatten(entry, signature);
+    materialise::materialise(&mut values, &mut sweeps);
     let mut plans = Vec::new();
     if !schedule.plain && flow::stages(&sweeps).all(|stage| stage.scope.levels.is_static()) {
         plans = fused_plans(&mut values, sweeps.clone(), schedule);

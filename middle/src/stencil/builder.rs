@@ -44,6 +44,20 @@ impl Builder {
         self.open.pop().expect("a block is open")
     }
 
+    /// Sets the innermost open blocks aside, so that new operations come before them.
+    pub fn suspend(&mut self, count: usize) -> Vec<Block> {
+        self.open.split_off(self.open.len() - count)
+    }
+
+    pub fn resume(&mut self, blocks: Vec<Block>) {
+        self.open.extend(blocks);
+    }
+
+    /// Values are numbered in the order of their definitions.
+    pub fn next_value(&self) -> Value {
+        Value(self.function.values.len() as u32)
+    }
+
     /// Closes the open block and appends it as a statement.
     pub fn close_statement(&mut self, span: Span) {
         let statement = Statement { body: self.close(), ..Statement::default() };

@@ -146,6 +146,9 @@ pub enum OpKind {
         field: Value,
         offset: OffsetExpr,
         level: Value,
+        /// On the current level it gives what this point has written, as `Read` does. Otherwise it
+        /// gives what the field held before the statement.
+        sees_own_write: bool,
     },
     Write {
         field: Value,
@@ -217,7 +220,8 @@ pub enum Feedback {
     Live,
     /// A private copy, as in gtclang. Versioning spells the copy out.
     Private,
-    /// The program is refused if the two would differ.
+    /// The program is refused if the two would differ. gtclang has no computed levels, so a read
+    /// at one is live.
     Refused,
 }
 
@@ -301,6 +305,27 @@ impl Value {
     }
 }
 
+impl OffsetExpr {
+    /// An offset parameter by itself.
+    pub fn parameter(parameter: Value) -> OffsetExpr {
+        OffsetExpr { constant: Offset::ZERO, terms: vec![(1, parameter)] }
+    }
+
+    /// Adds a multiple of another offset.
+    pub fn add_times(&mut self, other: OffsetExpr, factor: i32) {
+        self.constant = self.constant + other.constant.times(factor);
+        let terms = other.terms.into_iter().filter(|_| factor != 0);
+        self.terms.extend(terms.map(|(own, parameter)| (own.saturating_mul(factor), parameter)));
+    }
+
+    /// What it comes to, given its parameters.
+    pub fn evaluate(&self, parameter: impl Fn(Value) -> Offset) -> Offset {
+        self.terms
+            .iter()
+            .fold(self.constant, |sum, &(factor, it)| sum + parameter(it).times(factor))
+    }
+}
+
 impl From<Offset> for OffsetExpr {
     fn from(constant: Offset) -> OffsetExpr {
         OffsetExpr { constant, terms: Vec::new() }
@@ -356,7 +381,7 @@ impl Op {
             | OpKind::Repeat { count: value, .. }
             | OpKind::Yield(value) => vec![*value],
             OpKind::Read { field, offset } => [vec![*field], terms(offset)].concat(),
-            OpKind::ReadAt { field, offset, level: value }
+            OpKind::ReadAt { field, offset, level: value, .. }
             | OpKind::Write { field, offset, value } => {
                 [vec![*field, *value], terms(offset)].concat()
             }

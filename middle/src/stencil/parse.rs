@@ -231,9 +231,10 @@ impl Parser<'_> {
             "local" => OpKind::Local,
             "lazy" => OpKind::Lazy(Block::new()),
             "read" => OpKind::Read { field: self.value()?, offset: self.offset()? },
-            "read_at" => {
+            "read_at" | "read_level" => {
                 let (field, offset) = (self.value()?, self.offset()?);
-                OpKind::ReadAt { field, offset, level: self.next_value()? }
+                let sees_own_write = keyword == "read_level";
+                OpKind::ReadAt { field, offset, level: self.next_value()?, sees_own_write }
             }
             "write" => {
                 let (field, offset) = (self.value()?, self.offset()?);
@@ -305,9 +306,7 @@ impl Parser<'_> {
         Ok(match self.infos[value.index()].ty {
             Type::Scalar(_) => Argument::Scalar(value),
             Type::Field(..) => Argument::Field(value, self.offset()?),
-            Type::Offset => {
-                Argument::Offset(OffsetExpr { constant: Offset::ZERO, terms: vec![(1, value)] })
-            }
+            Type::Offset => Argument::Offset(OffsetExpr::parameter(value)),
         })
     }
 

@@ -148,8 +148,9 @@ impl Printer<'_> {
             OpKind::Local => "local".into(),
             OpKind::Lazy(_) => "lazy".into(),
             OpKind::Read { field, offset } => format!("read {}", self.place(*field, offset)),
-            OpKind::ReadAt { field, offset, level } => {
-                format!("read_at {}, {}", self.place(*field, offset), label(level))
+            OpKind::ReadAt { field, offset, level, sees_own_write } => {
+                let keyword = if *sees_own_write { "read_level" } else { "read_at" };
+                format!("{keyword} {}, {}", self.place(*field, offset), label(level))
             }
             OpKind::Write { field, offset, value } => {
                 format!("write {}, {}", self.place(*field, offset), label(value))

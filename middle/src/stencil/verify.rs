@@ -178,7 +178,7 @@ impl Verifier<'_> {
             (OpKind::Read { field, offset }, _) => {
                 return scalar(self.access(*field, offset, layer)?);
             }
-            (OpKind::ReadAt { field, offset, level }, _) => {
+            (OpKind::ReadAt { field, offset, level, .. }, _) => {
                 self.expect(*level, Scalar::I32)?;
                 return scalar(self.access(*field, offset, layer)?);
             }

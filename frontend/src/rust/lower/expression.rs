@@ -62,6 +62,7 @@ impl Lowerer<'_, '_> {
                 field: self.place(*id),
                 offset: self.offset(shift)?,
                 level: self.expression(level)?,
+                sees_own_write: true,
             },
             ExprKind::Position(axis) => OpKind::Position(*axis),
             ExprKind::Edge(edge) => OpKind::Context(*edge),

@@ -7,7 +7,8 @@
 //!
 //! Only entries remain. Their offsets are constants, and their temporaries are declared first.
 
-use std::rc::Rc;
+mod closures;
+mod sharing;
 
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,8 @@ use crate::limits;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
 use crate::stencil::*;
+use closures::{Binding, ClosureId, Closures, Origin, Target};
+use sharing::{Scope, Shared};
 
 pub fn inline(module: &Module) -> Result<Module, Vec<Diagnostic>> {
     let mut errors = Vec::new();
@@ -32,19 +35,22 @@ fn inline_entry(module: &Module, entry: &Function) -> Inlined<Function> {
     let mut inliner = Inliner {
         module,
         out: Builder::new(&entry.name, entry.kind, entry.span),
-        frames: vec![Frame { function: entry, bindings: FxHashMap::default(), parent: None }],
+        closures: Closures::new(module),
+        shared: None,
+        scopes: Vec::new(),
         calls: Vec::new(),
         layer: Layer::Control,
         shift: Offset::ZERO,
         depth: 0,
         work: 0,
     };
+    let mut frame = Frame { function: entry, bindings: FxHashMap::default() };
     for &param in &entry.params {
         let ValueInfo { ty, name, span } = entry.info(param).clone();
         let field = Target::Stored(inliner.out.param(ty, name, span));
-        inliner.frames[0].bindings.insert(param, Binding::Field(field, Offset::ZERO));
+        frame.bindings.insert(param, Binding::Field(field, Offset::ZERO));
     }
-    let body = inliner.nested(0, &entry.body)?;
+    let body = inliner.nested(&mut frame, &entry.body)?;
     body.into_iter().for_each(|op| inliner.out.push(op));
     Ok(inliner.out.finish())
 }
@@ -52,38 +58,39 @@ fn inline_entry(module: &Module, entry: &Function) -> Inlined<Function> {
 /// One activation of a function or of a lazy block.
 struct Frame<'m> {
     function: &'m Function,
-    bindings: FxHashMap<Value, Binding<'m>>,
-    /// For a lazy block, the frame that it was written in.
-    parent: Option<usize>,
+    bindings: FxHashMap<Value, Binding>,
 }
 
-#[derive(Clone)]
-enum Binding<'m> {
-    Scalar(Value),
-    Offset(Offset),
-    Field(Target<'m>, Offset),
-}
+impl Frame<'_> {
+    fn scalar(&self, value: Value) -> Value {
+        match self.bindings[&value] {
+            Binding::Scalar(scalar) => scalar,
+            _ => unreachable!("verified IR uses only scalars as operands"),
+        }
+    }
 
-#[derive(Clone)]
-enum Target<'m> {
-    Stored(Value),
-    /// A local belongs to the point at which it was declared, unless all points share it.
-    Local {
-        local: Value,
-        home: Option<Offset>,
-    },
-    Lazy {
-        frame: usize,
-        body: &'m Block,
-        span: Span,
-        calls: Rc<[Span]>,
-    },
+    fn field(&self, field: Value, offset: &OffsetExpr) -> (Target, Offset) {
+        match self.bindings[&field] {
+            Binding::Field(target, base) => (target, base + self.offset(offset)),
+            _ => unreachable!("verified IR accesses only fields"),
+        }
+    }
+
+    fn offset(&self, offset: &OffsetExpr) -> Offset {
+        offset.evaluate(|term| match self.bindings[&term] {
+            Binding::Offset(term) => term,
+            _ => unreachable!("verified IR adds only offsets"),
+        })
+    }
 }
 
 struct Inliner<'m> {
     module: &'m Module,
     out: Builder,
-    frames: Vec<Frame<'m>>,
+    closures: Closures<'m>,
+    shared: Option<Shared>,
+    /// The open blocks of the output, innermost last.
+    scopes: Vec<Scope>,
     /// The calls being expanded, outermost first.
     calls: Vec<Span>,
     layer: Layer,
@@ -95,20 +102,23 @@ struct Inliner<'m> {
 }
 
 impl<'m> Inliner<'m> {
-    fn nested(&mut self, frame: usize, block: &'m Block) -> Inlined<Block> {
+    fn nested(&mut self, frame: &mut Frame<'m>, block: &'m Block) -> Inlined<Block> {
         self.out.open();
+        self.scopes.push(Scope { serial: self.work, first_value: self.out.next_value() });
+        self.work += 1;
         self.block(frame, block)?;
+        self.scopes.pop();
         Ok(self.out.close())
     }
 
     /// Returns what the block yields.
-    fn block(&mut self, frame: usize, block: &'m Block) -> Inlined<Option<Binding<'m>>> {
+    fn block(&mut self, frame: &mut Frame<'m>, block: &'m Block) -> Inlined<Option<Binding>> {
         self.depth += 1;
         let mut last = None;
         for op in block {
             self.check_limits(op.span)?;
             last = self.op(frame, op)?;
-            self.frames[frame].bindings.extend(op.result.zip(last.clone()));
+            frame.bindings.extend(op.result.zip(last));
         }
         self.depth -= 1;
         Ok(last)
@@ -125,19 +135,18 @@ impl<'m> Inliner<'m> {
             let message =
                 format!("`{name}` has more than {limit} operations once calls are inlined");
             let at = self.calls.first().copied().unwrap_or(span);
-            let help =
-                "a call passed as an argument is repeated at each use; store it in a temporary";
+            let help = "a call is computed at each offset where it is read; assign it to a temporary field";
             return Err(Box::new(Diagnostic::error(Code::Limit, at, message).help(help)));
         }
         Ok(())
     }
 
-    fn op(&mut self, frame: usize, op: &'m Op) -> Inlined<Option<Binding<'m>>> {
+    fn op(&mut self, frame: &mut Frame<'m>, op: &'m Op) -> Inlined<Option<Binding>> {
         let target = match &op.kind {
             OpKind::Call { callee, arguments } => {
                 return self.call(frame, *callee, arguments, op.span);
             }
-            OpKind::Yield(value) => return Ok(Some(self.binding(frame, *value).clone())),
+            OpKind::Yield(value) => return Ok(Some(frame.bindings[value])),
             OpKind::Read { field, offset } | OpKind::ReadAt { field, offset, .. } => {
                 return self.read(frame, op, *field, offset);
             }
@@ -150,17 +159,15 @@ impl<'m> Inliner<'m> {
             | OpKind::Statement(_) => {
                 return self.compound(frame, op).map(|()| None);
             }
-            OpKind::Lazy(body) => {
-                Target::Lazy { frame, body, span: op.span, calls: self.calls.as_slice().into() }
-            }
+            OpKind::Lazy(body) => Target::Lazy(self.close(frame, body, op.span)),
             OpKind::Temp | OpKind::Local => self.declare(frame, op),
             _ => return Ok(self.copy(frame, op).map(Binding::Scalar)),
         };
         Ok(Some(Binding::Field(target, Offset::ZERO)))
     }
 
-    fn declare(&mut self, frame: usize, op: &Op) -> Target<'m> {
-        let function = self.frames[frame].function;
+    fn declare(&mut self, frame: &Frame, op: &Op) -> Target {
+        let function = frame.function;
         let value = op.result.expect("a declaration has a result");
         let ValueInfo { name, span, .. } = function.info(value).clone();
         let element = function.element(value);
@@ -172,14 +179,14 @@ impl<'m> Inliner<'m> {
     }
 
     /// Copies an operation that has neither blocks nor fields.
-    fn copy(&mut self, frame: usize, op: &Op) -> Option<Value> {
+    fn copy(&mut self, frame: &Frame, op: &Op) -> Option<Value> {
         let mut copy = op.clone();
-        copy.operands_mut().into_iter().for_each(|operand| *operand = self.scalar(frame, *operand));
+        copy.operands_mut().into_iter().for_each(|operand| *operand = frame.scalar(*operand));
         let Some(result) = op.result else {
             self.out.push(copy);
             return None;
         };
-        let ValueInfo { ty, name, .. } = self.frames[frame].function.info(result).clone();
+        let ValueInfo { ty, name, .. } = frame.function.info(result).clone();
         let value = self.out.define(copy.kind, ty, name, op.span);
         match op.kind {
             OpKind::Position(axis) if self.shift.0[axis] != 0 => {
@@ -191,18 +198,17 @@ impl<'m> Inliner<'m> {
         }
     }
 
-    fn compound(&mut self, frame: usize, op: &'m Op) -> Inlined<()> {
+    fn compound(&mut self, frame: &mut Frame<'m>, op: &'m Op) -> Inlined<()> {
         let outer = self.layer;
         let kind = match &op.kind {
             OpKind::If { condition, then, otherwise } => OpKind::If {
-                condition: self.scalar(frame, *condition),
+                condition: frame.scalar(*condition),
                 then: self.nested(frame, then)?,
                 otherwise: self.nested(frame, otherwise)?,
             },
-            OpKind::Repeat { count, body } => OpKind::Repeat {
-                count: self.scalar(frame, *count),
-                body: self.nested(frame, body)?,
-            },
+            OpKind::Repeat { count, body } => {
+                OpKind::Repeat { count: frame.scalar(*count), body: self.nested(frame, body)? }
+            }
             OpKind::Region(region) => {
                 self.layer = Layer::Sweep;
                 OpKind::Region(Box::new(Region {
@@ -228,44 +234,63 @@ impl<'m> Inliner<'m> {
 
     fn call(
         &mut self,
-        frame: usize,
+        frame: &Frame<'m>,
         callee: FunctionId,
         arguments: &[Argument],
         span: Span,
-    ) -> Inlined<Option<Binding<'m>>> {
+    ) -> Inlined<Option<Binding>> {
         let function = self.module.function(callee);
         let bound = arguments.iter().map(|argument| match argument {
-            Argument::Scalar(value) => self.binding(frame, *value).clone(),
-            Argument::Offset(offset) => Binding::Offset(self.offset(frame, offset)),
+            Argument::Scalar(value) => frame.bindings[value],
+            Argument::Offset(offset) => Binding::Offset(frame.offset(offset)),
             Argument::Field(field, offset) => {
-                let (target, offset) = self.field(frame, *field, offset);
+                let (target, offset) = frame.field(*field, offset);
                 Binding::Field(target, offset)
             }
         });
         let bindings = function.params.iter().copied().zip(bound).collect();
+        let mut frame = Frame { function, bindings };
         self.calls.push(span);
-        let result = self.activate(Frame { function, bindings, parent: None }, &function.body);
+        let result = if let FunctionKind::Function(_) = function.kind {
+            let closure = self.close(&frame, &function.body, span);
+            Some(Binding::Scalar(self.evaluate(closure)?))
+        } else {
+            self.block(&mut frame, &function.body)?
+        };
         self.calls.pop();
-        result
+        Ok(result)
     }
 
-    fn activate(&mut self, frame: Frame<'m>, body: &'m Block) -> Inlined<Option<Binding<'m>>> {
-        self.frames.push(frame);
-        let result = self.block(self.frames.len() - 1, body);
-        self.frames.pop();
-        result
+    fn close(&mut self, frame: &Frame<'m>, body: &'m Block, span: Span) -> ClosureId {
+        let origin = Origin { span, calls: self.calls.clone() };
+        self.closures.intern(frame.function, body, &frame.bindings, origin)
+    }
+
+    /// Emits the body of a closure, and returns what it yields.
+    fn expand(&mut self, id: ClosureId) -> Inlined<Value> {
+        let closure = self.closures.get(id);
+        let (body, bindings) = (closure.body, closure.bindings.iter().copied().collect());
+        let mut frame = Frame { function: closure.function, bindings };
+        let outer = std::mem::replace(&mut self.calls, closure.origin.calls.clone());
+        let Some(Binding::Scalar(result)) = self.block(&mut frame, body)? else {
+            unreachable!("verified IR yields a scalar");
+        };
+        self.calls = outer;
+        Ok(result)
     }
 
     fn read(
         &mut self,
-        frame: usize,
+        frame: &Frame,
         op: &Op,
         field: Value,
         offset: &OffsetExpr,
-    ) -> Inlined<Option<Binding<'m>>> {
-        let (target, offset) = self.field(frame, field, offset);
+    ) -> Inlined<Option<Binding>> {
+        let (target, offset) = frame.field(field, offset);
         let level = match op.kind {
-            OpKind::ReadAt { level, .. } => Some(self.scalar(frame, level)),
+            OpKind::ReadAt { level, sees_own_write, .. } => {
+                Some((frame.scalar(level), sees_own_write))
+            }
             _ => None,
         };
         if level.is_some() && !matches!(target, Target::Stored(_)) {
@@ -276,21 +301,19 @@ impl<'m> Inliner<'m> {
             );
             return Err(self.located(error.help("assign the value to a temporary field first")));
         }
-        if let Target::Lazy { frame: parent, body, calls, .. } = target {
-            let function = self.frames[parent].function;
-            let outer = (self.shift, std::mem::replace(&mut self.calls, calls.to_vec()));
-            self.shift = self.shift + offset;
-            let frame = Frame { function, bindings: FxHashMap::default(), parent: Some(parent) };
-            let result = self.activate(frame, body);
-            (self.shift, self.calls) = outer;
-            return result;
+        if let Target::Lazy(closure) = target {
+            let outer = self.shift;
+            self.shift = outer + offset;
+            let result = self.evaluate(closure)?;
+            self.shift = outer;
+            return Ok(Some(Binding::Scalar(result)));
         }
-        let (field, mut at) = self.place(&target, offset, op.span)?;
+        let (field, mut at) = self.place(target, offset, op.span)?;
         let kind = match level.filter(|_| self.out.function().axes(field).has(Axis::K)) {
-            Some(level) => {
+            Some((level, sees_own_write)) => {
                 // An absolute level does not move with the point.
                 at.0[Axis::K] = offset.k();
-                OpKind::ReadAt { field, offset: at.into(), level }
+                OpKind::ReadAt { field, offset: at.into(), level, sees_own_write }
             }
             None => OpKind::Read { field, offset: at.into() },
         };
@@ -300,14 +323,14 @@ impl<'m> Inliner<'m> {
 
     fn write(
         &mut self,
-        frame: usize,
+        frame: &Frame,
         field: Value,
         offset: &OffsetExpr,
         value: Value,
         span: Span,
     ) -> Inlined<()> {
-        let (target, offset) = self.field(frame, field, offset);
-        let (field, at) = self.place(&target, offset, span)?;
+        let (target, offset) = frame.field(field, offset);
+        let (field, at) = self.place(target, offset, span)?;
         if at.k() != 0 {
             let name = self.out.function().name_of(field);
             let message = format!("`{name}` is written at a vertical offset");
@@ -316,15 +339,15 @@ impl<'m> Inliner<'m> {
                 .help("write the current level, and move the region's bounds instead");
             return Err(self.located(error));
         }
-        self.out.write(field, at, self.scalar(frame, value), span);
+        self.out.write(field, at, frame.scalar(value), span);
         Ok(())
     }
 
     /// The field and the offset that an access ends up with.
-    fn place(&self, target: &Target, offset: Offset, span: Span) -> Inlined<(Value, Offset)> {
+    fn place(&self, target: Target, offset: Offset, span: Span) -> Inlined<(Value, Offset)> {
         let function = self.out.function();
         let at = offset + self.shift;
-        let error = match *target {
+        let error = match target {
             _ if !at.is_within_limit() => Diagnostic::error(
                 Code::Limit,
                 span,
@@ -340,48 +363,18 @@ impl<'m> Inliner<'m> {
                 Diagnostic::error(Code::LocalAtOffset, span, message)
                     .help("a local has a value only at its own point; use a temporary field")
             }
-            Target::Lazy { span: argument, .. } => Diagnostic::error(
+            Target::Lazy(closure) => Diagnostic::error(
                 Code::WriteToValue,
                 span,
                 "this assigns to an argument that is no field",
             )
-            .related(argument, "the argument is computed here"),
+            .related(self.closures.get(closure).origin.span, "the argument is computed here")
+            .help("pass a field, or assign the value to a temporary field and pass that"),
         };
         Err(self.located(error))
     }
 
     fn located(&self, error: Diagnostic) -> Box<Diagnostic> {
         Box::new(error.called_from(&self.calls))
-    }
-
-    fn binding(&self, mut frame: usize, value: Value) -> &Binding<'m> {
-        loop {
-            if let Some(binding) = self.frames[frame].bindings.get(&value) {
-                return binding;
-            }
-            frame = self.frames[frame].parent.expect("verified IR defines a value before its use");
-        }
-    }
-
-    fn scalar(&self, frame: usize, value: Value) -> Value {
-        match self.binding(frame, value) {
-            Binding::Scalar(scalar) => *scalar,
-            _ => unreachable!("verified IR uses only scalars as operands"),
-        }
-    }
-
-    fn field(&self, frame: usize, field: Value, offset: &OffsetExpr) -> (Target<'m>, Offset) {
-        match self.binding(frame, field) {
-            Binding::Field(target, base) => (target.clone(), *base + self.offset(frame, offset)),
-            _ => unreachable!("verified IR accesses only fields"),
-        }
-    }
-
-    fn offset(&self, frame: usize, offset: &OffsetExpr) -> Offset {
-        let term = |&(factor, term): &(i32, Value)| match self.binding(frame, term) {
-            Binding::Offset(term) => term.times(factor),
-            _ => unreachable!("verified IR adds only offsets"),
-        };
-        offset.terms.iter().map(term).fold(offset.constant, |sum, term| sum + term)
     }
 }
