@@ -5,10 +5,10 @@ use std::path::Path;
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
-use super::findings::Findings;
+use super::findings::{Findings, suggest};
 use super::json::{Document, Json, Kind};
 use super::tree::{Global, GlobalValue};
 
@@ -36,7 +36,15 @@ pub fn apply(
             Diagnostic::error(Code::InvalidConfig, root.span(), "no object named \"globals\"");
         return findings.refuse(error.help(r#"a config file reads `{"globals": {"order": 4}}`"#));
     };
-    let values: FxHashMap<_, _> = values.collect();
+    let values: Vec<_> = values.collect();
+    // One file may serve several sources, so a name that this one lacks is no error.
+    let known: FxHashSet<_> = globals.iter().map(|global| global.name.as_str()).collect();
+    for (name, json) in values.iter().filter(|(name, _)| !known.contains(name)) {
+        let message = format!("there is no global `{}` to set", name.escape_debug());
+        let warning = Diagnostic::warning(Code::UnknownGlobal, json.key_span(), message);
+        findings.add(suggest(warning, name, known.iter().copied()));
+    }
+    let values: FxHashMap<_, _> = values.into_iter().collect();
     for global in globals {
         let Some(&json) = values.get(global.name.as_str()) else { continue };
         match convert(json, &global.value) {

@@ -14,9 +14,16 @@ pub enum Kind {
     Object(Vec<(String, usize)>),
 }
 
+struct Value {
+    kind: Kind,
+    span: Span,
+    /// The same as `span`, unless it is a member of an object.
+    key_span: Span,
+}
+
 pub struct Document {
     /// The root comes first.
-    values: Vec<(Kind, Span)>,
+    values: Vec<Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,12 +49,17 @@ impl Document {
 
 impl<'a> Json<'a> {
     pub fn kind(self) -> &'a Kind {
-        &self.document.values[self.index].0
+        &self.document.values[self.index].kind
     }
 
     /// Of an array or object, only the opening bracket.
     pub fn span(self) -> Span {
-        self.document.values[self.index].1
+        self.document.values[self.index].span
+    }
+
+    /// Of its key, if it is a member of an object.
+    pub fn key_span(self) -> Span {
+        self.document.values[self.index].key_span
     }
 
     pub fn entries(self) -> Option<impl Iterator<Item = (&'a str, Json<'a>)>> {
@@ -69,7 +81,7 @@ struct Reader<'a> {
     file: FileId,
     text: &'a str,
     at: usize,
-    values: Vec<(Kind, Span)>,
+    values: Vec<Value>,
 }
 
 type Read<T = ()> = Result<T, &'static str>;
@@ -77,9 +89,9 @@ type Read<T = ()> = Result<T, &'static str>;
 impl<'a> Reader<'a> {
     fn document(&mut self) -> Read {
         let mut open = Vec::new();
-        self.value(&mut open)?;
+        self.value(None, &mut open)?;
         while let Some(&container) = open.last() {
-            let (closer, is_empty, separator) = match &self.values[container].0 {
+            let (closer, is_empty, separator) = match &self.values[container].kind {
                 Kind::Array(elements) => (']', elements.is_empty(), "`,` or `]`"),
                 Kind::Object(entries) => ('}', entries.is_empty(), "`,` or `}`"),
                 _ => unreachable!("only containers are open"),
@@ -91,14 +103,14 @@ impl<'a> Reader<'a> {
             if !is_empty && !self.eat(',') {
                 return Err(separator);
             }
-            let key = if closer == '}' { self.key()? } else { String::new() };
+            let (key, key_span) = (closer == '}').then(|| self.key()).transpose()?.unzip();
             let index = self.values.len();
-            match &mut self.values[container].0 {
+            match &mut self.values[container].kind {
                 Kind::Array(elements) => elements.push(index),
-                Kind::Object(entries) => entries.push((key, index)),
+                Kind::Object(entries) => entries.extend(key.map(|key| (key, index))),
                 _ => {}
             }
-            self.value(&mut open)?;
+            self.value(key_span, &mut open)?;
         }
         if self.rest().is_empty() { Ok(()) } else { Err("the end of the file") }
     }
@@ -116,8 +128,9 @@ impl<'a> Reader<'a> {
         is_next
     }
 
-    fn key(&mut self) -> Read<String> {
-        let key = self.string()?;
+    fn key(&mut self) -> Read<(String, Span)> {
+        let start = self.text.len() - self.rest().len();
+        let key = (self.string()?, Span::new(self.file, start..self.at));
         if self.eat(':') { Ok(key) } else { Err("`:`") }
     }
 
@@ -129,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a scalar, or opens a container.
-    fn value(&mut self, open: &mut Vec<usize>) -> Read {
+    fn value(&mut self, key_span: Option<Span>, open: &mut Vec<usize>) -> Read {
         let (rest, start) = (self.rest(), self.at);
         let kind = if rest.starts_with('"') {
             Kind::String(self.string()?)
@@ -148,7 +161,8 @@ impl<'a> Reader<'a> {
             self.at += word.len();
             kind
         };
-        self.values.push((kind, Span::new(self.file, start..self.at)));
+        let span = Span::new(self.file, start..self.at);
+        self.values.push(Value { kind, span, key_span: key_span.unwrap_or(span) });
         Ok(())
     }
 }

@@ -41,15 +41,12 @@ impl<'a> Json<'a> {
         keys: &[&'static str],
         what: &str,
     ) -> Read<(&'static str, Json<'a>)> {
-        let mut found = None;
         for &key in keys {
-            if let Some(value) = self.optional(key)?
-                && let Some((other, _)) = found.replace((key, value))
-            {
-                return invalid(self.span(), format!("this object has both `{other}` and `{key}`"));
+            if let Some(value) = self.optional(key)? {
+                return Ok((key, value));
             }
         }
-        found.map_or_else(|| invalid(self.span(), format!("expected {what}")), Ok)
+        invalid(self.span(), format!("expected {what}"))
     }
 
     pub(super) fn list(self, key: &str) -> Read<Vec<Json<'a>>> {

@@ -4,6 +4,7 @@
 mod binary;
 mod message;
 mod read;
+mod schema;
 mod write;
 
 use std::path::Path;
@@ -48,9 +49,13 @@ fn check(
     findings: &mut Findings,
 ) -> Option<Program> {
     let as_json = |bytes: Vec<u8>| match binary::is_binary(&bytes) {
-        true => binary::decode(&bytes)
+        true => binary::decode(bytes)
             .map(String::into_bytes)
-            .ok_or_else(|| std::io::Error::other("it is binary SIR that is damaged or cut short")),
+            .map_err(|_| std::io::Error::other("it is binary SIR that is damaged or cut short")),
+        // A field that starts with a line feed is a stencil in the binary form of that release.
+        false if bytes.starts_with(b"\n") && bytes.contains(&0x12) => Err(std::io::Error::other(
+            format!("it is binary SIR of dawn 0.0.1, and {}", schema::VERSIONS),
+        )),
         false => Ok(bytes),
     };
     let file = files.read_through(path, Span::NONE, findings, as_json)?;
@@ -64,7 +69,8 @@ fn check(
             );
         }
     };
-    let sir = read::sir(document.root()).map_err(|fault| findings.add(*fault)).ok()?;
+    let sir = schema::check(document.root()).and_then(|()| read::sir(document.root()));
+    let sir = sir.map_err(|fault| findings.add(*fault)).ok()?;
     let mut checker = Checker::new(options.precision, findings);
     sir.blocks.iter().for_each(|block| checker.block(block, false));
     for global in &mut checker.program.globals {

@@ -62,6 +62,8 @@ codes! {
         WarningDirective = "warning-directive",
         /// A schedule file names a stencil or field that the program lacks.
         StaleSchedule = "stale-schedule",
+        /// A config file names a global that the program lacks.
+        UnknownGlobal = "unknown-global",
         /// `foehn gtclang` does not know an option, or does not write the file that it asks for.
         IgnoredOption = "ignored-option",
         /// The C compiler has no OpenMP, so the code runs on one thread.

@@ -112,6 +112,9 @@ impl Reader {
                 .map_or_else(|| invalid(name.span(), "unknown type"), Ok)?,
             (_, builtin) => builtin_type(builtin)?,
         };
+        if let Some(op) = node.optional("op")?.filter(|op| !matches!(op.as_str(), Some("=" | ""))) {
+            return invalid(op.span(), "a declaration takes its value with `=`");
+        }
         let values = self.children(node, "init_list")?;
         let shape = match node.int("dimension")? {
             0 => Shape::Plain,
@@ -276,8 +279,12 @@ impl Reader {
         }
         let plane = node.optional("cartesian_offset")?;
         let horizontal = |key| plane.map_or(Ok(0), |plane| plane.int(key));
-        let distances =
-            [horizontal("i_offset")?, horizontal("j_offset")?, node.int("vertical_shift")?];
+        let vertical = node.optional("vertical_shift")?.or(node.optional("vertical_offset")?);
+        let distances = [
+            horizontal("i_offset")?,
+            horizontal("j_offset")?,
+            vertical.map_or(Ok(0), Json::number)?,
+        ];
         let axes = Axis::ALL.into_iter().filter(|&axis| distances[axis] != 0);
         let mut arguments: Vec<_> = axes
             .map(|axis| plus(Expr { kind: ExprKind::Axis(axis), span }, distances[axis]))
