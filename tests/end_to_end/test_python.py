@@ -3,7 +3,9 @@
 import copy
 import sys
 import threading
+import types
 import typing
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -134,6 +136,35 @@ def test_errors_name_the_field(hdiff, name, array, error, words):
     assert still_held == held
 
 
+@pytest.mark.parametrize("name", ["phi", "out"])
+def test_a_mask_is_refused_unless_it_hides_nothing(hdiff, name):
+    op, fields = hdiff(SIZE), dict(zip(["phi", "coeff", "out"], noise(3)))
+    masked = fields[name] = np.ma.array(fields[name], mask=np.zeros(SIZE, bool))
+    masked[5, 5, 2] = np.ma.masked
+    with pytest.raises(ValueError, match=f"field `{name}` has masked elements"):
+        op.run(**fields)
+    labelled = types.SimpleNamespace(dims=("k", "j", "i"), data=masked.T)
+    with pytest.raises(ValueError, match=f"field `{name}` has masked elements"):
+        op.run(**fields | {name: labelled})
+    assert np.array_equal(np.asarray(fields["out"]), noise(3)[2])
+    masked.mask = False
+    op.run(**fields)
+    assert np.array_equal(fields["out"], diffused(*noise(3)))
+
+
+def test_a_masked_scalar_is_refused(mixed):
+    with pytest.raises(ValueError, match="`scale` holds one float64, not a masked value"):
+        mixed(SIZE).set_scale(np.ma.masked)
+
+
+def test_subclasses_and_other_buffers_run_in_place(hdiff, tmp_path):
+    phi, coeff, out = noise(3)
+    mapped = np.memmap(tmp_path / "phi", "f8", "w+", shape=SIZE)
+    mapped[...] = phi
+    hdiff(SIZE).run(mapped, coeff, memoryview(out))
+    assert np.array_equal(out, diffused(*noise(3)))
+
+
 def test_bad_domains_and_copies_are_refused(hdiff):
     for arguments, words in [
         ({"size": (6, 9, 1)}, "the size along i is 6"),
@@ -148,7 +179,6 @@ def test_bad_domains_and_copies_are_refused(hdiff):
 
 
 def test_other_threads_run_meanwhile(hdiff):
-    """An object is busy only inside the library, so to find it busy one must hold the GIL then."""
     size = (128, 128, 32)
     op, fields, refusals = hdiff(size), noise(3, size), []
 
@@ -167,6 +197,25 @@ def test_other_threads_run_meanwhile(hdiff):
     for thread in threads:
         thread.join()
     assert refusals and "running on another thread" in refusals[0]
+
+
+def test_an_object_is_held_from_the_first_look_at_its_arguments(hdiff):
+    """So no GIL is needed to keep another thread from its scratch memory."""
+    op, (phi, coeff, out) = hdiff(SIZE), noise(3)
+
+    class Interrupting:
+        dims = ("i", "j", "k")
+
+        @property
+        def data(self):
+            with ThreadPoolExecutor() as pool:
+                refusals.append(pool.submit(op.run, *noise(3)).exception())
+            return phi
+
+    refusals = []
+    op.run(Interrupting(), coeff, out)
+    assert refusals and all("running on another thread" in str(it) for it in refusals)
+    assert np.array_equal(out, diffused(*noise(3)))
 
 
 def test_awkward_names_and_a_rebuilt_library(foehn, tmp_path):

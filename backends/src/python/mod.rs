@@ -86,9 +86,7 @@ class {class}(_Stencil):
         """Runs once, in place, on arrays indexed [i, j, k].
 
 {docs}        """
-        _arrays = ({tuple})
-        if _status := self._run(self._handle, _API, _ctypes.py_object(_arrays)):
-            self._recover(_status, _arrays)
+        self._run_on(({tuple}))
 "#
     );
     for (scalar, member) in signature.scalars.iter().zip(&interface.scalars) {

@@ -1,16 +1,19 @@
 from __future__ import annotations
 
+import builtins as _builtins
 import ctypes as _ctypes
 import functools as _functools
 import operator as _operator
 import os as _os
+import threading as _threading
 import typing as _typing
 
 import numpy as _np
 
 _Run = _typing.TypeVar("_Run", bound=_typing.Callable[..., None])
 _Halo = _typing.Sequence[_typing.Union[int, _typing.Sequence[int]]]  # noqa: UP007
-_UNSUITABLE, _BUSY, _NO_MEMORY = -1, -2, 1
+_UNSUITABLE, _NO_MEMORY = -1, 1
+_BUSY = "this object is running on another thread; give each thread its own"
 _CACHE_LINE = 64
 
 
@@ -55,10 +58,11 @@ _Array = _typing.Union[_np.ndarray, _Labelled]  # noqa: UP007
 # The library reads arrays through these, which is much faster than describing them from here.
 _PYTHON_FUNCTIONS = (
     "PyTuple_GetItem PyObject_GetBuffer PyBuffer_Release PyErr_Clear "
-    "PyEval_SaveThread PyEval_RestoreThread"
+    "PyEval_SaveThread PyEval_RestoreThread PyObject_Type Py_DecRef"
 )
-_API = (_ctypes.c_void_p * 6)(
-    *(_ctypes.cast(_ctypes.pythonapi[f], _ctypes.c_void_p) for f in _PYTHON_FUNCTIONS.split())
+_API = (_ctypes.c_void_p * 9)(
+    *(_ctypes.cast(_ctypes.pythonapi[f], _ctypes.c_void_p) for f in _PYTHON_FUNCTIONS.split()),
+    _builtins.id(_np.ndarray),
 )
 
 
@@ -118,6 +122,8 @@ class _Stencil:
         if len(dims) != 3 or len({*dims}) != 3:
             raise ValueError(f"dims must be three names, for i, j and k, not {dims!r}")
         self._dims = dict(zip("ijk", dims))
+        # It guards the scratch memory, the scalars and the message, with or without a GIL.
+        self._lock = _threading.Lock()
         create = self._function("create", _ctypes.c_void_p)
         self._destroy = self._function("destroy", None)
         self._handle = _ctypes.c_void_p(create(_ctypes.byref(domain)))
@@ -156,8 +162,11 @@ class _Stencil:
         if mask is not None:
             array = _as_array(field, _unlabelled(field, mask, self._dims))
             described = _ctypes.byref(_Mask(array.ctypes.data, 1, array.shape, array.strides))
-        if status := self._function("use_columns", _ctypes.c_int)(self._handle, described):
-            raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
+        if self._lock.locked():
+            raise ValueError(_BUSY)
+        with self._lock:
+            if status := self._function("use_columns", _ctypes.c_int)(self._handle, described):
+                raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
 
     def _function(self, suffix: str, result: _typing.Any) -> _typing.Any:
         function = self._library[f"{self._name}_{suffix}"]
@@ -170,6 +179,8 @@ class _Stencil:
         )
 
     def _set(self, name: str, dtype: str, value: float) -> None:
+        if _is_masked(value):
+            raise ValueError(f"`{name}` holds one {dtype}, not a masked value")
         try:
             number = _np.array(value).astype(dtype, casting="same_kind")
         except TypeError:
@@ -177,24 +188,36 @@ class _Stencil:
         if number.ndim or (number.dtype.kind != "f" and number != value):
             raise ValueError(f"`{name}` holds one {dtype}, not {value!r}")
         argument = _c_type(dtype).from_buffer_copy(number.tobytes())
-        self._function(f"set_{name}", None)(self._handle, argument)
+        with self._lock:
+            self._function(f"set_{name}", None)(self._handle, argument)
 
     def _get(self, name: str, dtype: str) -> _typing.Any:
-        value = self._function(f"get_{name}", _c_type(dtype))(self._handle)
+        with self._lock:
+            value = self._function(f"get_{name}", _c_type(dtype))(self._handle)
         return _np.frombuffer(bytes(_c_type(dtype)(value)), dtype)[0].item()
 
-    def _recover(self, status: int, arrays: tuple[_typing.Any, ...]) -> None:
-        """Runs on arrays that the library could not take as they were, or says what is wrong."""
-        if status == _UNSUITABLE:
-            plain = tuple(
-                _as_array(field, _unlabelled(field, array, self._dims))
-                for field, array in zip(self._fields, arrays)
-            )
-            status = self._run(self._handle, _API, _ctypes.py_object(plain))
-        if status == _BUSY:
-            raise RuntimeError("this object is running on another thread; give each thread its own")
-        if status:
-            raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
+    def _run_on(self, arrays: tuple[_typing.Any, ...]) -> None:
+        # Two threads that pass this test at once take turns at the lock.
+        if self._lock.locked():
+            raise RuntimeError(_BUSY)
+        with self._lock:
+            status = self._run(self._handle, _API, _ctypes.py_object(arrays))
+            if status == _UNSUITABLE:
+                # The library takes only plain arrays. This makes such views, or says what is wrong.
+                plain = _ctypes.py_object(self._plain(arrays))
+                status = self._run(self._handle, _API, plain)
+            if status:
+                raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
+
+    def _plain(self, arrays: tuple[_typing.Any, ...]) -> tuple[_np.ndarray, ...]:
+        return tuple(
+            _as_array(field, _unlabelled(field, array, self._dims))
+            for field, array in zip(self._fields, arrays)
+        )
+
+
+def _is_masked(array: object) -> bool:
+    return hasattr(array, "mask") and bool(_np.ma.is_masked(array))
 
 
 def _c_type(dtype: str) -> _typing.Any:
@@ -225,7 +248,16 @@ def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
     """A view that the library accepts. Never a copy."""
     where = f"field `{field.name}`"
     if not isinstance(array, _np.ndarray):
-        raise TypeError(f"{where} must be a NumPy array or a DataArray, not {type(array).__name__}")
+        try:
+            array = _np.asarray(_builtins.memoryview(array))
+        except (TypeError, ValueError, _builtins.BufferError):
+            kind = type(array).__name__
+            raise TypeError(f"{where} must be a NumPy array or a DataArray, not {kind}") from None
+    if _is_masked(array):
+        raise ValueError(
+            f"{where} has masked elements, and a stencil would take what lies under the mask for "
+            "data; pass `array.filled(numpy.nan)`, or `array.data` if that is meant"
+        )
     if array.dtype != _np.dtype(field.dtype):
         raise TypeError(f"{where} must hold {field.dtype}, not {array.dtype}")
     is_padded = array.ndim == 3 and all(

@@ -17,9 +17,12 @@ typedef struct foehn_py_api {
   void (*clear_error)(void);
   void *(*release_gil)(void);
   void (*acquire_gil)(void *state);
+  void *(*type_of)(void *object);
+  void (*release)(void *object);
+  void *ndarray;
 } foehn_py_api;
 
-enum { FOEHN_PY_UNSUITABLE = -1, FOEHN_PY_BUSY = -2, FOEHN_PY_STRIDED = 0x1c, FOEHN_PY_WRITABLE = 1 };
+enum { FOEHN_PY_UNSUITABLE = -1, FOEHN_PY_STRIDED = 0x1c, FOEHN_PY_WRITABLE = 1 };
 
 FOEHN_INLINE bool foehn_py_field(const foehn_param *param, const foehn_py_buffer *buffer, foehn_field *field) {
   static const char *const codes[] = {"", "?", "h", "il", "lq", "e", "f", "d"};
@@ -43,14 +46,19 @@ FOEHN_INLINE bool foehn_py_field(const foehn_param *param, const foehn_py_buffer
   return true;
 }
 
-/* `core` starts the stencil's object. `buffers` and `fields` have room for every field. */
+/* `core` starts the stencil's object. `buffers` and `fields` have room for every field. The module
+   holds the object's lock. */
 FOEHN_STATIC int foehn_py_run(foehn_core *core, const foehn_signature *signature, const bool *is_written,
                               int (*run)(void *, const foehn_field *), const foehn_py_api *api, void *tuple,
                               foehn_py_buffer *buffers, foehn_field *fields) {
-  int held = 0, status = core->is_busy ? FOEHN_PY_BUSY : 0;
+  int held = 0, status = 0;
   for (int f = 0; f < signature->field_count && status == 0; f++) {
     const int flags = FOEHN_PY_STRIDED | (is_written[f] ? FOEHN_PY_WRITABLE : 0);
-    if (api->get_buffer(api->tuple_item(tuple, f), &buffers[f], flags) != 0) {
+    void *const array = api->tuple_item(tuple, f), *const type = api->type_of(array);
+    /* Any other type may hold what its buffer does not show, such as a mask. */
+    const bool is_plain = type == api->ndarray;
+    api->release(type);
+    if (!is_plain || api->get_buffer(array, &buffers[f], flags) != 0) {
       api->clear_error();
       status = FOEHN_PY_UNSUITABLE;
     } else if (!foehn_py_field(&signature->fields[f], &buffers[held++], &fields[f])) {
@@ -58,12 +66,9 @@ FOEHN_STATIC int foehn_py_run(foehn_core *core, const foehn_signature *signature
     }
   }
   if (status == 0) {
-    void *state;
-    core->is_busy = true;
-    state = api->release_gil();
+    void *const state = api->release_gil();
     status = run(core, fields);
     api->acquire_gil(state);
-    core->is_busy = false;
   }
   while (held > 0) api->release_buffer(&buffers[--held]);
   return status;
