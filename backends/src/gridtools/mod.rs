@@ -106,6 +106,10 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
             code,
             "static_assert(::foehn::detail::holds<{ty}, {element}>, \"field `{shown}` must be a SID over {element} in memory\");"
         );
+        emit!(
+            code,
+            "static_assert(::foehn::detail::dimensions_of<{ty}>::are_numbered, \"field `{shown}` has named dimensions; rename them to 0, 1 and 2\");"
+        );
         if signature.writes(index) || exchange.is_some_and(|it| it.fills(index)) {
             let how = if signature.writes(index) { "is written" } else { "has its halo filled" };
             emit!(
@@ -116,7 +120,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         let (axes, tag) =
             (commas(field.axes.0.map(|has| has.to_string())), c::type_tag(field.element));
         described.push(format!(
-            "::foehn::detail::describe<{axes}>({}, {tag}, foehn_domain_, \"{shown}\")",
+            "::foehn::detail::field_of<{axes}>({}, {tag}, foehn_domain_, \"{shown}\")",
             fields[index]
         ));
     }

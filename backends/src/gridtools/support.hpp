@@ -119,3 +119,59 @@ inline void check(const char* error) {
 }  // namespace detail
 }  // namespace foehn
 #endif
+
+// This has a guard of its own, since a program may also include a header of release 0.1.0.
+#ifndef FOEHN_GRIDTOOLS_2
+#define FOEHN_GRIDTOOLS_2
+#include <tuple>
+
+namespace foehn::detail {
+
+template <class Key>
+constexpr int dimension_number = -1;
+
+template <gridtools::int_t N>
+constexpr int dimension_number<gridtools::integral_constant<gridtools::int_t, N>> = N;
+
+template <class Keys>
+struct dimensions;
+
+template <template <class...> class List, class... Keys>
+struct dimensions<List<Keys...>> {
+  static constexpr bool are_numbered = ((dimension_number<Keys> >= 0) && ...);
+
+  /// Whether nothing varies along any dimension after the third.
+  template <class Sid>
+  static bool are_three([[maybe_unused]] Sid& sid) { return (is_covered<Keys>(sid) && ...); }
+
+  template <class Key, class Sid>
+  static bool is_covered([[maybe_unused]] Sid& sid) {
+    namespace gt = gridtools;
+    if constexpr (dimension_number<Key> >= 3) {
+      const auto strides = gt::sid::get_strides(sid);
+      const auto lower = gt::sid::get_lower_bounds(sid);
+      const auto upper = gt::sid::get_upper_bounds(sid);
+      return gt::sid::get_stride<Key>(strides) == 0 ||
+             (gt::at_key_with_default<Key, gt::integral_constant<int, 0>>(lower) == 0 &&
+              gt::at_key_with_default<Key, gt::integral_constant<int, 0>>(upper) == 1);
+    } else {
+      return true;
+    }
+  }
+};
+
+template <class Sid, bool = std::is_pointer_v<ptr_of<Sid>>>
+struct dimensions_of : dimensions<std::tuple<>> {};
+
+template <class Sid>
+struct dimensions_of<Sid, true> : dimensions<gridtools::get_keys<gridtools::sid::strides_type<std::remove_reference_t<Sid>>>> {};
+
+template <bool I, bool J, bool K, class Sid>
+foehn_field field_of(Sid& sid, foehn_type type, const foehn_domain& domain, const char* name) {
+  if (!dimensions_of<Sid>::are_three(sid))
+    throw std::invalid_argument(std::string("field `") + name + "` has more than three dimensions; mask the others, or give them length 1");
+  return describe<I, J, K>(sid, type, domain, name);
+}
+
+}  // namespace foehn::detail
+#endif

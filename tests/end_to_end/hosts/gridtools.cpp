@@ -235,6 +235,19 @@ void check_refusals() {
   CHECK(throws("the size along j is 6", [] { foehn_generated::hdiff(foehn::domain(9, 6, 1)); }));
 }
 
+void check_four_dimensions() {
+  foehn_generated::hdiff hdiff(foehn::domain(ALONG_I, ALONG_J, NK));
+  const auto phi = store<ifirst>(1), coeff = store<ifirst>(2), out = store<ifirst>(3);
+  const auto make = gt::storage::builder<ifirst>.type<double>().initializer([](int i, int j, int k, int) { return noise(1)(i, j, k); });
+  static double plain[NI][NJ][NK][2];
+  CHECK(throws("field `phi` has more than three dimensions", [&] { hdiff.run(make.dimensions(NI, NJ, NK, 2)(), coeff, out); }));
+  CHECK(throws("field `out` has more than three dimensions", [&] { hdiff.run(phi, coeff, plain); }));
+  hdiff.run(make.dimensions(NI, NJ, NK, 1)(), coeff, out);
+  CHECK(same(out->const_host_view(), plain_hdiff));
+  hdiff.run(make.dimensions(NI, NJ, NK, 2).selector<1, 1, 1, 0>()(), coeff, out);
+  CHECK(same(out->const_host_view(), plain_hdiff));
+}
+
 int main() {
   const auto grid = st::make_grid(ALONG_I, ALONG_J, NK);
   const auto diffused = store<kfirst>(3), advected = store<kfirst>(4);
@@ -245,5 +258,6 @@ int main() {
   check_layout<kfirst>(diffused, advected);
   check_other_sids();
   check_refusals();
+  check_four_dimensions();
   std::puts("passed");
 }
