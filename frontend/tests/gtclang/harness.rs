@@ -107,9 +107,12 @@ impl Program {
     pub fn run(&self) -> Outcome {
         let outcome = run(&self.module(), &self.scalars);
         let (translation, sources) = translate(&self.main, &self.options);
-        let mut saved = named("main.sir", sir::write(&translation, "main.cpp", &sources).unwrap());
-        saved.options.precision = self.options.precision;
-        assert_eq!(run(&saved.module(), &self.scalars), outcome, "through SIR");
+        let json = sir::write(&translation, "main.cpp", &sources).unwrap().into_bytes();
+        for content in [json, sir::write_binary(&translation, "main.cpp", &sources).unwrap()] {
+            let mut saved = named("main.sir", content);
+            saved.options.precision = self.options.precision;
+            assert_eq!(run(&saved.module(), &self.scalars), outcome, "through SIR");
+        }
         outcome
     }
 }

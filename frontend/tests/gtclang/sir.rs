@@ -70,6 +70,77 @@ fn keys_may_be_in_camel_case_and_zeros_absent() {
 }
 
 #[test]
+fn the_releases_of_dawn_have_another_key_for_a_vertical_offset() {
+    for key in ["vertical_offset", "verticalOffset"] {
+        check(access("x", json!({ key: -1 })), |p| p.at(0, 0, -1).x());
+    }
+}
+
+#[track_caller]
+fn refusal(content: impl AsRef<[u8]>) -> String {
+    let program = named("main.sir", content);
+    let (translation, _) = translate(&program.main, &program.options);
+    let [error] = &translation.diagnostics[..] else { panic!("{:?}", translation.diagnostics) };
+    [std::slice::from_ref(&error.message), &error.help].concat().join("; ")
+}
+
+#[test]
+fn no_key_is_passed_over() {
+    for (keys, words) in [
+        (json!({ "vertical_shfit": 1 }), "did you mean `vertical_shift`?"),
+        (json!({ "cartesian_offset": { "k_offset": 1 } }), "`k_offset` is not a key"),
+        (json!({ "offset": [0, 0, 1] }), "dawn 0.0.2 and later"),
+        (json!({ "vertical_offset": 1, "vertical_shift": 2 }), "has both"),
+        (json!({ "cartesian_offset": {}, "zero_offset": {} }), "has both"),
+    ] {
+        let said = refusal(document(access("x", keys)).to_string());
+        assert!(said.contains(words), "{said}");
+    }
+    let notes = json!({ "ID": 7, "loc": { "Line": 1 }, "data": { "accessID": 3 } });
+    check(access("x", notes), |p| p.x());
+}
+
+/// A field of protobuf's wire format that has a length, here of less than 128 bytes.
+fn sized(number: u8, parts: &[&[u8]]) -> Vec<u8> {
+    let content = parts.concat();
+    assert!(content.len() < 128);
+    [&[number << 3 | 2, content.len() as u8], &content[..]].concat()
+}
+
+/// `a = x` on all but the top level, encoded by dawn's numbers. `more` goes into the read of `x`.
+fn wire(more: &[u8]) -> Vec<u8> {
+    let access = |name: &[u8], more| sized(9, &[&sized(1, &[name]), more]);
+    let [left, right] = [sized(1, &[&access(b"a", b"")]), sized(3, &[&access(b"x", more)])];
+    let assignment = sized(3, &[&left, &sized(2, &[b"="]), &right]);
+    let ast = sized(2, &[&sized(1, &[&sized(2, &[&sized(1, &[&assignment])])])]);
+    let interval = sized(3, &[b"\x08\x00\x18\x01\x30\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"]);
+    let body = sized(1, &[&sized(1, &[&sized(6, &[&sized(1, &[&ast, &interval])])])]);
+    let [x, a] = [b"x", b"a"].map(|name| sized(2, &[&sized(1, &[name])]));
+    [b"\x08\x02", &sized(3, &[&body, &x, &a, &sized(3, &[b"s"])])[..]].concat()
+}
+
+#[test]
+fn the_binary_form_keeps_offsets_and_refuses_unknown_fields() {
+    // One level up, and an offset in two parts: one along i, and two along j.
+    let outcome = named("main.sir", wire(b"\x10\x01\x1a\x02\x08\x01\x1a\x02\x10\x02")).run();
+    outcome.gives("a", |p| pick(p.k < TOP, p.at(1, 2, 1).x(), p.old("a")));
+    assert!(refusal(wire(b"\x70\x01")).contains("`field 14` is not a key"));
+    assert!(refusal(&wire(b"")[..20]).contains("damaged or cut short"));
+    assert!(refusal(sized(1, &[&sized(2, &[])])).contains("binary SIR of dawn 0.0.1"));
+}
+
+#[test]
+fn a_long_sum_goes_through_the_binary_form() {
+    let program = region("", &format!("a = x{};", " + 1".repeat(5000)));
+    let (translation, sources) = translate(&program.main, &program.options);
+    let saved = named("main.sir", sir::write_binary(&translation, "", &sources).unwrap());
+    assert_eq!(
+        run(&saved.module(), &Default::default()),
+        run(&program.module(), &Default::default())
+    );
+}
+
+#[test]
 fn functions_may_come_after_their_callers() {
     let offset =
         json!({ "stencilFunArgExpr": { "dimension": {}, "offset": 1, "argumentIndex": -1 } });
