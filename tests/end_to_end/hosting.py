@@ -32,6 +32,20 @@ def call(*command, cwd, succeeds=True, **environment):
     return done.stdout
 
 
+def shell(foehn, commands, folder, **environment):
+    """Runs commands as they are typed, by a user who has installed foehn. Each must succeed."""
+    tools = [Path(foehn.binary).parent, Path(sys.executable).parent, os.environ["PATH"]]
+    environment["PATH"] = os.pathsep.join(map(str, tools))
+    return call("bash", "-e", "-o", "pipefail", "-c", commands, cwd=folder, **environment)
+
+
+def script(path, body):
+    """Writes a program for the shell, such as a stand-in for a compiler."""
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
 def blocks(page, language):
     """The code blocks of one language in a page of the manual."""
     text = (ROOT / "docs" / page).read_text()
@@ -64,6 +78,4 @@ def follow(page, foehn, folder, *examples, **environment):
     for language in {Path(example).suffix for example in examples}:
         for line in "".join(blocks(page, LANGUAGES[language])).splitlines():
             assert line.strip() in known
-    tools = [Path(foehn.binary).parent, Path(sys.executable).parent, os.environ["PATH"]]
-    environment["PATH"] = os.pathsep.join(map(str, tools))
-    return call("bash", "-ec", "".join(blocks(page, "sh")), cwd=folder, **environment)
+    return shell(foehn, "".join(blocks(page, "sh")), folder, **environment)

@@ -32,7 +32,10 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
     if stem.contains(|c: char| c.is_control() || c == '"' || c == '\\') || stem.contains("??") {
         return Err(Error::new(
             Code::Usage,
-            format!("C cannot include a header named {stem:?}; rename the source file"),
+            format!(
+                "C cannot include a header named `{}.h`; rename the source file",
+                stem.escape_debug()
+            ),
         ));
     }
     let exchanges = wrappers.contains(&Wrapper::Mpi).then(|| exchanges(program)).transpose()?;

@@ -30,6 +30,18 @@ impl Arrangement {
     };
 }
 
+impl std::fmt::Display for Arrangement {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Arrangement::Fastest => "i is contiguous and rows are aligned",
+            Arrangement::Fortran => "i is contiguous",
+            Arrangement::C => "k is contiguous",
+            Arrangement::Rotated => "j is contiguous",
+            Arrangement::Sparse => "the elements have gaps and run backward along i and k",
+        })
+    }
+}
+
 pub struct Memory {
     bytes: Pages,
     /// The byte of the element at index 0, 0, 0.

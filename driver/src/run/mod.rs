@@ -2,6 +2,7 @@
 
 pub mod bench;
 mod capacity;
+mod comparison;
 mod compiler;
 mod memory;
 mod native;

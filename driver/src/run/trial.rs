@@ -64,9 +64,13 @@ impl Trial {
             let shape = Axis::ALL
                 .map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
             let too_large = || {
+                let [ni, nj, nk] = shape;
                 Error::new(
                     Code::BadInput,
-                    format!("out of memory for field `{}` of shape {shape:?}", field.name),
+                    format!(
+                        "out of memory for field `{}` of {ni} x {nj} x {nk} points",
+                        field.name
+                    ),
                 )
             };
             let mut array = Array::zeros(field.element, shape).ok_or_else(too_large)?;
@@ -133,35 +137,6 @@ impl Trial {
             return Ok(());
         }
         Err(Error::new(Code::Mismatch, "the compiled code wrote outside its fields"))
-    }
-
-    /// Describes the first difference from the `expected` results.
-    pub fn difference(
-        &self,
-        expected: &Trial,
-        signature: &Signature,
-        tolerance: f64,
-    ) -> Option<String> {
-        let differ = |found: Constant, wanted: Constant| {
-            let scale = if found.ty() == Scalar::F64 { tolerance } else { tolerance * 1e5 };
-            let is_close =
-                (found.as_f64() - wanted.as_f64()).abs() < scale * wanted.as_f64().abs().max(1.0);
-            (found != wanted && !is_close)
-                .then(|| format!("is {found}, but the interpreter gives {wanted}"))
-        };
-        let in_field = |((found, wanted), field): ((&Array, &Array), &FieldParam)| {
-            found.first_difference(wanted)?;
-            let at = |at| {
-                Some(format!("`{}{at:?}` {}", field.name, differ(found.get(at), wanted.get(at))?))
-            };
-            Array::indices(found.shape()).find_map(at)
-        };
-        let in_scalar = |(name, &found): (&String, _)| {
-            Some(format!("`{name}` {}", differ(found, *expected.scalars.get(name)?)?))
-        };
-        let in_fields =
-            self.fields.iter().zip(&expected.fields).zip(&signature.fields).find_map(in_field);
-        in_fields.or_else(|| self.scalars.iter().find_map(in_scalar))
     }
 }
 

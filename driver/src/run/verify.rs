@@ -1,6 +1,8 @@
 //! Holds compiled code to the interpreter, on random data, awkward sizes, layouts and thread counts.
 
 use foehn_middle::diagnostic::Code;
+use foehn_middle::domain::Domain;
+use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
 
@@ -10,6 +12,9 @@ use crate::{Error, Program, Result};
 /// How close the results must be. Only `--fma` and `--fast-math` may change any bit.
 pub const EXACT: f64 = 0.0;
 pub const CLOSE: f64 = 1e-9;
+
+/// How many runs on nudged data measure the sensitivity of the results.
+const NUDGES: u64 = 12;
 
 /// Compute domains of one point, of less than a vector, of odd sizes, and wider than a tile. Both
 /// sides of the depth at which a kernel changes its plan are among them.
@@ -64,7 +69,7 @@ impl Subject<'_> {
     /// Compares with results that the interpreter has given.
     pub fn against(&self, trial: &Trial, expected: &Trial, seed: u64) -> Result<usize> {
         let signature = &self.program.checked.signatures[self.stencil];
-        let usual_threads = self.library.threads();
+        let (usual_threads, mut nearby) = (self.library.threads(), Vec::new());
         for (number, arrangements) in arrangements().enumerate() {
             let threads = [2, 1, 3][(number + seed as usize % 3) % 3];
             let mut found = trial.clone();
@@ -72,18 +77,45 @@ impl Subject<'_> {
             let outcome = found.execute(self.library, self.kernel, arrangements, 1);
             self.library.set_threads(usual_threads);
             outcome?;
-            if let Some(difference) = found.difference(expected, signature, self.tolerance) {
-                let setting = format!(
-                    "on {:?} with {threads} threads and the layout {arrangements:?}",
-                    trial.domain
-                );
-                return Err(Error::new(
-                    Code::Mismatch,
-                    format!("in `{}`, {difference}", signature.name),
-                )
-                .help(setting));
+            let mut difference = found.difference(expected, signature, self.tolerance);
+            // Random data can make a sound method ill-conditioned, as they do a tridiagonal solver
+            // whose diagonal they fail to make dominant. Only the interpreter can tell where.
+            if difference.is_some() && self.tolerance != EXACT {
+                for number in nearby.len() as u64..NUDGES {
+                    let mut nudged = trial.nudged(signature, number);
+                    nudged.interpret(self.program, self.stencil)?;
+                    nearby.push(nudged);
+                }
+                difference = found.difference_beyond(expected, &nearby, signature, self.tolerance);
+            }
+            if let Some(difference) = difference {
+                let error =
+                    Error::new(Code::Mismatch, format!("in `{}`, {difference}", signature.name));
+                return Err(setting(trial, threads, arrangements)
+                    .into_iter()
+                    .fold(error, Error::help));
             }
         }
         Ok(arrangements().count())
     }
+}
+
+/// How to repeat a run, in sentences.
+fn setting(trial: &Trial, threads: usize, arrangements: &[Arrangement]) -> Vec<String> {
+    let Domain { size: [ni, nj, nk], halo_low, halo_high, .. } = trial.domain;
+    let halos =
+        Axis::ALL.map(|axis| format!("{} and {} along {axis}", halo_low[axis], halo_high[axis]));
+    let threads = if threads == 1 { "one thread".into() } else { format!("{threads} threads") };
+    let layout = match arrangements {
+        [only] => format!("in every field {only}"),
+        _ => "the fields have different layouts".into(),
+    };
+    let mut lines = vec![
+        format!("the grid has {ni} x {nj} x {nk} points, with halos of {}", halos.join(", ")),
+        format!("the code ran on {threads}, and {layout}"),
+    ];
+    let scalars: Vec<_> =
+        trial.scalars.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    lines.extend((!scalars.is_empty()).then(|| format!("the scalars are {}", scalars.join(", "))));
+    lines
 }
