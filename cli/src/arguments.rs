@@ -178,7 +178,7 @@ impl Selection {
 #[derive(Args)]
 #[command(next_help_heading = None)]
 pub struct Overwrite {
-    /// Replace files even if foehn did not generate them
+    /// Replace a file even if it holds something that foehn did not generate
     #[arg(long)]
     pub force: bool,
 }

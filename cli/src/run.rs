@@ -65,7 +65,8 @@ impl Run {
         let scalars = self.selection.scalars(&program, &[stencil])?;
         let guard = self.overwrite.guard(&program.source.files);
         guard.check([(&self.output, Naming::Given)])?;
-        let (fields, form) = self.read(&signature.fields)?;
+        let (fields, form) = self.read(signature)?;
+        self.refuse_loss(&form)?;
         let size = self.size.map_or_else(|| size_of(signature, &fields), Ok)?;
         let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
         let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
@@ -80,21 +81,41 @@ impl Run {
         guard.write_file(File::named(&self.output, content))
     }
 
-    fn read(&self, fields: &[FieldParam]) -> Result<(Vec<Array>, Form)> {
+    fn read(&self, signature: &Signature) -> Result<(Vec<Array>, Form)> {
+        let fields = &signature.fields;
         if netcdf::holds_netcdf(&self.arrays) {
-            let (arrays, description) = netcdf::read(&self.arrays, fields, &self.dimensions)?;
+            let (arrays, description) = netcdf::read(&self.arrays, signature, &self.dimensions)?;
             let own_shape = |(field, array): (&FieldParam, &Array)| {
                 field.axes.iter().map(|axis| array.shape()[axis]).collect()
             };
             let shapes = fields.iter().zip(&arrays).map(own_shape).collect();
-            return Ok((arrays, Form { shapes, description }));
+            let left_out = description.left_out.clone();
+            return Ok((arrays, Form { shapes, description, left_out }));
         }
         if !self.dimensions.is_empty() {
             return Err(Error::new(Code::Usage, "--dim applies only to a NetCDF input"));
         }
-        let (arrays, shapes): (Vec<_>, _) = npz::read(&self.arrays, fields)?.into_iter().unzip();
+        let (stored, left_out) = npz::read(&self.arrays, fields)?;
+        let (arrays, shapes): (Vec<_>, _) = stored.into_iter().unzip();
         let description = netcdf::Description::plain(fields, &arrays);
-        Ok((arrays, Form { shapes, description }))
+        Ok((arrays, Form { shapes, description, left_out }))
+    }
+
+    /// The output may take the place of the input only if it holds all that the input did.
+    fn refuse_loss(&self, form: &Form) -> Result<()> {
+        let (input, output) = (self.arrays.canonicalize(), self.output.canonicalize());
+        if self.overwrite.force || !input.is_ok_and(|input| output.is_ok_and(|it| it == input)) {
+            return Ok(());
+        }
+        let loss = match &form.left_out[..] {
+            _ if netcdf::holds_netcdf(&self.arrays) != netcdf::is_netcdf(&self.output) => {
+                "its format would change".into()
+            }
+            [] => return Ok(()),
+            names => format!("`{}` would be lost", names.join("`, `")),
+        };
+        Err(Error::io("write", &self.output, format!("it is the input, and {loss}"))
+            .help("write to another file, or replace it with --force"))
     }
 
     fn encode(&self, fields: &[FieldParam], arrays: &[Array], form: Form) -> Result<Vec<u8>> {
@@ -112,6 +133,8 @@ impl Run {
 struct Form {
     shapes: Vec<Vec<usize>>,
     description: netcdf::Description,
+    /// What the input holds and an output does not.
+    left_out: Vec<String>,
 }
 
 fn dimension(text: &str) -> std::result::Result<(String, Axis), &'static str> {

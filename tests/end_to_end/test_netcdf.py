@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 import xarray as xr
-from hosting import HOSTS, ROOT, blocks, call, diffused
+from hosting import HOSTS, ROOT, blocks, diffused, shell
 
 HDIFF = ROOT / "examples/hdiff.cpp"
 PHI, COEFF, OUT = np.random.default_rng(2).uniform(-1, 1, (3, 9, 9, 4))
@@ -116,8 +116,7 @@ def test_a_damaged_file_never_crashes_it(foehn, tmp_path, kind):
 def test_the_page_of_the_manual(foehn, tmp_path):
     dataset(k="eta").to_netcdf(tmp_path / "in.nc")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = f"{os.path.dirname(foehn.binary)}:{os.environ['PATH']}"
-    call("bash", "-ec", blocks("netcdf.md", "sh")[0], cwd=tmp_path, PATH=path, CFLAGS="-O0")
+    shell(foehn, blocks("netcdf.md", "sh")[0], tmp_path, CFLAGS="-O0")
     assert np.array_equal(xr.load_dataset(tmp_path / "out.nc")["out"].T, diffused(PHI, COEFF, OUT))
 
 

@@ -15,8 +15,8 @@ use crate::{Error, Result};
 pub type Stored = (Array, Vec<usize>);
 
 /// Reads one array for each field. Floats of any width serve a float field, and integers that fit
-/// serve an integer field. Other arrays in the file are ignored.
-pub fn read(path: &Path, fields: &[FieldParam]) -> Result<Vec<Stored>> {
+/// serve an integer field. Of the other arrays in the file it gives only the names.
+pub fn read(path: &Path, fields: &[FieldParam]) -> Result<(Vec<Stored>, Vec<String>)> {
     let file = std::fs::File::open(path).map_err(|it| Error::io("read", path, it))?;
     let refuse =
         |fault: String| Error::new(Code::BadInput, format!("`{}` {fault}", path.display()));
@@ -26,6 +26,9 @@ pub fn read(path: &Path, fields: &[FieldParam]) -> Result<Vec<Stored>> {
     let mut names: Vec<_> = archive.names().iter().map(|it| format!("`{it}`")).collect();
     names.sort();
     let held = if names.is_empty() { "no arrays".into() } else { names.join(", ") };
+    let others =
+        archive.names().into_iter().filter(|it| fields.iter().all(|field| field.name != *it));
+    let others = others.map(|it| it.to_string()).collect();
     let array = |field: &FieldParam| {
         let array = archive.array(&field.name).map_err(|fault| match archive.has(&field.name) {
             true => refuse(fault),
@@ -34,7 +37,7 @@ pub fn read(path: &Path, fields: &[FieldParam]) -> Result<Vec<Stored>> {
         convert(&array, field)
             .map_err(|fault| refuse(format!("has an array `{}` that {fault}", field.name)))
     };
-    fields.iter().map(array).collect()
+    Ok((fields.iter().map(array).collect::<Result<_>>()?, others))
 }
 
 fn convert(source: &Npy, field: &FieldParam) -> Outcome<Stored> {

@@ -4,6 +4,7 @@
 //! from 1 along a grid whose first dimension varies fastest.
 
 use foehn_driver::run::exceeds_memory;
+use foehn_driver::run::netcdf;
 use netcdf_reader::NcFile;
 
 use super::Outcome;
@@ -102,8 +103,7 @@ struct Reader {
 impl Reader {
     fn new(bytes: Vec<u8>) -> Outcome<Reader> {
         let unreadable = |cause| format!("cannot be read as NetCDF: {cause}");
-        let file = NcFile::from_vec(bytes).map_err(unreadable)?;
-        file.root_group().map_err(unreadable)?;
+        let file = netcdf::open(bytes).map_err(unreadable)?;
         let convention = [&ESMF, &SCRIP].into_iter().find(|it| file.variable(it.weights).is_ok());
         let convention = convention.ok_or(
             "is in a NetCDF file that has neither ESMF's weights `S` nor SCRIP's `remap_matrix`",

@@ -1,0 +1,200 @@
+//! Writes fields with all that described them in the input and still does.
+
+use std::collections::BTreeMap;
+
+use foehn_middle::geometry::Axis;
+use foehn_middle::interp::Array;
+use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::signature::FieldParam;
+use netcdf_reader::{NcAttribute, NcGroup};
+use netcdf_writer::{NcFileBuilder, NcWriteOptions};
+
+use super::references;
+use super::variable::{Values, Variable, attribute, text, value_of};
+
+/// All that an output takes over from an input, apart from the fields' values.
+#[derive(Default)]
+pub struct Description {
+    attributes: Vec<NcAttribute>,
+    fields: Vec<Field>,
+    /// Coordinates, their bounds and the like, which are copied as they were stored.
+    companions: Vec<Variable>,
+    /// The input's other variables, and its groups.
+    pub left_out: Vec<String>,
+}
+
+pub struct Field {
+    pub name: String,
+    pub dimensions: Vec<(String, usize)>,
+    /// One for each dimension. Those without an axis have length 1.
+    pub axes: Vec<Option<Axis>>,
+    pub attributes: Vec<NcAttribute>,
+}
+
+impl Field {
+    pub fn shape(&self) -> [usize; 3] {
+        let along = |axis| self.axes.iter().position(|&it| it == Some(axis));
+        Axis::ALL.map(|axis| along(axis).map_or(1, |at| self.dimensions[at].1))
+    }
+
+    /// Where a point lies among the variable's values.
+    pub fn position(&self, at: [usize; 3]) -> usize {
+        let step = |so_far, ((_, length), axis): (&(String, usize), &Option<Axis>)| {
+            so_far * length + axis.map_or(0, |axis| at[axis])
+        };
+        self.dimensions.iter().zip(&self.axes).fold(0, step)
+    }
+
+    fn variable(&self, array: &Array) -> Variable {
+        let element = array.element();
+        let mut values = vec![Constant::zero(element); array.shape().iter().product()];
+        Array::indices(array.shape()).for_each(|at| values[self.position(at)] = array.get(at));
+
+        let mut attributes = self.attributes.clone();
+        if let Some(nan) = values.iter().find(|it| it.as_f64().is_nan()) {
+            attributes.push(attribute("_FillValue", values_of(element, [*nan])));
+        }
+        if attributes.extract_if(.., |it| it.name == "actual_range").count() > 0 {
+            let markers = ["_FillValue", "missing_value"].into_iter();
+            let markers = markers.filter_map(|name| value_of(&attributes, name)?.as_f64_vec());
+            let markers: Vec<_> = markers.flatten().collect();
+            let is_data = |it: &Constant| !it.as_f64().is_nan() && !markers.contains(&it.as_f64());
+            let data = values.iter().copied().filter(is_data);
+            let order = |a: &Constant, b: &Constant| a.as_f64().total_cmp(&b.as_f64());
+            if let Some(range) = data.clone().min_by(order).zip(data.max_by(order)) {
+                attributes.push(attribute("actual_range", values_of(element, [range.0, range.1])));
+            }
+        }
+        let (name, dimensions) = (self.name.clone(), self.dimensions.clone());
+        Variable {
+            name,
+            dimensions,
+            attributes,
+            values: values_of(element, values),
+            is_text: false,
+        }
+    }
+}
+
+/// Constants in the NetCDF type that holds a field's.
+pub fn values_of(element: Scalar, constants: impl IntoIterator<Item = Constant>) -> Values {
+    let all = constants.into_iter();
+    match element {
+        Scalar::I1 => Values::Bytes(all.map(|it| it.is_true().into()).collect()),
+        Scalar::I16 => Values::Shorts(all.map(|it| it.as_i64() as i16).collect()),
+        Scalar::I32 => Values::Ints(all.map(|it| it.as_i64() as i32).collect()),
+        Scalar::I64 => Values::Int64s(all.map(Constant::as_i64).collect()),
+        Scalar::F16 | Scalar::F32 => Values::Floats(all.map(|it| it.as_f64() as f32).collect()),
+        Scalar::F64 => Values::Doubles(all.map(Constant::as_f64).collect()),
+    }
+}
+
+impl Description {
+    pub(super) fn new(
+        root: &NcGroup,
+        fields: Vec<Field>,
+        companions: Vec<Variable>,
+    ) -> Description {
+        let attributes = root.attributes.clone();
+        let mut description = Description { attributes, fields, companions, left_out: Vec::new() };
+        let others = root.variables.iter().map(|it| &it.name).filter(|it| !description.has(it));
+        description.left_out =
+            others.chain(root.groups.iter().map(|it| &it.name)).cloned().collect();
+        description
+    }
+
+    /// For arrays from elsewhere: dimensions `i`, `j` and `k`, and `k_41` for another length.
+    pub fn plain(fields: &[FieldParam], arrays: &[Array]) -> Description {
+        let mut usual = [None; 3];
+        let describe = |(field, array): (&FieldParam, &Array)| {
+            let dimension = |axis: Axis| match array.shape()[axis] {
+                length if *usual[axis].get_or_insert(length) == length => {
+                    (axis.to_string(), length)
+                }
+                length => (format!("{axis}_{length}"), length),
+            };
+            Field {
+                name: field.name.clone(),
+                dimensions: field.axes.iter().map(dimension).collect(),
+                axes: field.axes.iter().map(Some).collect(),
+                attributes: Vec::new(),
+            }
+        };
+        Description {
+            fields: fields.iter().zip(arrays).map(describe).collect(),
+            ..Default::default()
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|it| it.name == name)
+            || self.companions.iter().any(|it| it.name == name)
+    }
+
+    /// A file with these values of the fields, in the oldest classic format that holds it.
+    pub fn encode(&self, arrays: &[Array]) -> netcdf_writer::Result<Vec<u8>> {
+        let (mut file, mut dimensions) = (NcFileBuilder::new(), BTreeMap::new());
+        for NcAttribute { name, value } in self.writable(&self.attributes) {
+            file.add_attribute(name, value)?;
+        }
+        let mut add = |variable: &Variable| -> netcdf_writer::Result<()> {
+            let mut ids = Vec::new();
+            for (name, length) in &variable.dimensions {
+                if !dimensions.contains_key(name) {
+                    dimensions.insert(name.clone(), file.add_dimension(name, *length as u64)?);
+                }
+                ids.push(dimensions[name]);
+            }
+            macro_rules! write {
+                ($($case:ident $ty:ty),+) => {
+                    match &variable.values {
+                        Values::UBytes(bytes) if variable.is_text => {
+                            let id = file.add_char_variable(&variable.name, &ids)?;
+                            file.write_char_variable(id, bytes).map(|()| id)?
+                        }
+                        $(Values::$case(values) => {
+                            let id = file.add_variable::<$ty>(&variable.name, &ids)?;
+                            file.write_variable(id, values).map(|()| id)?
+                        })+
+                        _ => unreachable!("a variable holds numbers or bytes of text"),
+                    }
+                };
+            }
+            let id = write!(
+                Bytes i8, UBytes u8, Shorts i16, UShorts u16, Ints i32, UInts u32,
+                Int64s i64, UInt64s u64, Floats f32, Doubles f64
+            );
+            let mut attributes = self.writable(&variable.attributes).into_iter();
+            attributes.try_for_each(|it| file.add_variable_attribute(id, it.name, it.value))
+        };
+        self.companions.iter().try_for_each(&mut add)?;
+        self.fields
+            .iter()
+            .zip(arrays)
+            .try_for_each(|(field, array)| add(&field.variable(array)))?;
+        Ok(file.to_vec(NcWriteOptions::default())?.1)
+    }
+
+    /// Attributes as the classic formats can hold them, with no name of a variable that is absent.
+    fn writable(&self, attributes: &[NcAttribute]) -> Vec<NcAttribute> {
+        let external = text(&self.attributes, "external_variables").unwrap_or_default();
+        let is_present =
+            |name: &str| self.has(name) || external.split_whitespace().any(|it| it == name);
+        let classic = |NcAttribute { name, value }| match value {
+            // The others with a leading `_` tell how the library wrote the input.
+            _ if name.starts_with('_')
+                && !["_FillValue", "_Unsigned", "_Encoding"].contains(&&*name) =>
+            {
+                None
+            }
+            Values::UserDefined { .. } => None,
+            Values::Strings(lines) => Some(attribute(&name, Values::Chars(lines.join("\n")))),
+            value => Some(NcAttribute { name, value }),
+        };
+        attributes
+            .iter()
+            .filter_map(|it| references::pruned(it, is_present))
+            .filter_map(classic)
+            .collect()
+    }
+}
