@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from hosting import STRICT, blocks, call
+from hosting import STRICT, blocks, call, shell
 
 SOURCE = """
 globals { double rate = 0.5; };
@@ -83,5 +83,5 @@ def test_coupled_columns_are_refused(foehn, tmp_path, body, said):
 
 def test_the_manual(foehn, tmp_path):
     (tmp_path / "drain.cpp").write_text(blocks("columns.md", "cpp")[0])
-    foehn(*blocks("columns.md", "sh")[0].split()[1:], cwd=tmp_path, CFLAGS="-O0")
+    shell(foehn, blocks("columns.md", "sh")[0], tmp_path, CFLAGS="-O0")
     call(sys.executable, "-c", blocks("columns.md", "python")[0], cwd=tmp_path)

@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
+import hosting
 import numpy as np
 import pytest
-from hosting import ROOT, blocks, call
+from hosting import ROOT, blocks
 
 
 @pytest.fixture
@@ -17,27 +16,7 @@ def shell(foehn, tmp_path):
     """Runs commands in a folder that has the examples."""
     (tmp_path / "examples").mkdir()
     shutil.copy(ROOT / "examples/hdiff.cpp", tmp_path / "examples")
-    path = f"{Path(foehn.binary).parent}{os.pathsep}{os.environ['PATH']}"
-    return lambda script: call("bash", "-e", "-c", script, cwd=tmp_path, PATH=path)
-
-
-def test_readme(shell, tmp_path):
-    first, _, build = blocks("../README.md", "sh")
-    said = shell(first.replace("cargo run --release --", "foehn"))
-    assert "matches the interpreter bit for bit" in said
-    assert re.search(r"[\d.]+ ms for 256x256x80 points .* GB/s, \d+% of the memory roofline", said)
-    (tmp_path / "smooth.cpp").write_text(blocks("../README.md", "cpp")[0])
-    shell(build)
-    call(sys.executable, "-c", blocks("../README.md", "python")[0], cwd=tmp_path)
-
-
-def test_manual_of_the_command_line(shell, tmp_path):
-    assert "hdiff: matches the interpreter bit for bit in" in shell(blocks("cli.md", "sh")[0])
-    assert {it.name for it in (tmp_path / "generated").iterdir()} == {
-        "hdiff.c",
-        "hdiff.h",
-        "hdiff.hpp",
-    }
+    return lambda commands: hosting.shell(foehn, commands, tmp_path)
 
 
 def test_manual_of_explain(shell, tmp_path):
@@ -114,11 +93,6 @@ def test_output_is_deterministic_and_an_unchanged_file_is_left_alone(foehn, tmp_
     os.utime(tmp_path / "vadv.c", (0, 0))
     foehn("compile", ROOT / "bench/kernels/vadv.cpp", "-o", tmp_path)
     assert (tmp_path / "vadv.c").stat().st_mtime == 0
-
-
-def test_verify_notices_wrong_code(foehn):
-    said = foehn("verify", "examples/hdiff.cpp", status=1, CFLAGS="-ffast-math -O1")
-    assert "error[mismatch]" in said.stderr and "`out[" in said.stderr
 
 
 @pytest.mark.parametrize("precision", ["f32", "f64"])

@@ -23,7 +23,8 @@ fn follow(page: &str) -> (Folder, Output) {
         fs::write(folder.0.path().join(words(&block)[1]), &block).unwrap();
     }
     let [command] = &blocks(page, "sh")[..] else { panic!("expected one command") };
-    let output = folder.run(env!("CARGO_BIN_EXE_foehn"), &words(command)[1..]);
+    let ["foehn", arguments @ ..] = &words(command)[..] else { panic!("expected `foehn`") };
+    let output = folder.run(env!("CARGO_BIN_EXE_foehn"), arguments);
     (folder, output)
 }
 
