@@ -16,11 +16,12 @@ def assert_diffused(path):
 
 
 @pytest.mark.parametrize(
-    ("host", "example"), [("gridtools", "main.cpp"), ("fortran", "main.f90"), ("python", "main.py")]
+    ("page", "example"),
+    [("gridtools.md", "main.cpp"), ("fortran.md", "main.f90"), ("python.md", "main.py")],
 )
-def test_a_page_of_the_manual(foehn, tmp_path, host, example):
-    follow(f"{host}.md", foehn, tmp_path, f"hosts/{example}")
-    assert_diffused(tmp_path / f"{host}.bin")
+def test_a_page_of_the_manual(foehn, tmp_path, page, example):
+    follow(page, foehn, tmp_path, f"hosts/{example}")
+    assert_diffused((tmp_path / page).with_suffix(".bin"))
 
 
 def test_one_cmake_project_serves_three_languages(foehn, tmp_path):

@@ -41,7 +41,8 @@ def test_the_rest_of_the_readme(foehn, tmp_path):
 def test_the_commands_of_the_dry_model(in_clone):
     commands = "".join(blocks("cosmo-kernels.md", "sh"))
     said = call("bash", "-ec", commands, cwd=in_clone, OMP_WAIT_POLICY="passive")
-    assert len(re.findall(r"at \S+ km .* at \S+ K", said)) == 2
+    (front, coldest), _bubble = re.findall(r"at (\S+ km) .* at (\S+ K)", said)
+    assert f"| 400 m | {front} | {coldest} |" in (ROOT / "docs/cosmo-kernels.md").read_text()
     assert len(list(in_clone.glob("frames/*.png"))) > 40
 
 

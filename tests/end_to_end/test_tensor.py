@@ -2,15 +2,13 @@
 
 import gzip
 import importlib.util
-import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hosting import HOSTS, STRICT, blocks, call
+from hosting import HOSTS, STRICT, blocks, call, shell
 from scipy import io, sparse
 
 RNG = np.random.default_rng(0)
@@ -455,13 +453,11 @@ def test_explore_ranks_choices_that_can_be_given_back(tensor, tmp_path):
 
 
 def test_the_manual(foehn, tmp_path):
-    tools = [Path(foehn.binary).parent, Path(sys.executable).parent, os.environ["PATH"]]
-    environment = QUICK | {"PATH": os.pathsep.join(map(str, tools))}
     (tmp_path / "main.c").write_text(blocks("tensors.md", "c")[0])
     (tmp_path / "main.py").write_text(blocks("tensors.md", "python")[0])
     io.mmwrite(tmp_path / "a.mtx", sparse.eye_array(3, format="coo") * 2)
     np.save(tmp_path / "x.npy", np.arange(3.0))
-    said = call("bash", "-ec", "".join(blocks("tensors.md", "sh")), cwd=tmp_path, **environment)
+    said = shell(foehn, "".join(blocks("tensors.md", "sh")), tmp_path, **QUICK)
     assert blocks("tensors.md", "text")[0] in said
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), [0, 2, 4])
 

@@ -179,7 +179,7 @@ fn a_refusal_leaves_no_file() {
         ("--message-format json -max-halo=2", 1, r#""code":"max-halo""#),
         ("--config=absent.json", 1, "absent.json"),
         ("-o s.cpp", 1, "one of the inputs"),
-        ("-o absent/out.cpp", 1, "absent/out.cpp"),
+        ("-o s.cpp/out.cpp", 1, "cannot write `s.cpp/out.cpp`"),
         ("-backend=fpga", 2, "not `fpga`"),
         ("-backnd=gt", 2, "unknown option"),
         ("-max-halo 4", 2, "-max-halo=VALUE"),
