@@ -206,7 +206,12 @@ impl Generator<'_> {
         if field.is_stored && self.chance(self.knobs.computed_level) {
             let level = self.expression(Scalar::I32, 1);
             return self.out.scalar(
-                OpKind::ReadAt { field: field.value, offset, level, sees_own_write: false },
+                OpKind::ReadAt {
+                    field: field.value,
+                    offset,
+                    level,
+                    sees_own_write: self.rng.bool(),
+                },
                 field.element,
                 SPAN,
             );

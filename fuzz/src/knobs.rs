@@ -26,6 +26,10 @@ pub struct Knobs {
     pub repeat: u8,
     pub library: u8,
     pub context_level: u8,
+    /// One statement applies a five-point function to itself several times.
+    pub nests_calls: bool,
+    /// Regions end below the run-time level, as in `0..n`, so it may be the number of levels.
+    pub level_is_count: bool,
 }
 
 impl Knobs {
@@ -39,11 +43,17 @@ impl Knobs {
             horizontal_offset: 0,
             vertical_offset: 50,
             window: 0,
+            nests_calls: false,
             shifted_write: 0,
             temporaries: any.temporaries.max(2),
             statements: any.statements.max(3),
             ..any
         }
+    }
+
+    /// Many small programs find more faults than a few huge ones, but nested calls need room.
+    pub fn most_operations(&self) -> usize {
+        if self.nests_calls { 4000 } else { 400 }
     }
 
     fn any(rng: &mut Rng) -> Knobs {
@@ -60,10 +70,12 @@ impl Knobs {
             fewer_axes: sometimes(40, 30),
             other_type: sometimes(30, 25),
             shifted_write: sometimes(10, 25),
-            computed_level: sometimes(12, 10),
+            computed_level: sometimes(20, 15),
             repeat: sometimes(12, 20),
             library: sometimes(15, 10),
-            context_level: sometimes(4, 30),
+            context_level: sometimes(33, 25),
+            nests_calls: rng.u8(..100) < 8,
+            level_is_count: rng.bool(),
             real: if rng.u8(..5) == 0 { Scalar::F32 } else { Scalar::F64 },
             api_fields: rng.usize(2..=6),
             temporaries: rng.usize(0..=4),

@@ -14,9 +14,6 @@ use foehn_middle::schedule::{Schedule, Streaming};
 use foehn_middle::source::Sources;
 use foehn_middle::stencil;
 
-/// Nested calls multiply, and many small programs find more faults than a few huge ones.
-const MOST_OPERATIONS: usize = 400;
-
 /// The seeds in `FOEHN_SEEDS`, or else the first `count`.
 pub fn seeds(count: u64) -> Range<u64> {
     let Ok(text) = std::env::var("FOEHN_SEEDS") else { return 0..count };
@@ -28,7 +25,8 @@ pub fn seeds(count: u64) -> Range<u64> {
 pub fn program(seed: u64) -> Program {
     let mut rng = fastrand::Rng::with_seed(seed);
     loop {
-        let module = program::module(&mut rng, &format!("random_{seed}"));
+        let knobs = knobs::Knobs::random(&mut rng);
+        let module = program::module(&mut rng, &knobs, &format!("random_{seed}"));
         assert_eq!(stencil::verify(&module), [], "the generator made invalid IR:\n{module}");
         // Aliased arguments can still make a race.
         let Ok(program) = Source::new("random", module, Sources::default()).check() else {
@@ -36,7 +34,7 @@ pub fn program(seed: u64) -> Program {
         };
         let mut size = 0;
         stencil::walk(&program.checked.module.functions[0].body, &mut |_| size += 1);
-        if size <= MOST_OPERATIONS {
+        if size <= knobs.most_operations() {
             return program;
         }
     }

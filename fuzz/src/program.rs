@@ -13,9 +13,10 @@ pub const SPAN: Span = Span::NONE;
 /// The context constants: a number, and a level.
 pub const NUMBER: ContextId = ContextId(0);
 const LEVEL: ContextId = ContextId(1);
+/// The function that is nested, in programs that have nested calls.
+const SPREAD: FunctionId = FunctionId(0);
 
-pub fn module(rng: &mut Rng, name: &str) -> Module {
-    let knobs = Knobs::random(rng);
+pub fn module(rng: &mut Rng, knobs: &Knobs, name: &str) -> Module {
     let global = |(name, initial): (&str, _)| Global { name: name.into(), initial, span: SPAN };
     let context = |(name, ty): (&str, _)| ContextConstant { name: name.into(), ty, span: SPAN };
     let initial = [
@@ -29,6 +30,11 @@ pub fn module(rng: &mut Rng, name: &str) -> Module {
         functions: Vec::new(),
     };
     let function = FunctionKind::Function(knobs.real);
+    if knobs.nests_calls {
+        let (out, names) = (Builder::new("spread", function, SPAN), Names::default());
+        let spread = Generator { rng, knobs, module: &module, out, names }.spread();
+        module.add_function(spread);
+    }
     let helpers = [
         function,
         function,
@@ -44,8 +50,7 @@ pub fn module(rng: &mut Rng, name: &str) -> Module {
     for (name, kind) in helpers.chain([(name.to_owned(), FunctionKind::Entry)]) {
         let out = Builder::new(name, kind, SPAN);
         let function =
-            Generator { rng, knobs: &knobs, module: &module, out, names: Names::default() }
-                .function(kind);
+            Generator { rng, knobs, module: &module, out, names: Names::default() }.function(kind);
         module.add_function(function);
     }
     module
@@ -87,12 +92,82 @@ impl Generator<'_> {
                     .map(|n| self.temporary(n))
                     .collect();
                 self.names.unwritten = temporaries;
+                if is_entry && self.knobs.context_level > 0 {
+                    let levels =
+                        std::iter::repeat_with(|| self.levels()).find(|it| !it.is_static());
+                    self.region(levels.expect("the draws never end"), Window::WHOLE, |this| {
+                        this.sweep(2)
+                    });
+                }
+                if is_entry && self.knobs.nests_calls {
+                    self.region(Interval::WHOLE, Window::WHOLE, |this| {
+                        this.sweep(1);
+                        this.statement(Self::assign_nested_calls);
+                        this.sweep(1);
+                    });
+                }
                 self.control(if is_entry { self.knobs.regions } else { 2 }, 2);
                 // Without this, most of a program would often be dead.
-                self.region(Interval::WHOLE, Window::WHOLE, Self::gather_results);
+                self.region(Interval::WHOLE, Window::WHOLE, |this| {
+                    this.statement(Self::gather_results)
+                });
             }
         }
         self.out.finish()
+    }
+
+    /// A function of a field and a scalar that reads the field at five points, some under an `if`.
+    fn spread(mut self) -> Function {
+        let element = self.knobs.real;
+        let value = self.out.param(Type::Field(element, Axes::IJK), Some("q".into()), SPAN);
+        let field = Field { value, element, may_write: false, may_shift: true, is_stored: false };
+        self.names.scalars.push(self.out.param(Type::Scalar(element), Some("s".into()), SPAN));
+        self.names.fields.push(field);
+        let (sum, first) = (self.out.local(element, None, SPAN), self.expression(element, 1));
+        self.out.write(sum, Offset::ZERO, first, SPAN);
+        for offset in [[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]] {
+            let prim = if self.rng.bool() { Prim::Add } else { Prim::Sub };
+            let add = |this: &mut Self| {
+                let terms = [(sum, [0; 3]), (value, offset)];
+                let terms = terms.map(|(field, at)| this.out.read(field, Offset(at), SPAN));
+                let total = this.out.prim(prim, &terms, SPAN);
+                this.out.write(sum, Offset::ZERO, total, SPAN);
+            };
+            if self.chance(self.knobs.conditional) {
+                let (condition, then) = (self.expression(Scalar::I1, 1), self.block(add));
+                self.out.effect(OpKind::If { condition, then, otherwise: Block::new() }, SPAN);
+            } else {
+                add(&mut self);
+            }
+        }
+        let result = self.out.read(sum, Offset::ZERO, SPAN);
+        self.out.effect(OpKind::Yield(result), SPAN);
+        self.out.finish()
+    }
+
+    /// `spread(spread(... field ...))`.
+    fn nested_calls(&mut self, field: Value, depth: usize) -> Value {
+        let (real, mut argument) = (self.knobs.real, field);
+        if depth > 1 {
+            self.out.open();
+            let inner = self.nested_calls(field, depth - 1);
+            self.out.effect(OpKind::Yield(inner), SPAN);
+            let lazy = OpKind::Lazy(self.out.close());
+            argument = self.out.define(lazy, Type::Field(real, Axes::IJK), None, SPAN);
+        }
+        let scalar = Argument::Scalar(self.uniform(real));
+        let arguments = vec![Argument::Field(argument, OffsetExpr::default()), scalar];
+        self.out.scalar(OpKind::Call { callee: SPREAD, arguments }, real, SPAN)
+    }
+
+    fn assign_nested_calls(&mut self) {
+        let is_real = |it: &&Field| it.element == self.knobs.real && it.may_shift;
+        let fields: Vec<_> = self.names.fields.iter().filter(is_real).copied().collect();
+        let target = self.rng.choice(fields.iter().filter(|it| it.may_write).collect::<Vec<_>>());
+        let (Some(target), Some(source)) = (target, self.rng.choice(&fields)) else { return };
+        let depth = self.rng.usize(4..=5);
+        let value = self.nested_calls(source.value, depth);
+        self.out.write(target.value, Offset::ZERO, value, SPAN);
     }
 
     fn temporary(&mut self, n: usize) -> Field {
@@ -178,11 +253,11 @@ impl Generator<'_> {
             Bound { anchor, offset: if anchor == Anchor::End { -inward } else { inward } }
         };
         let (a, b) = (bound(Anchor::Start, Anchor::End), bound(Anchor::End, Anchor::Start));
-        if self.chance(95) {
-            Interval { first: a.min(b), last: a.max(b) }
-        } else {
-            Interval { first: a, last: b }
+        let (first, mut last) = if self.chance(95) { (a.min(b), a.max(b)) } else { (a, b) };
+        if self.knobs.level_is_count && last.anchor == Anchor::Context(LEVEL) {
+            last.offset = -1 - last.offset / 2;
         }
+        Interval { first, last }
     }
 
     fn window(&mut self) -> Window {
@@ -203,18 +278,21 @@ impl Generator<'_> {
             if self.chance(10) {
                 self.names.fields.extend(first_use);
             }
-            let body = self.block(|this| match target {
+            self.statement(|this| match target {
                 Some(target) if this.chance(85) => this.assign(target),
                 _ => this.point_statement(2),
             });
-            self.out.push(Statement { body, ..Statement::default() }.into_op(SPAN));
             self.names.fields.extend(first_use);
         }
     }
 
+    fn statement(&mut self, fill: impl FnOnce(&mut Self)) {
+        let body = self.block(fill);
+        self.out.push(Statement { body, ..Statement::default() }.into_op(SPAN));
+    }
+
     /// Adds some of every field to the first.
     fn gather_results(&mut self) {
-        self.out.open();
         let (result, real) = (self.names.fields[0].value, self.knobs.real);
         let mut sum = self.out.read(result, Offset::ZERO, SPAN);
         for field in self.names.fields.clone().into_iter().skip(1).filter(|it| it.may_write) {
@@ -223,6 +301,5 @@ impl Generator<'_> {
             sum = self.out.prim(Prim::Add, &[sum, term], SPAN);
         }
         self.out.write(result, Offset::ZERO, sum, SPAN);
-        self.out.close_statement(SPAN);
     }
 }

@@ -98,11 +98,20 @@ fn random_stencils_meet_every_technique() {
         " stream ",
         " prefetch ",
         " & 1]",
+        "$common",
     ] {
         let count = kernels.iter().filter(|text| text.contains(sign)).count();
-
         assert!(count >= 5, "only {count} kernels have `{sign}`");
     }
+}
+
+#[test]
+fn about_a_third_of_them_have_a_run_time_level() {
+    let signatures: Vec<_> =
+        (0..200).map(|seed| foehn_fuzz::program(seed).checked.signatures.remove(0)).collect();
+    let with_level = signatures.iter().filter(|it| !it.levels.is_empty()).count();
+    assert!((45..90).contains(&with_level), "{with_level} of 200");
+    assert!(signatures.iter().filter(|it| !it.counts.is_empty()).count() >= 10);
 }
 
 /// Runs every plan that a domain allows, whatever layout it is meant for.
