@@ -49,8 +49,7 @@ struct Frame {
 
 impl Frame {
     fn offset(&self, offset: &OffsetExpr) -> Offset {
-        let terms = offset.terms.iter().map(|(factor, term)| self.offsets[term].times(*factor));
-        terms.fold(offset.constant, |sum, term| sum + term)
+        offset.evaluate(|term| self.offsets[&term])
     }
 
     fn record(&self, read: Read, reads: &mut Vec<Read>) {

@@ -11,7 +11,7 @@ pub(crate) mod print;
 mod verify;
 
 pub use access::{Access, accesses};
-pub use builder::Builder;
+pub use builder::{Builder, Emit, Instances, OutOfRange};
 pub use parse::parse;
 pub use verify::verify;
 
@@ -305,6 +305,13 @@ impl Value {
     }
 }
 
+impl Argument {
+    /// A field without an offset.
+    pub fn field(field: Value) -> Argument {
+        Argument::Field(field, OffsetExpr::default())
+    }
+}
+
 impl OffsetExpr {
     /// An offset parameter by itself.
     pub fn parameter(parameter: Value) -> OffsetExpr {
@@ -333,6 +340,11 @@ impl From<Offset> for OffsetExpr {
 }
 
 impl Region {
+    /// A region whose body is still empty.
+    pub fn new(direction: Direction, levels: Interval, window: Window, feedback: Feedback) -> Self {
+        Region { direction, levels, window, feedback, body: Block::new() }
+    }
+
     pub fn into_op(self, span: Span) -> Op {
         Op { result: None, kind: OpKind::Region(Box::new(self)), span }
     }

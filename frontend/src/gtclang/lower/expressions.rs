@@ -5,7 +5,7 @@ use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::Offset;
 use foehn_middle::scalar::{Constant, Library, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{Layer, OpKind, Value};
+use foehn_middle::stencil::{Emit, OpKind, OutOfRange, Value};
 
 use super::Lowering;
 use crate::gtclang::math::Operation;
@@ -15,24 +15,24 @@ use crate::gtclang::tree::*;
 impl Lowering<'_, '_> {
     pub(super) fn expr_as(&mut self, expr: &Expr, ty: Scalar) -> Value {
         if let ExprKind::Constant(constant) = expr.kind {
-            return self.constant(constant.cast(ty), expr.span);
+            return self.builder.constant(constant.cast(ty), expr.span);
         }
         let value = self.expr(expr);
-        self.cast(value, ty, expr.span)
+        self.builder.cast(value, ty, expr.span)
     }
 
     pub(super) fn expr(&mut self, expr: &Expr) -> Value {
         let (ty, span) = (expr.ty, expr.span);
         match &expr.kind {
-            _ if self.is_too_large() => self.constant(Constant::zero(ty), span),
-            ExprKind::Constant(constant) => self.constant(*constant, span),
+            _ if self.is_too_large() => self.builder.constant(Constant::zero(ty), span),
+            ExprKind::Constant(constant) => self.builder.constant(*constant, span),
             ExprKind::Read(place) => {
                 let index = self.index(place);
                 self.load(place, index, span)
             }
             ExprKind::Unary(operator, operand) => {
                 let operand = self.expr_as(operand, ty);
-                operator.prim().map_or(operand, |prim| self.prim(prim, &[operand], span))
+                operator.prim().map_or(operand, |prim| self.builder.prim(prim, &[operand], span))
             }
             ExprKind::Chain(first, steps) => {
                 let start = self.expr_as(first, steps.first().map_or(ty, |step| step.at));
@@ -56,9 +56,9 @@ impl Lowering<'_, '_> {
                     return self.store(place, index, value, span);
                 };
                 let old = self.load(place, index, span);
-                let left = self.cast(old, at, span);
-                let result = self.prim(prim, &[left, value], span);
-                let new = self.cast(result, ty, span);
+                let left = self.builder.cast(old, at, span);
+                let result = self.builder.prim(prim, &[left, value], span);
+                let new = self.builder.cast(result, ty, span);
                 self.store(place, index, new, span);
                 if *is_postfix { old } else { new }
             }
@@ -67,45 +67,15 @@ impl Lowering<'_, '_> {
                 let operands: Vec<_> =
                     arguments.iter().map(|argument| self.expr_as(argument, *at)).collect();
                 let result = self.math(*operation, &operands, *at, span);
-                self.cast(result, ty, span)
+                self.builder.cast(result, ty, span)
             }
             ExprKind::Extern { name, arguments } => {
                 let arguments = arguments.iter().map(|argument| self.expr(argument)).collect();
                 self.effects += 1;
                 self.builder.scalar(OpKind::Extern { name: name.clone(), arguments }, ty, span)
             }
-            ExprKind::Call(call) => {
-                let kind = self.call(call);
-                self.builder.scalar(kind, ty, span)
-            }
+            ExprKind::Call(call) => self.value_of(call),
         }
-    }
-
-    /// Only control code tracks values. An `if` in a region stays even if its condition is
-    /// constant, since what it reads counts toward extents.
-    fn note(&mut self, value: Value, constant: Option<Constant>) -> Value {
-        if self.layer == Layer::Control {
-            self.known.define(value, constant);
-        }
-        value
-    }
-
-    fn constant(&mut self, constant: Constant, span: Span) -> Value {
-        let value = self.builder.constant(constant, span);
-        self.note(value, Some(constant))
-    }
-
-    fn cast(&mut self, value: Value, to: Scalar, span: Span) -> Value {
-        let result = self.builder.cast(value, to, span);
-        self.note(result, self.known.get(value).map(|constant| constant.cast(to)))
-    }
-
-    fn prim(&mut self, prim: Prim, operands: &[Value], span: Span) -> Value {
-        let result = self.builder.prim(prim, operands, span);
-        let constants: Option<Vec<_>> =
-            operands.iter().map(|&operand| self.known.get(operand)).collect();
-        let ty = self.builder.function().element(result);
-        self.note(result, constants.map(|constants| prim.eval(&constants, ty)))
     }
 
     fn step(&mut self, left: Value, step: &Step, span: Span) -> Value {
@@ -115,11 +85,11 @@ impl Lowering<'_, '_> {
             Binary::Or => (Prim::Or, false),
             Binary::Prim(prim) => {
                 let operands =
-                    [self.cast(left, step.at, span), self.expr_as(&step.operand, step.at)];
-                return self.prim(prim, &operands, span);
+                    [self.builder.cast(left, step.at, span), self.expr_as(&step.operand, step.at)];
+                return self.builder.prim(prim, &operands, span);
             }
         };
-        let left = self.cast(left, Scalar::I1, span);
+        let left = self.builder.cast(left, Scalar::I1, span);
         let arm = |lowering: &mut Self, holds| {
             if holds == needs_right { lowering.expr_as(&step.operand, Scalar::I1) } else { left }
         };
@@ -142,34 +112,41 @@ impl Lowering<'_, '_> {
         if self.effects == effects {
             arms.into_iter().flat_map(|(block, _)| block).for_each(|op| self.builder.push(op));
             let (prim, operands) = combine(condition, values);
-            return self.prim(prim, &operands, span);
+            return self.builder.prim(prim, &operands, span);
         }
         let result = self.builder.local(self.builder.function().element(values[0]), None, span);
         let [then, otherwise] = arms.map(|(block, value)| {
-            self.builder.open();
-            block.into_iter().for_each(|op| self.builder.push(op));
-            self.builder.write(result, Offset::ZERO, value, span);
-            self.builder.close()
+            let (assignment, ()) =
+                self.nested(|lowering| lowering.builder.write(result, Offset::ZERO, value, span));
+            block.into_iter().chain(assignment).collect()
         });
-        self.builder.effect(OpKind::If { condition, then, otherwise }, span);
+        self.builder.branch(condition, then, otherwise, span);
         self.builder.read(result, Offset::ZERO, span)
     }
 
     fn math(&mut self, operation: Operation, operands: &[Value], at: Scalar, span: Span) -> Value {
         let x = operands[0];
         let (comparison, left, right) = match operation {
-            Operation::Prim(prim) => return self.prim(prim, operands, span),
-            Operation::Swapped(prim) => return self.prim(prim, &[operands[1], x], span),
-            Operation::IsNan => return self.prim(Prim::Ne, &[x, x], span),
-            Operation::IsInfinite => (Prim::Eq, self.prim(Prim::Abs, &[x], span), f64::INFINITY),
-            Operation::IsFinite => (Prim::Lt, self.prim(Prim::Abs, &[x], span), f64::INFINITY),
+            Operation::Prim(prim) => return self.builder.prim(prim, operands, span),
+            Operation::Swapped(prim) => return self.builder.prim(prim, &[operands[1], x], span),
+            Operation::IsNan => return self.builder.prim(Prim::Ne, &[x, x], span),
+            Operation::IsInfinite => {
+                (Prim::Eq, self.builder.prim(Prim::Abs, &[x], span), f64::INFINITY)
+            }
+            Operation::IsFinite => {
+                (Prim::Lt, self.builder.prim(Prim::Abs, &[x], span), f64::INFINITY)
+            }
             Operation::SignBit => {
-                let one = self.constant(Constant::float(at, 1.0), span);
-                (Prim::Lt, self.prim(Prim::Library(Library::Copysign), &[one, x], span), 0.0)
+                let one = self.builder.constant(Constant::float(at, 1.0), span);
+                (
+                    Prim::Lt,
+                    self.builder.prim(Prim::Library(Library::Copysign), &[one, x], span),
+                    0.0,
+                )
             }
         };
-        let right = self.constant(Constant::float(at, right), span);
-        self.prim(comparison, &[left, right], span)
+        let right = self.builder.constant(Constant::float(at, right), span);
+        self.builder.prim(comparison, &[left, right], span)
     }
 
     fn index(&mut self, place: &Place) -> Index {
@@ -177,23 +154,6 @@ impl Lowering<'_, '_> {
         match index.evaluate(&self.routine.variables) {
             Ok(constant) => Index::Fixed(constant.as_i64() as usize),
             Err(_) => Index::Varying(self.expr_as(index, Scalar::I32)),
-        }
-    }
-
-    fn is_element(&mut self, index: Value, at: usize, span: Span) -> Value {
-        let at = self.constant(Constant::int(Scalar::I32, at as i64), span);
-        self.prim(Prim::Eq, &[index, at], span)
-    }
-
-    fn read_local(&mut self, cell: Value, span: Span) -> Value {
-        let value = self.builder.read(cell, Offset::ZERO, span);
-        self.note(value, self.known.get(cell))
-    }
-
-    pub(super) fn write_local(&mut self, cell: Value, value: Value, span: Span) {
-        self.builder.write(cell, Offset::ZERO, value, span);
-        if self.layer == Layer::Control {
-            self.known.set(cell, self.known.get(value));
         }
     }
 
@@ -206,30 +166,24 @@ impl Lowering<'_, '_> {
             }
             (Place::Global(id), _) => match self.unit.program.globals[id.0] {
                 Global { value: GlobalValue::Scalar(value), is_fixed: true, .. } => {
-                    self.constant(value, span)
+                    self.builder.constant(value, span)
                 }
                 _ => {
                     let id = self.unit.globals[id.0];
                     self.builder.scalar(
                         OpKind::GetGlobal(id),
-                        self.unit.module.global(id).initial.ty(),
+                        self.unit.instances.module.global(id).initial.ty(),
                         span,
                     )
                 }
             },
             (Place::Local(id) | Place::Element(id, _), Index::Fixed(at)) => {
-                self.read_local(self.storage[id.0][at], span)
+                self.builder.read(self.storage[id.0][at], Offset::ZERO, span)
             }
             (Place::Local(id) | Place::Element(id, _), Index::Varying(index)) => {
-                let cells = self.storage[id.0].clone();
-                let zero = Constant::zero(self.builder.function().element(cells[0]));
-                let mut result = self.constant(zero, span);
-                for (at, cell) in cells.into_iter().enumerate() {
-                    let operands =
-                        [self.is_element(index, at, span), self.read_local(cell, span), result];
-                    result = self.prim(Prim::Select, &operands, span);
-                }
-                result
+                let read = |&cell| self.builder.read(cell, Offset::ZERO, span);
+                let elements: Vec<_> = self.storage[id.0].iter().map(read).collect();
+                self.builder.select_element(&elements, index, OutOfRange::Skipped, span)
             }
         }
     }
@@ -253,15 +207,11 @@ impl Lowering<'_, '_> {
                 _ => self.builder.effect(OpKind::SetGlobal(self.unit.globals[id.0], value), span),
             },
             (Place::Local(id) | Place::Element(id, _), Index::Fixed(at)) => {
-                self.write_local(self.storage[id.0][at], value, span);
+                self.builder.write(self.storage[id.0][at], Offset::ZERO, value, span);
             }
             (Place::Local(id) | Place::Element(id, _), Index::Varying(index)) => {
-                for (at, cell) in self.storage[id.0].clone().into_iter().enumerate() {
-                    let operands =
-                        [self.is_element(index, at, span), value, self.read_local(cell, span)];
-                    let contents = self.prim(Prim::Select, &operands, span);
-                    self.write_local(cell, contents, span);
-                }
+                let cells = &self.storage[id.0];
+                self.builder.write_element(cells, index, value, OutOfRange::Skipped, span);
             }
         }
         value
@@ -272,6 +222,5 @@ impl Lowering<'_, '_> {
 #[derive(Clone, Copy)]
 enum Index {
     Fixed(usize),
-    /// Out of range, it reads zero and writes nothing.
     Varying(Value),
 }

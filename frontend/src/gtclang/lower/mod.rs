@@ -5,37 +5,40 @@
 //! vector, and an `offset` is two: itself, and the unit vector along its axis.
 
 mod expressions;
-mod known;
+
+use std::convert::Infallible;
 
 use foehn_middle::diagnostic::Code;
-use foehn_middle::geometry::{Axes, Interval, Offset};
+use foehn_middle::geometry::{Interval, Offset};
 use foehn_middle::limits::INLINED_OPS;
-use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
 use foehn_middle::stencil::{
-    self as ir, Builder, Feedback, FunctionId, FunctionKind, Layer, Module, OffsetExpr, OpKind,
-    Type, Value,
+    self as ir, Builder, Emit, Feedback, FunctionKind, Instances, Layer, Module, OffsetExpr,
+    OpKind, Type, Value,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::findings::Findings;
 use super::tree::*;
-use known::Known;
 
 pub fn lower(program: &Program, findings: &mut Findings) -> Option<Module> {
+    let mut module = Module::default();
     let mut unit = Unit {
         program,
         findings,
-        module: Module::default(),
         globals: Vec::new(),
-        instances: FxHashMap::default(),
+        instances: Instances::new(&mut module),
         names: program.routines.iter().map(|routine| routine.name.clone()).collect(),
-        values: 0,
     };
     for Global { name, span, value, is_fixed, .. } in &program.globals {
-        unit.globals.push(ir::GlobalId(unit.module.globals.len() as u32));
+        unit.globals.push(ir::GlobalId(unit.instances.module.globals.len() as u32));
         if let (&GlobalValue::Scalar(initial), false) = (value, is_fixed) {
-            unit.module.globals.push(ir::Global { name: name.clone(), initial, span: *span });
+            unit.instances.module.globals.push(ir::Global {
+                name: name.clone(),
+                initial,
+                span: *span,
+            });
         }
     }
     for (index, routine) in program.routines.iter().enumerate() {
@@ -43,19 +46,16 @@ pub fn lower(program: &Program, findings: &mut Findings) -> Option<Module> {
             unit.instantiate(RoutineId(index), None)?;
         }
     }
-    Some(unit.module)
+    Some(module)
 }
 
 struct Unit<'a> {
     program: &'a Program,
     findings: &'a mut Findings,
-    module: Module,
     /// For each global of the program. The entry of a fixed one means nothing.
     globals: Vec<ir::GlobalId>,
-    instances: FxHashMap<(RoutineId, Option<Interval>), FunctionId>,
+    instances: Instances<'a, (RoutineId, Option<Interval>)>,
     names: FxHashSet<String>,
-    /// In the functions that are finished.
-    values: usize,
 }
 
 impl Unit<'_> {
@@ -69,7 +69,7 @@ impl Unit<'_> {
 
     fn instantiate(&mut self, id: RoutineId, levels: Option<Interval>) -> Option<()> {
         let (key, routine) = (self.instance_key(id, levels), &self.program.routines[id.0]);
-        if self.instances.contains_key(&key) {
+        if self.instances.get(&key).is_some() {
             return Some(());
         }
         let body = routine.body_for(key.1).expect("the checker found a body for these levels");
@@ -78,7 +78,7 @@ impl Unit<'_> {
         }
         let mut name = routine.name.clone();
         while key.1.is_some() && !self.names.insert(name.clone()) {
-            name = format!("{name}_{}", self.module.functions.len());
+            name = format!("{name}_{}", self.instances.module.functions.len());
         }
         let kind = match routine.kind {
             RoutineKind::Entry => FunctionKind::Entry,
@@ -91,9 +91,7 @@ impl Unit<'_> {
             routine,
             builder: Builder::new(name, kind, routine.span),
             storage: vec![Vec::new(); routine.variables.len()],
-            layer: kind.layer(),
             levels: key.1,
-            known: Known::default(),
             effects: 0,
         };
         lowering.declare_members();
@@ -103,13 +101,12 @@ impl Unit<'_> {
             let message = format!("the program has more than {MOST_VALUES} operations");
             return self.findings.error(Code::Limit, routine.span, message);
         }
-        self.values += function.values.len();
-        self.instances.insert(key, self.module.add_function(function));
+        self.instances.add(Some(key), function);
         Some(())
     }
 }
 
-/// In a whole module. Arrays and overloads make this more than the source has tokens.
+/// In a whole module.
 const MOST_VALUES: usize = 2 * INLINED_OPS;
 
 struct Lowering<'a, 'b> {
@@ -118,18 +115,22 @@ struct Lowering<'a, 'b> {
     builder: Builder,
     /// For each variable: a field, each element of a local, or an offset and its unit vector.
     storage: Vec<Vec<Value>>,
-    layer: Layer,
     /// Those of the region around this code.
     levels: Option<Interval>,
-    known: Known,
     /// Counts the operations so far that must not run in an operand that C++ would pass over.
     effects: usize,
+}
+
+impl Emit for Lowering<'_, '_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
 }
 
 impl Lowering<'_, '_> {
     /// From then on, the rest is skipped and the function is thrown away.
     fn is_too_large(&self) -> bool {
-        self.unit.values + self.builder.function().values.len() > MOST_VALUES
+        self.unit.instances.size(&self.builder) > MOST_VALUES
     }
 
     fn declare_members(&mut self) {
@@ -167,7 +168,7 @@ impl Lowering<'_, '_> {
             _ if self.is_too_large() => {}
             StatementKind::Expr(expr) => {
                 self.at_each_point(span, |lowering| _ = lowering.expr(expr));
-                if self.layer == Layer::Control {
+                if self.builder.layer() == Layer::Control {
                     self.builder.effect(OpKind::Fence, span);
                 }
             }
@@ -179,36 +180,18 @@ impl Lowering<'_, '_> {
                 });
             }
             &StatementKind::Region { direction, levels, window, ref body } => {
-                (self.layer, self.levels) = (Layer::Sweep, Some(levels));
-                self.builder.open();
-                self.statements(body);
-                let (body, feedback) = (self.builder.close(), Feedback::Private);
-                (self.layer, self.levels) = (Layer::Control, None);
-                let region = ir::Region { direction, levels, window, feedback, body };
-                self.builder.effect(OpKind::Region(Box::new(region)), span);
+                self.levels = Some(levels);
+                let head = ir::Region::new(direction, levels, window, Feedback::Private);
+                self.region(head, span, |lowering| lowering.statements(body));
+                self.levels = None;
             }
-            StatementKind::Call(call) => {
-                let kind = self.call(call);
-                self.builder.effect(kind, call.span);
-            }
+            StatementKind::Call(call) => _ = self.call(call),
             StatementKind::BoundaryCondition(..) => {}
             StatementKind::Return(value) => {
                 let value = self.expr_as(value, self.unit.program.real);
                 self.builder.effect(OpKind::Yield(value), span);
             }
         }
-    }
-
-    /// In a sweep, makes a statement of what `fill` emits.
-    fn at_each_point(&mut self, span: Span, fill: impl FnOnce(&mut Self)) {
-        if self.layer != Layer::Sweep {
-            return fill(self);
-        }
-        self.layer = Layer::Point;
-        self.builder.open();
-        fill(self);
-        self.builder.close_statement(span);
-        self.layer = Layer::Sweep;
     }
 
     fn declare(&mut self, id: VariableId, values: &[Expr], span: Span) {
@@ -224,15 +207,12 @@ impl Lowering<'_, '_> {
             .into_iter()
             .map(|name| self.builder.local(ty, Some(name), variable.span))
             .collect();
-        if self.layer == Layer::Control {
-            cells.iter().for_each(|&cell| self.known.set(cell, Some(Constant::zero(ty))));
-        }
         self.storage[id.0] = cells.clone();
         if !values.is_empty() {
             self.at_each_point(span, |lowering| {
                 for (&cell, value) in cells.iter().zip(values) {
                     let value = lowering.expr_as(value, ty);
-                    lowering.write_local(cell, value, span);
+                    lowering.builder.write(cell, Offset::ZERO, value, span);
                 }
             });
         }
@@ -246,43 +226,23 @@ impl Lowering<'_, '_> {
         span: Span,
     ) {
         let condition = self.expr_as(condition, Scalar::I1);
-        if let Some(holds) = self.known.get(condition) {
+        if let Some(holds) = self.builder.known(condition) {
             return self.statements(if holds.is_true() { then } else { otherwise });
         }
         let [(then, ()), (otherwise, ())] = self.alternatives(|lowering, holds| {
             lowering.statements(if holds { then } else { otherwise });
         });
-        self.builder.effect(OpKind::If { condition, then, otherwise }, span);
+        self.builder.branch(condition, then, otherwise, span);
     }
 
-    /// Makes the blocks for a true and for a false condition, of which only one will run.
-    fn alternatives<T>(
-        &mut self,
-        mut fill: impl FnMut(&mut Self, bool) -> T,
-    ) -> [(ir::Block, T); 2] {
-        let mut assigned = Vec::new();
-        let blocks = [true, false].map(|holds| {
-            let mark = self.known.mark();
-            self.builder.open();
-            let result = fill(self, holds);
-            assigned.extend(self.known.undo(mark));
-            (self.builder.close(), result)
-        });
-        assigned.into_iter().for_each(|cell| self.known.set(cell, None));
-        blocks
-    }
-
-    /// Emits the arguments, and returns the call.
-    fn call(&mut self, call: &Call) -> OpKind {
+    fn call(&mut self, call: &Call) -> Option<Value> {
         let mut arguments = Vec::new();
         for argument in &call.arguments {
             match argument {
                 Argument::Field(id, shifts) => {
                     arguments.push(ir::Argument::Field(self.storage[id.0][0], self.offset(shifts)));
                 }
-                Argument::Call(inner) => {
-                    arguments.push(ir::Argument::Field(self.lazy(inner), OffsetExpr::default()))
-                }
+                Argument::Call(inner) => arguments.push(ir::Argument::field(self.lazy(inner))),
                 Argument::Offset(shift) => {
                     let both = [self.offset(&[*shift]), self.unit_vector(shift.along)];
                     arguments.extend(both.map(ir::Argument::Offset));
@@ -295,40 +255,39 @@ impl Lowering<'_, '_> {
         let program = self.unit.program;
         self.effects +=
             usize::from(program.routines[call.callee.0].has_effects || program.passes_effects);
-        let callee = self.unit.instances[&self.unit.instance_key(call.callee, self.levels)];
-        OpKind::Call { callee, arguments }
+        let callee = self.unit.instances.get(&self.unit.instance_key(call.callee, self.levels));
+        let callee = callee.expect("callees are instantiated first");
+        self.unit.instances.call(&mut self.builder, callee, arguments, call.span)
+    }
+
+    fn value_of(&mut self, call: &Call) -> Value {
+        self.call(call).expect("the checker lets only functions give values")
     }
 
     fn lazy(&mut self, call: &Call) -> Value {
-        let program = self.unit.program;
-        self.builder.open();
-        let kind = self.call(call);
-        let value = self.builder.scalar(kind, program.real, call.span);
-        self.builder.effect(OpKind::Yield(value), call.span);
-        let name = program.routines[call.callee.0].name.rsplit("::").next().map(str::to_owned);
-        let kind = OpKind::Lazy(self.builder.close());
-        self.builder.define(kind, Type::Field(program.real, Axes::IJK), name, call.span)
+        let path = &self.unit.program.routines[call.callee.0].name;
+        let name = path.rsplit_once("::").map_or(&path[..], |(_, name)| name);
+        let compute = |lowering: &mut Self| Ok::<_, Infallible>(lowering.value_of(call));
+        let Ok(field) = self.lazy_field(name, call.span, compute);
+        field
     }
 
     fn unit_vector(&self, along: Along) -> OffsetExpr {
-        let parameter = match along {
-            Along::Axis(axis) => return Offset::along(axis, 1).into(),
-            Along::Offset(id) => self.storage[id.0][1],
-            Along::Direction(id) => self.storage[id.0][0],
-        };
-        OffsetExpr { constant: Offset::ZERO, terms: vec![(1, parameter)] }
+        match along {
+            Along::Axis(axis) => Offset::along(axis, 1).into(),
+            Along::Offset(id) => OffsetExpr::parameter(self.storage[id.0][1]),
+            Along::Direction(id) => OffsetExpr::parameter(self.storage[id.0][0]),
+        }
     }
 
     fn offset(&self, shifts: &[Shift]) -> OffsetExpr {
         let mut offset = OffsetExpr::default();
         for &Shift { along, is_negated, distance } in shifts {
             if let Along::Offset(id) = along {
-                offset.terms.push((if is_negated { -1 } else { 1 }, self.storage[id.0][0]));
+                let sign = if is_negated { -1 } else { 1 };
+                offset.add_times(OffsetExpr::parameter(self.storage[id.0][0]), sign);
             }
-            let unit = self.unit_vector(along);
-            offset.constant = offset.constant + unit.constant.times(distance);
-            let terms = unit.terms.into_iter().filter(|_| distance != 0);
-            offset.terms.extend(terms.map(|(_, parameter)| (distance, parameter)));
+            offset.add_times(self.unit_vector(along), distance);
         }
         offset
     }

@@ -1,11 +1,11 @@
 //! Expressions, offsets and calls.
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::{Axes, Axis, Bound, Offset};
+use foehn_middle::geometry::{Axis, Bound, Offset};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{self, Context, Layer, OffsetExpr, OpKind, Type, Value};
+use foehn_middle::stencil::{self, Context, Emit, OffsetExpr, OpKind, OutOfRange, Value};
 
 use super::{Lowered, Lowerer, Slot};
 use crate::rust::tree::{
@@ -20,10 +20,6 @@ impl Lowerer<'_, '_> {
             _ => None,
         };
         expr.evaluate(&|ty| self.scalar(ty), &known)
-    }
-
-    pub(super) fn int(&mut self, value: i64, span: Span) -> Value {
-        self.builder.constant(Constant::int(Scalar::I32, value), span)
     }
 
     /// Walks `a + b + c` from its far left without recursion, since sums can be long.
@@ -66,13 +62,14 @@ impl Lowerer<'_, '_> {
             },
             ExprKind::Position(axis) => OpKind::Position(*axis),
             ExprKind::Edge(edge) => OpKind::Context(*edge),
-            ExprKind::Call(call) => self.call(call, Layer::Point)?,
+            ExprKind::Call(call) => {
+                return Ok(self.call(call, span)?.expect("only a value function gives a value"));
+            }
             ExprKind::Prim(..) => return self.expression(expr),
             ExprKind::Power(operands) => return self.power(&operands[0], &operands[1], span),
             ExprKind::Element { elements, index } => return self.element(elements, index, span),
             ExprKind::Block(body, value) => {
-                // Such a block holds no sweep, and its other statements are alike in both layers.
-                self.statements(body, Layer::Point)?;
+                self.statements(body)?;
                 let value = self.expression(value)?;
                 self.forget(body);
                 return Ok(value);
@@ -101,29 +98,17 @@ impl Lowerer<'_, '_> {
         Ok(if exponent < 0 { self.builder.prim(Prim::Div, &[one, product], span) } else { product })
     }
 
-    /// An index that is only known at run time is clamped to the array.
     fn element(&mut self, elements: &[Expr], index: &Expr, span: Span) -> Lowered<Value> {
         if let Ok(known) = self.evaluate(index) {
             return self.expression(&elements[element_at(known, elements.len(), index.span)?]);
         }
         let index = self.expression(index)?;
-        let mut chosen = self.expression(&elements[0])?;
-        for (at, element) in elements.iter().enumerate().skip(1) {
-            let (at, element) = (self.int(at as i64, span), self.expression(element)?);
-            let is_reached = self.builder.prim(Prim::Ge, &[index, at], span);
-            chosen = self.builder.prim(Prim::Select, &[is_reached, element, chosen], span);
-        }
-        Ok(chosen)
+        let elements: Lowered<Vec<_>> = elements.iter().map(|it| self.expression(it)).collect();
+        Ok(self.builder.select_element(&elements?, index, OutOfRange::Clamped, span))
     }
 
     pub(super) fn lazy(&mut self, value: &Expr, name: &str) -> Lowered<Value> {
-        let body = self.nested(|this| {
-            let result = this.expression(value)?;
-            this.builder.effect(OpKind::Yield(result), value.span);
-            Ok(())
-        })?;
-        let ty = Type::Field(self.scalar(value.ty), Axes::IJK);
-        Ok(self.builder.define(OpKind::Lazy(body), ty, Some(name.into()), value.span))
+        self.lazy_field(name, value.span, |this| this.expression(value))
     }
 
     pub(super) fn offset(&self, shift: &Shift) -> Lowered<OffsetExpr> {
@@ -131,15 +116,14 @@ impl Lowerer<'_, '_> {
         for (unit, factor) in shift {
             let distance = self.evaluate(factor)?.as_i64() as i32;
             within_limit(Offset::along(Axis::I, distance), factor.span)?;
-            match *unit {
-                Unit::Along(axis) => {
-                    offset.constant = offset.constant + Offset::along(axis, distance)
-                }
+            let unit = match *unit {
+                Unit::Along(axis) => Offset::along(axis, 1).into(),
                 Unit::Parameter(id) => match self.slots[id] {
-                    Slot::Value(parameter) => offset.terms.push((distance, parameter)),
+                    Slot::Value(parameter) => OffsetExpr::parameter(parameter),
                     _ => unreachable!("an offset parameter is a value"),
                 },
-            }
+            };
+            offset.add_times(unit, distance);
             within_limit(offset.constant, factor.span)?;
         }
         Ok(offset)
@@ -155,16 +139,14 @@ impl Lowerer<'_, '_> {
         within_limit(Offset::along(Axis::K, bound.offset), level.distance.span).map(|()| bound)
     }
 
-    /// Prepares the arguments, and gives the operation.
-    pub(super) fn call(&mut self, call: &Call, layer: Layer) -> Lowered<OpKind> {
+    pub(super) fn call(&mut self, call: &Call, span: Span) -> Lowered<Option<Value>> {
         let callee = &self.block.functions[call.callee];
         let (mut arguments, mut levels) = (Vec::new(), Vec::new());
-        let in_place = |field| stencil::Argument::Field(field, OffsetExpr::default());
         for (argument, parameter) in call.arguments.iter().zip(&callee.variables) {
             let Variable { name, is_shifted, .. } = parameter;
             arguments.push(match argument {
                 Argument::Scalar(value) if callee.role == Role::Procedure => {
-                    in_place(self.store(value, name, value.span, *is_shifted, layer)?)
+                    stencil::Argument::field(self.store(value, name, value.span, *is_shifted)?)
                 }
                 Argument::Scalar(value) => stencil::Argument::Scalar(self.expression(value)?),
                 Argument::Level(level) => {
@@ -178,13 +160,14 @@ impl Lowerer<'_, '_> {
                     stencil::Argument::Field(self.place(*id), self.offset(shift)?)
                 }
                 Argument::Field(value) | Argument::Uniform(value) => {
-                    in_place(self.lazy(value, name)?)
+                    stencil::Argument::field(self.lazy(value, name)?)
                 }
                 Argument::Offset(shift) => stencil::Argument::Offset(self.offset(shift)?),
             });
         }
         let float = call.float.map_or(Scalar::F64, |ty| self.scalar(ty));
-        Ok(OpKind::Call { callee: self.block.instance(call.callee, float, levels)?, arguments })
+        let callee = self.block.instance((call.callee, float, levels))?;
+        Ok(self.block.instances.call(&mut self.builder, callee, arguments, span))
     }
 
     fn level_value(&mut self, Level { base, distance }: &Level) -> Lowered<Value> {

@@ -7,17 +7,17 @@ mod statement;
 use std::collections::{HashMap, HashSet};
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::{Anchor, Bound, ContextId};
+use foehn_middle::geometry::{Anchor, Axes, Bound, ContextId};
 use foehn_middle::interface::{Interface, Parameter, Passing, Reduction};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::stencil::{
-    Builder, Context, ContextConstant, FunctionId, FunctionKind, Module, OpKind, Type, Value,
+    Builder, Context, ContextConstant, Emit, FunctionId, FunctionKind, Instances, OpKind, Type,
+    Value,
 };
 
 use super::tree::{Export, Function, Kind, Role, Variable, VariableId};
 use super::types::Ty;
 use super::{Stencils, unready};
-use foehn_middle::geometry::Axes;
 
 type Lowered<T = ()> = Result<T, Box<Diagnostic>>;
 
@@ -28,8 +28,7 @@ pub(super) fn lower(functions: &[Function], stencils: &mut Stencils) -> Vec<Diag
         .collect();
     exported.sort_by_key(|(_, export)| export.position);
     let Stencils { module, interfaces, .. } = stencils;
-    let mut block =
-        Block { functions, module, instances: HashMap::new(), lets: HashSet::new(), values: 0 };
+    let mut block = Block { functions, instances: Instances::new(module), lets: HashSet::new() };
     let mut faults = Vec::new();
     for (function, export) in exported {
         match block.export(function, export) {
@@ -40,14 +39,14 @@ pub(super) fn lower(functions: &[Function], stencils: &mut Stencils) -> Vec<Diag
     faults
 }
 
+/// A function, its float type, and the arguments for the parameters that bound its sweeps.
+type Instance = (usize, Scalar, Vec<Bound>);
+
 struct Block<'a> {
     functions: &'a [Function],
-    module: &'a mut Module,
-    instances: HashMap<(usize, Scalar, Vec<Bound>), FunctionId>,
+    instances: Instances<'a, Instance>,
     /// The temporaries that stand for a `let`.
     lets: HashSet<(FunctionId, Value)>,
-    /// How many values the finished functions hold.
-    values: usize,
 }
 
 impl Block<'_> {
@@ -57,14 +56,14 @@ impl Block<'_> {
         for &float in floats {
             let suffix = if function.is_generic { format!("_{float}") } else { String::new() };
             let name = format!("{}{suffix}", function.name);
-            if let Some(other) = self.module.entries().find(|entry| entry.name == name) {
+            if let Some(other) = self.instances.module.entries().find(|entry| entry.name == name) {
                 let message = format!("two stencils are compiled to the name `{name}`");
                 let diagnostic = Diagnostic::error(Code::DuplicateName, function.span, message);
                 return Err(Box::new(diagnostic.related(other.span, "the other one")));
             }
             let entry =
-                Lowerer::new(self, function, float, name.clone(), FunctionKind::Entry).run(&[])?;
-            unready::check(self.module, entry, &self.lets)?;
+                Lowerer::new(self, function, float, name.clone(), FunctionKind::Entry).run(None)?;
+            unready::check(self.instances.module, entry, &self.lets)?;
             entries.push(name);
         }
         let element = |variable: &Variable| function.types.resolve(variable.ty);
@@ -91,22 +90,20 @@ impl Block<'_> {
         })
     }
 
-    /// `levels` are the arguments for the parameters that bound a sweep.
-    fn instance(&mut self, index: usize, float: Scalar, levels: Vec<Bound>) -> Lowered<FunctionId> {
-        let key = (index, float, levels);
-        if let Some(&id) = self.instances.get(&key) {
+    fn instance(&mut self, instance: Instance) -> Lowered<FunctionId> {
+        if let Some(id) = self.instances.get(&instance) {
             return Ok(id);
         }
-        let function = &self.functions[index];
+        let (function, float) = (&self.functions[instance.0], instance.1);
         let kind = match function.role {
             Role::Stencil => FunctionKind::Stencil,
             Role::Procedure => FunctionKind::Procedure,
             Role::Value(ty) => FunctionKind::Function(function.types.resolve(ty).with(float)),
         };
-        let id = Lowerer::new(self, function, float, String::new(), kind).run(&key.2)?;
+        let id = Lowerer::new(self, function, float, String::new(), kind).run(Some(instance))?;
         // No entry has a name with `::`.
-        self.module.functions[id.0 as usize].name = format!("{}::v{}", function.name, id.0);
-        self.instances.insert(key, id);
+        self.instances.module.functions[id.0 as usize].name =
+            format!("{}::v{}", function.name, id.0);
         Ok(id)
     }
 }
@@ -134,6 +131,12 @@ struct Lowerer<'a, 'b> {
     flags: statement::Flags,
 }
 
+impl Emit for Lowerer<'_, '_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}
+
 impl<'a, 'b> Lowerer<'a, 'b> {
     fn new(
         block: &'a mut Block<'b>,
@@ -154,8 +157,9 @@ impl<'a, 'b> Lowerer<'a, 'b> {
         }
     }
 
-    fn run(mut self, levels: &[Bound]) -> Lowered<FunctionId> {
-        let mut levels = levels.iter();
+    /// An entry is no instance.
+    fn run(mut self, instance: Option<Instance>) -> Lowered<FunctionId> {
+        let mut levels = instance.iter().flat_map(|(_, _, levels)| levels);
         for id in 0..self.function.arity {
             self.slots[id] = self.parameter(id);
             if self.function.variables[id].is_static {
@@ -164,9 +168,7 @@ impl<'a, 'b> Lowerer<'a, 'b> {
         }
         self.body()?;
         self.return_reductions();
-        let function = self.builder.finish();
-        self.block.values += function.values.len();
-        let id = self.block.module.add_function(function);
+        let id = self.block.instances.add(instance, self.builder.finish());
         self.block.lets.extend(self.lets.iter().map(|&temp| (id, temp)));
         Ok(id)
     }
@@ -180,7 +182,7 @@ impl<'a, 'b> Lowerer<'a, 'b> {
             // A sweep holds no values, so it passes them in fields.
             (_, FunctionKind::Procedure) => Type::Field(element, Axes::IJK),
             (_, FunctionKind::Entry) => {
-                let contexts = &mut self.block.module.contexts;
+                let contexts = &mut self.block.instances.module.contexts;
                 let context = ContextId(contexts.len() as u32);
                 contexts.push(ContextConstant { name: name.clone(), ty: element, span: *span });
                 self.levels.insert(id, Bound { anchor: Anchor::Context(context), offset: 0 });

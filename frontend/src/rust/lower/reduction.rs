@@ -5,7 +5,7 @@
 use foehn_middle::geometry::{Axes, Bound, Direction, Interval, Offset, Window};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{Feedback, OpKind, Region, Type, Value};
+use foehn_middle::stencil::{Emit, Feedback, Region, Type, Value};
 
 use super::{Lowerer, Slot};
 use crate::rust::tree::{Function, Kind, Variable, VariableId};
@@ -65,14 +65,8 @@ impl Lowerer<'_, '_> {
     }
 
     fn on_first_level(&mut self, window: Window, span: Span, statement: impl FnOnce(&mut Self)) {
-        self.builder.open();
-        self.builder.open();
-        statement(self);
-        self.builder.close_statement(span);
-        let (direction, feedback, body) =
-            (Direction::Forward, Feedback::Live, self.builder.close());
-        let region = Region { direction, levels: FIRST, window, feedback, body };
-        self.builder.effect(OpKind::Region(Box::new(region)), span);
+        let head = Region::new(Direction::Forward, FIRST, window, Feedback::Live);
+        self.region(head, span, |this| this.at_each_point(span, statement));
     }
 }
 

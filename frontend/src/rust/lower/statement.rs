@@ -6,7 +6,7 @@ use foehn_middle::geometry::{Axes, Axis, Direction, Interval, Offset, Window};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{Block, Feedback, Layer, OpKind, Region, Value};
+use foehn_middle::stencil::{Block, Emit, Feedback, Layer, OpKind, OutOfRange, Region, Value};
 
 use super::{Lowered, Lowerer, Slot};
 use crate::rust::tree::{
@@ -57,12 +57,11 @@ impl Exits {
 impl Lowerer<'_, '_> {
     pub(super) fn body(&mut self) -> Lowered {
         let (function, span) = (self.function, self.function.span);
-        let layer = self.builder.function().kind.layer();
         if let [rest @ .., Statement { kind: StatementKind::Return(Some(value)), .. }] =
             &function.body[..]
             && !Exits::of(rest).returns
         {
-            self.statements(rest, layer)?;
+            self.statements(rest)?;
             let value = self.expression(value)?;
             self.builder.effect(OpKind::Yield(value), span);
             return Ok(());
@@ -72,7 +71,7 @@ impl Lowerer<'_, '_> {
             self.flags.result =
                 Some(self.builder.local(self.scalar(ty), Some("result".into()), span));
         }
-        self.statements(&function.body, layer)?;
+        self.statements(&function.body)?;
         if let Some(result) = self.flags.result {
             let value = self.builder.read(result, Offset::ZERO, span);
             self.builder.effect(OpKind::Yield(value), span);
@@ -80,35 +79,30 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn statements(&mut self, body: &[Statement], layer: Layer) -> Lowered {
+    pub(super) fn statements(&mut self, body: &[Statement]) -> Lowered {
         let mut exits = Exits::default();
         for statement in body {
             let span = statement.span;
             match &statement.kind {
                 // A `let` has no effect to skip, and other points may need it.
-                StatementKind::Let(id, value) => self.bind(*id, value, span, layer)?,
-                StatementKind::Call(call) if layer == Layer::Sweep && exits == Exits::default() => {
-                    let call = self.call(call, layer)?;
-                    self.builder.effect(call, span);
+                StatementKind::Let(id, value) => self.bind(*id, value, span)?,
+                StatementKind::Call(call)
+                    if self.builder.layer() == Layer::Sweep && exits == Exits::default() =>
+                {
+                    self.call(call, span)?;
                 }
-                _ => self.at_each_point(layer, span, |this, layer| {
-                    this.unless(exits, span, |this| this.statement(statement, layer))
+                _ => self.at_each_point(span, |this| {
+                    this.unless(exits, span, |this| this.statement(statement))
                 })?,
             }
             exits = exits.after(statement);
-            if self.block.values + self.builder.function().values.len() > limits::INLINED_OPS {
+            if self.block.instances.size(&self.builder) > limits::INLINED_OPS {
                 let message =
                     format!("this block needs more than {} operations", limits::INLINED_OPS);
                 return Err(Box::new(Diagnostic::error(Code::Limit, span, message)));
             }
         }
         Ok(())
-    }
-
-    fn branch(&mut self, body: &[Statement], layer: Layer) -> Lowered<Block> {
-        let block = self.nested(|this| this.statements(body, layer))?;
-        self.forget(body);
-        Ok(block)
     }
 
     /// Forgets the variables of statements whose block has ended.
@@ -118,28 +112,6 @@ impl Lowerer<'_, '_> {
                 self.slots[id] = Slot::Empty;
             }
         }
-    }
-
-    /// In a sweep, makes the code a statement of the IR.
-    pub(super) fn at_each_point(
-        &mut self,
-        layer: Layer,
-        span: Span,
-        code: impl FnOnce(&mut Self, Layer) -> Lowered,
-    ) -> Lowered {
-        if layer != Layer::Sweep {
-            return code(self, layer);
-        }
-        self.builder.open();
-        code(self, Layer::Point)?;
-        self.builder.close_statement(span);
-        Ok(())
-    }
-
-    pub(super) fn nested(&mut self, code: impl FnOnce(&mut Self) -> Lowered) -> Lowered<Block> {
-        self.builder.open();
-        code(self)?;
-        Ok(self.builder.close())
     }
 
     /// Runs the code where none of these jumps was taken.
@@ -161,9 +133,9 @@ impl Lowerer<'_, '_> {
         }
         let Some(left) = left else { return code(self) };
         let condition = self.builder.prim(Prim::Not, &[left], span);
-        let then = self.nested(code)?;
-        self.builder.effect(OpKind::If { condition, then, otherwise: Block::new() }, span);
-        Ok(())
+        let (then, outcome) = self.nested(code);
+        self.builder.branch(condition, then, Block::new(), span);
+        outcome
     }
 
     fn flag(&mut self, is_needed: bool, name: &str, span: Span) -> Option<Value> {
@@ -175,7 +147,7 @@ impl Lowerer<'_, '_> {
         self.builder.write(flag.expect("each jump has its flag"), Offset::ZERO, truth, span);
     }
 
-    fn bind(&mut self, id: VariableId, value: &Expr, span: Span, layer: Layer) -> Lowered {
+    fn bind(&mut self, id: VariableId, value: &Expr, span: Span) -> Lowered {
         let variable = &self.function.variables[id];
         self.slots[id] = match variable.kind {
             Kind::Uniform if !variable.is_mutable => Slot::Value(self.expression(value)?),
@@ -184,7 +156,7 @@ impl Lowerer<'_, '_> {
             }
             ref kind => {
                 let is_shared = variable.is_shifted && *kind == Kind::Stored;
-                Slot::Place(self.store(value, &variable.name, span, is_shared, layer)?)
+                Slot::Place(self.store(value, &variable.name, span, is_shared)?)
             }
         };
         Ok(())
@@ -197,7 +169,6 @@ impl Lowerer<'_, '_> {
         name: &str,
         span: Span,
         is_shared: bool,
-        layer: Layer,
     ) -> Lowered<Value> {
         let (element, name) = (self.scalar(value.ty), Some(name.to_owned()));
         let place = match is_shared {
@@ -205,15 +176,14 @@ impl Lowerer<'_, '_> {
             false => self.builder.local(element, name, span),
         };
         self.lets.extend(is_shared.then_some(place));
-        self.at_each_point(layer, span, |this, _| {
+        self.at_each_point(span, |this| {
             let value = this.expression(value)?;
             this.builder.write(place, Offset::ZERO, value, span);
-            Ok(())
-        })?;
-        Ok(place)
+            Ok(place)
+        })
     }
 
-    fn statement(&mut self, statement: &Statement, layer: Layer) -> Lowered {
+    fn statement(&mut self, statement: &Statement) -> Lowered {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Declare(id) => {
@@ -226,7 +196,7 @@ impl Lowerer<'_, '_> {
                     _ => self.declare_reduction(*id),
                 }
             }
-            StatementKind::Let(id, value) => self.bind(*id, value, span, layer)?,
+            StatementKind::Let(id, value) => self.bind(*id, value, span)?,
             StatementKind::Assign(id, shift, value) => {
                 let (offset, value) = (self.offset(shift)?, self.expression(value)?);
                 self.builder.write(self.place(*id), offset, value, span);
@@ -240,8 +210,12 @@ impl Lowerer<'_, '_> {
             }
             StatementKind::If { condition, then, otherwise } => {
                 let condition = self.expression(condition)?;
-                let (then, otherwise) = (self.branch(then, layer)?, self.branch(otherwise, layer)?);
-                self.builder.effect(OpKind::If { condition, then, otherwise }, span);
+                let [(then, first), (otherwise, second)] = self.alternatives(|this, holds| {
+                    let body = if holds { then } else { otherwise };
+                    this.statements(body).map(|()| this.forget(body))
+                });
+                self.builder.branch(condition, then, otherwise, span);
+                first.and(second)?;
             }
             StatementKind::Loop { counter, range, body } => {
                 let outer = self.flags;
@@ -256,12 +230,8 @@ impl Lowerer<'_, '_> {
                 self.with_settled_scalars(span, |this| this.sweep(sweep, span))?
             }
             StatementKind::Call(call) => {
-                let run = |this: &mut Self| {
-                    let call = this.call(call, layer)?;
-                    this.builder.effect(call, span);
-                    Ok(())
-                };
-                match layer {
+                let run = |this: &mut Self| this.call(call, span).map(drop);
+                match self.builder.layer() {
                     Layer::Control => self.with_settled_scalars(span, run)?,
                     _ => run(self)?,
                 }
@@ -293,16 +263,8 @@ impl Lowerer<'_, '_> {
             return Ok(());
         }
         let index = self.expression(index)?;
-        let [first, last] = [0, elements.len() - 1].map(|end| self.int(end as i64, span));
-        let index = self.builder.prim(Prim::Max, &[index, first], span);
-        let index = self.builder.prim(Prim::Min, &[index, last], span);
-        for (at, &element) in elements.iter().enumerate() {
-            let at = self.int(at as i64, span);
-            let is_here = self.builder.prim(Prim::Eq, &[index, at], span);
-            let old = self.builder.read(self.place(element), Offset::ZERO, span);
-            let new = self.builder.prim(Prim::Select, &[is_here, value, old], span);
-            self.builder.write(self.place(element), Offset::ZERO, new, span);
-        }
+        let locals: Vec<_> = elements.iter().map(|&element| self.place(element)).collect();
+        self.builder.write_element(&locals, index, value, OutOfRange::Clamped, span);
         Ok(())
     }
 
@@ -341,23 +303,15 @@ impl Lowerer<'_, '_> {
             intervals[axis] = Some(interval).filter(|&interval| interval != Interval::WHOLE);
         }
         let [i, j, levels] = intervals;
-        let region = Region {
-            direction: sweep.direction,
-            levels: levels.unwrap_or(Interval::WHOLE),
-            window: Window([i, j]),
-            feedback: Feedback::Refused,
-            body: self.nested(|this| this.statements(&sweep.body, Layer::Sweep))?,
-        };
-        self.builder.effect(OpKind::Region(Box::new(region)), span);
-        Ok(())
+        let levels = levels.unwrap_or(Interval::WHOLE);
+        let head = Region::new(sweep.direction, levels, Window([i, j]), Feedback::Refused);
+        self.region(head, span, |this| this.statements(&sweep.body))
     }
 
     fn trip(&mut self, body: &[Statement], span: Span) -> Lowered {
         let exits = Exits::of(body);
         self.flags.continued = self.flag(exits.continues, "continued", span);
-        self.unless(Exits { continues: false, ..exits }, span, |this| {
-            this.statements(body, Layer::Point)
-        })
+        self.unless(Exits { continues: false, ..exits }, span, |this| this.statements(body))
     }
 
     fn unroll(
@@ -391,7 +345,8 @@ impl Lowerer<'_, '_> {
         span: Span,
     ) -> Lowered {
         let (first, end) = (self.expression(&range.first)?, self.expression(&range.end)?);
-        let (beyond, one) = (self.int((!range.is_inclusive).into(), span), self.int(1, span));
+        let (beyond, one) =
+            (self.builder.int((!range.is_inclusive).into(), span), self.builder.int(1, span));
         let count = self.trip_count(first, end, range.is_inclusive, span);
         let (start, step) = match range.direction {
             Direction::Forward => (first, Prim::Add),
@@ -400,15 +355,15 @@ impl Lowerer<'_, '_> {
         let name = Some(self.function.variables[counter].name.clone());
         let next = self.builder.local(Scalar::I32, name, span);
         self.builder.write(next, Offset::ZERO, start, span);
-        let body = self.nested(|this| {
+        let (body, outcome) = self.nested(|this| {
             let now = this.builder.read(next, Offset::ZERO, span);
             let stepped = this.builder.prim(step, &[now, one], span);
             this.builder.write(next, Offset::ZERO, stepped, span);
             this.slots[counter] = Slot::Value(now);
             this.trip(body, span)
-        })?;
+        });
         self.builder.effect(OpKind::Repeat { count, body }, span);
-        Ok(())
+        outcome
     }
 
     /// Counts in 64 bits, where the distance between two bounds cannot wrap.

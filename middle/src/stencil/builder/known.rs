@@ -1,9 +1,10 @@
-//! What is known at compile time while a stencil's `Do` is lowered. An `if` on such a value is
-//! resolved here, because an `if` in the IR stops the growth of extents and this one must not.
+//! Constant evaluation of control code, as it is built. A front end can resolve an `if` with it,
+//! which matters because an `if` in the IR stops the growth of extents.
 
-use foehn_middle::scalar::Constant;
-use foehn_middle::stencil::Value;
 use rustc_hash::FxHashMap;
+
+use crate::scalar::Constant;
+use crate::stencil::Value;
 
 /// The values of scalars, and the present contents of locals.
 #[derive(Default)]
@@ -18,7 +19,7 @@ impl Known {
         self.values.get(&value).copied()
     }
 
-    /// Records a scalar, which never changes.
+    /// Records a scalar, or a local as it is declared.
     pub fn define(&mut self, value: Value, constant: Option<Constant>) {
         match constant {
             Some(constant) => self.values.insert(value, constant),
@@ -29,6 +30,10 @@ impl Known {
     pub fn set(&mut self, local: Value, contents: Option<Constant>) {
         self.journal.push((local, self.get(local)));
         self.define(local, contents);
+    }
+
+    pub fn forget(&mut self, locals: Vec<Value>) {
+        locals.into_iter().for_each(|local| self.set(local, None));
     }
 
     pub fn mark(&self) -> usize {

@@ -1,6 +1,17 @@
-//! Builds a function one operation at a time.
+//! Builds functions one operation at a time. What the lowerings of all languages have in common is
+//! here, so that a front end only walks its own tree.
 
-use super::{Block, Function, FunctionKind, OffsetExpr, Op, OpKind, Statement, Type, Value};
+mod arrays;
+mod blocks;
+mod instances;
+mod known;
+
+pub use arrays::OutOfRange;
+pub use blocks::Emit;
+pub use instances::Instances;
+
+use self::known::Known;
+use super::{Block, Function, FunctionKind, Layer, OffsetExpr, Op, OpKind, Type, Value};
 use crate::geometry::Axes;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
@@ -10,18 +21,31 @@ pub struct Builder {
     function: Function,
     /// The blocks being filled, inside the function's body and innermost last.
     open: Vec<Block>,
+    layer: Layer,
+    known: Known,
 }
 
 impl Builder {
     pub fn new(name: impl Into<String>, kind: FunctionKind, span: Span) -> Builder {
         let (params, body, values) = Default::default();
         let function = Function { name: name.into(), kind, params, body, values, span };
-        Builder { function, open: Vec::new() }
+        Builder { function, open: Vec::new(), layer: kind.layer(), known: Known::default() }
     }
 
     /// The function so far, for the types and names of its values.
     pub fn function(&self) -> &Function {
         &self.function
+    }
+
+    /// The layer of the innermost block that [`Emit`] has opened.
+    pub fn layer(&self) -> Layer {
+        self.layer
+    }
+
+    /// The value of a scalar of control code, if constants alone decide it. The blocks around it
+    /// must have been opened by [`Emit`], which accounts for their assignments.
+    pub fn known(&self, value: Value) -> Option<Constant> {
+        self.known.get(value)
     }
 
     pub fn finish(self) -> Function {
@@ -58,12 +82,6 @@ impl Builder {
         Value(self.function.values.len() as u32)
     }
 
-    /// Closes the open block and appends it as a statement.
-    pub fn close_statement(&mut self, span: Span) {
-        let statement = Statement { body: self.close(), ..Statement::default() };
-        self.effect(OpKind::Statement(Box::new(statement)), span);
-    }
-
     pub fn push(&mut self, op: Op) {
         self.open.last_mut().unwrap_or(&mut self.function.body).push(op);
     }
@@ -91,18 +109,28 @@ impl Builder {
     }
 
     pub fn local(&mut self, element: Scalar, name: Option<String>, span: Span) -> Value {
-        self.define(OpKind::Local, Type::Field(element, Axes::IJK), name, span)
+        let local = self.define(OpKind::Local, Type::Field(element, Axes::IJK), name, span);
+        self.noted(local, |_| Some(Constant::zero(element)))
     }
 
     pub fn constant(&mut self, constant: Constant, span: Span) -> Value {
-        self.scalar(OpKind::Constant(constant), constant.ty(), span)
+        let value = self.scalar(OpKind::Constant(constant), constant.ty(), span);
+        self.noted(value, |_| Some(constant))
+    }
+
+    pub fn int(&mut self, value: i64, span: Span) -> Value {
+        self.constant(Constant::int(Scalar::I32, value), span)
     }
 
     /// Applies any operation but `cast`, whose type does not follow from its operands.
     pub fn prim(&mut self, prim: Prim, operands: &[Value], span: Span) -> Value {
         let last = self.function.element(operands[operands.len() - 1]);
         let ty = if prim.is_comparison() { Scalar::I1 } else { last };
-        self.scalar(OpKind::Prim(prim, operands.to_vec()), ty, span)
+        let value = self.scalar(OpKind::Prim(prim, operands.to_vec()), ty, span);
+        self.noted(value, |known| {
+            let operands: Option<Vec<_>> = operands.iter().map(|&it| known.get(it)).collect();
+            Some(prim.eval(&operands?, ty))
+        })
     }
 
     /// Converts a value, unless it has the type already.
@@ -110,15 +138,33 @@ impl Builder {
         if self.function.element(value) == to {
             return value;
         }
-        self.scalar(OpKind::Prim(Prim::Cast, vec![value]), to, span)
+        let result = self.scalar(OpKind::Prim(Prim::Cast, vec![value]), to, span);
+        self.noted(result, |known| Some(known.get(value)?.cast(to)))
     }
 
     pub fn read(&mut self, field: Value, offset: impl Into<OffsetExpr>, span: Span) -> Value {
         let element = self.function.element(field);
-        self.scalar(OpKind::Read { field, offset: offset.into() }, element, span)
+        let value = self.scalar(OpKind::Read { field, offset: offset.into() }, element, span);
+        self.noted(value, |known| known.get(field))
     }
 
     pub fn write(&mut self, field: Value, offset: impl Into<OffsetExpr>, value: Value, span: Span) {
         self.effect(OpKind::Write { field, offset: offset.into(), value }, span);
+        if self.layer == Layer::Control {
+            self.known.set(field, self.known.get(value));
+        }
+    }
+
+    pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block, span: Span) {
+        self.effect(OpKind::If { condition, then, otherwise }, span);
+    }
+
+    /// Only control code is evaluated. An `if` in a region must stay even if its condition is
+    /// constant, since what it reads counts toward extents.
+    fn noted(&mut self, value: Value, evaluate: impl FnOnce(&Known) -> Option<Constant>) -> Value {
+        if self.layer == Layer::Control {
+            self.known.define(value, evaluate(&self.known));
+        }
+        value
     }
 }
