@@ -107,7 +107,7 @@ impl Transpiled {
             halo,
             pieces: pieces.collect(),
             kernels: &self.program.checked.kernels(&schedule),
-            globals: &self.program.checked.module.globals,
+            globals: &self.program.checked.module.globals.raw,
             strings: self.translation.string_globals().collect(),
             macros: &self.layout.macros,
             sources: &self.program.source.sources,

@@ -137,11 +137,8 @@ impl Generator<'_> {
 
     /// Calls a function of this kind, if there is one and fields to pass. A function gives a value.
     pub fn call(&mut self, kind: FunctionKind) -> Option<Option<Value>> {
-        let ids: Vec<_> = (0..)
-            .map(FunctionId)
-            .zip(&self.module.functions)
-            .filter(|(_, it)| it.kind == kind)
-            .collect();
+        let ids: Vec<_> =
+            self.module.functions.iter_enumerated().filter(|(_, it)| it.kind == kind).collect();
         let ((callee, function), real) =
             ((!ids.is_empty()).then(|| self.pick(&ids))?, self.knobs.real);
         let mut arguments = Vec::new();

@@ -132,7 +132,7 @@ pub(crate) fn finish(
     mut findings: Findings,
 ) -> Translation {
     if let (Some(path), Some(program)) = (&options.config, &mut program) {
-        config::apply(path, &mut program.globals, &mut files, &mut findings);
+        config::apply(path, &mut program.globals.raw, &mut files, &mut findings);
     }
     let program = program.filter(|_| !findings.has_errors());
     let module = program.as_ref().and_then(|program| lower::lower(program, &mut findings));

@@ -5,14 +5,14 @@ use std::mem::discriminant;
 use foehn_middle::geometry::{Axes, Axis, Bound};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
+use index_vec::{IndexVec, define_index_type, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::math::{self, MathFunction};
 use super::syntax::{Level, Path};
 use super::tree::RoutineId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ScopeId(usize);
+define_index_type! { pub struct ScopeId = u32; }
 
 #[derive(Clone, Debug)]
 pub enum Symbol {
@@ -125,21 +125,21 @@ struct Scope {
 }
 
 pub struct Symbols {
-    scopes: Vec<Scope>,
+    scopes: IndexVec<ScopeId, Scope>,
     /// From the file scope inward.
     open: Vec<ScopeId>,
-    /// The scopes below this index, but for the file's, exist before the file is read.
-    built_in: usize,
+    /// The scopes before this one, but for the file's, exist before the file is read.
+    first_own: ScopeId,
 }
 
-const FILE: ScopeId = ScopeId(0);
+const FILE: ScopeId = ScopeId::from_raw_unchecked(0);
 /// Holds the C library, which everything else hides.
-const LIBRARY: ScopeId = ScopeId(1);
+const LIBRARY: ScopeId = ScopeId::from_raw_unchecked(1);
 
 impl Symbols {
     pub fn new(real: Scalar) -> Symbols {
-        let scopes = vec![Scope::default(), Scope::default()];
-        let mut symbols = Symbols { scopes, open: vec![LIBRARY], built_in: 0 };
+        let scopes = index_vec![Scope::default(), Scope::default()];
+        let mut symbols = Symbols { scopes, open: vec![LIBRARY], first_own: FILE };
         symbols.declare_c_library("", real);
         symbols.open = vec![FILE];
         symbols.within("std", |symbols| {
@@ -156,7 +156,7 @@ impl Symbols {
         });
         let float_type = Symbol::Type(TypeKind::Scalar(real));
         symbols.within("dawn", |symbols| symbols.declare("float_type", float_type));
-        symbols.built_in = symbols.scopes.len();
+        symbols.first_own = symbols.scopes.next_idx();
         symbols
     }
 
@@ -218,16 +218,17 @@ impl Symbols {
     }
 
     fn current_mut(&mut self) -> &mut Scope {
-        let ScopeId(index) = self.current();
-        &mut self.scopes[index]
+        let scope = self.current();
+        &mut self.scopes[scope]
     }
 
     pub fn enter(&mut self, name: &str, is_transparent: bool) {
         let scope = match self.current_mut().symbols.get(name) {
             Some(&Symbol::Scope(scope)) => scope,
             _ => {
-                let scope = ScopeId(self.scopes.len());
-                self.scopes.push(Scope { prefix: self.qualify(name) + "::", ..Scope::default() });
+                let scope = self
+                    .scopes
+                    .push(Scope { prefix: self.qualify(name) + "::", ..Scope::default() });
                 self.declare(name, Symbol::Scope(scope));
                 scope
             }
@@ -264,7 +265,7 @@ impl Symbols {
     }
 
     pub fn qualify(&self, name: &str) -> String {
-        format!("{}{name}", self.scopes[self.current().0].prefix)
+        format!("{}{name}", self.scopes[self.current()].prefix)
     }
 
     /// The scopes in which a plain name is looked for, in groups that are equally near. What
@@ -274,8 +275,8 @@ impl Symbols {
         let mut seen = FxHashSet::default();
         for (depth, &open) in self.open.iter().enumerate().rev() {
             for scope in self.reachable(open, &mut seen, |_| false) {
-                let prefix = &self.scopes[scope.0].prefix;
-                let is_around = |outer: &ScopeId| prefix.starts_with(&self.scopes[outer.0].prefix);
+                let prefix = &self.scopes[scope].prefix;
+                let is_around = |&outer: &ScopeId| prefix.starts_with(&self.scopes[outer].prefix);
                 groups[self.open[..=depth].iter().rposition(is_around).unwrap_or(0)].push(scope);
             }
         }
@@ -295,7 +296,7 @@ impl Symbols {
         while let Some(scope) = waiting.pop() {
             if seen.insert(scope) {
                 all.push(scope);
-                waiting.extend(self.scopes[scope.0].used.iter().filter(|_| !is_last(scope)));
+                waiting.extend(self.scopes[scope].used.iter().filter(|_| !is_last(scope)));
             }
         }
         all
@@ -309,7 +310,7 @@ impl Symbols {
         is_wanted: fn(&Symbol) -> bool,
     ) -> Option<Symbol> {
         let member =
-            |scope: ScopeId| self.scopes[scope.0].symbols.get(name).filter(|it| is_wanted(it));
+            |scope: ScopeId| self.scopes[scope].symbols.get(name).filter(|it| is_wanted(it));
         let groups = owners.map_or_else(
             || self.visible(),
             |owners| {
@@ -323,7 +324,7 @@ impl Symbols {
             let (mut built_in, own): (Vec<_>, Vec<_>) = group
                 .into_iter()
                 .filter_map(|scope| Some((scope, member(scope)?)))
-                .partition(|&(scope, _)| scope != FILE && scope.0 < self.built_in);
+                .partition(|&(scope, _)| scope != FILE && scope < self.first_own);
             // The user's `max` or `offset` may not clash at all, since it is not known which
             // standard headers are included.
             built_in.retain(|(_, symbol)| own.iter().all(|(_, own)| own.is_of_kind(symbol)));
@@ -371,7 +372,7 @@ impl Symbols {
             Some(owners) => owners.into_iter().flat_map(within).collect(),
             None => self.visible().concat(),
         };
-        let symbols = scopes.into_iter().flat_map(|scope| &self.scopes[scope.0].symbols);
+        let symbols = scopes.into_iter().flat_map(|scope| &self.scopes[scope].symbols);
         symbols.map(|(name, symbol)| (name.as_str(), symbol))
     }
 }

@@ -4,29 +4,25 @@
 use foehn_middle::geometry::{Axes, Axis, Direction, Interval, Window};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
+use index_vec::{IndexVec, define_index_type};
 
 use super::math::Operation;
 use super::syntax::{Binary, Unary};
 
-/// An index into the program's `globals`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct GlobalId(pub usize);
+define_index_type! { pub struct GlobalId = u32; }
+define_index_type! { pub struct RoutineId = u32; }
+define_index_type! { pub struct VariableId = u32; }
 
-/// An index into the program's `routines`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RoutineId(pub usize);
-
-/// An index into its routine's `variables`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct VariableId(pub usize);
+/// Those of one routine.
+pub type Variables = IndexVec<VariableId, Variable>;
 
 #[derive(Clone, Debug)]
 pub struct Program {
     /// What `double` and `float` stand for.
     pub real: Scalar,
-    pub globals: Vec<Global>,
+    pub globals: IndexVec<GlobalId, Global>,
     /// Each calls only those before it.
-    pub routines: Vec<Routine>,
+    pub routines: IndexVec<RoutineId, Routine>,
     /// Whether some call with side effects is passed as a field, so that reading a parameter may
     /// have them too.
     pub passes_effects: bool,
@@ -56,7 +52,7 @@ pub struct Routine {
     pub name: String,
     pub span: Span,
     pub kind: RoutineKind,
-    pub variables: Vec<Variable>,
+    pub variables: Variables,
     pub parameters: Vec<VariableId>,
     pub bodies: Vec<Body>,
     /// It has overloads, or calls something that has.
@@ -78,7 +74,7 @@ pub enum RoutineKind {
 
 impl Routine {
     pub fn variable(&self, id: VariableId) -> &Variable {
-        &self.variables[id.0]
+        &self.variables[id]
     }
 
     pub fn is_stencil(&self) -> bool {
@@ -265,10 +261,10 @@ impl Unary {
 
 impl Expr {
     /// The value of a constant expression, or else the part that is not constant.
-    pub fn evaluate(&self, variables: &[Variable]) -> Result<Constant, Span> {
+    pub fn evaluate(&self, variables: &Variables) -> Result<Constant, Span> {
         let value = match &self.kind {
             ExprKind::Constant(constant) => *constant,
-            ExprKind::Read(Place::Local(id)) => match variables[id.0].kind {
+            ExprKind::Read(Place::Local(id)) => match variables[*id].kind {
                 VariableKind::Local(Local { value: Some(value), .. }) => value,
                 _ => return Err(self.span),
             },
@@ -296,7 +292,7 @@ impl Expr {
 }
 
 impl Step {
-    fn evaluate(&self, left: Constant, variables: &[Variable]) -> Result<Constant, Span> {
+    fn evaluate(&self, left: Constant, variables: &Variables) -> Result<Constant, Span> {
         let left = left.cast(self.at);
         let right = || Ok(self.operand.evaluate(variables)?.cast(self.at));
         match self.operator {

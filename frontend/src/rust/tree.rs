@@ -5,18 +5,22 @@ use foehn_middle::geometry::{Axes, Axis, Direction};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
 use foehn_middle::stencil::Context;
+use index_vec::{IndexVec, define_index_type};
 
 use super::types::{Ty, Types};
 
-/// An index into a function's `variables`.
-pub(super) type VariableId = usize;
+define_index_type! { pub(super) struct VariableId = u32; }
+define_index_type! { pub(super) struct ItemId = u32; }
+
+/// The functions of a block, callees first.
+pub(super) type Functions = IndexVec<ItemId, Function>;
 
 pub(super) struct Function {
     pub name: String,
     pub role: Role,
     pub is_generic: bool,
     /// The parameters come first.
-    pub variables: Vec<Variable>,
+    pub variables: IndexVec<VariableId, Variable>,
     pub arity: usize,
     pub body: Vec<Statement>,
     /// The reductions that a stencil returns.
@@ -29,6 +33,12 @@ pub(super) struct Function {
     /// Covers every span within it.
     pub whole: Span,
     pub span: Span,
+}
+
+impl Function {
+    pub fn parameters(&self) -> &[Variable] {
+        &self.variables.raw[..self.arity]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -147,8 +157,7 @@ pub(super) enum Unit {
 
 #[derive(Clone)]
 pub(super) struct Call {
-    /// An index into the block's functions, which are ordered callees first.
-    pub callee: usize,
+    pub callee: ItemId,
     /// What the callee's float parameter stands for.
     pub float: Option<Ty>,
     pub arguments: Vec<Argument>,

@@ -3,12 +3,14 @@
 
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::Scalar;
+use index_vec::{IndexVec, define_index_type};
+
+define_index_type! { pub(super) struct TypeVariable = u32; }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ty {
     Known(Element),
-    /// An index into [`Types`].
-    Open(usize),
+    Open(TypeVariable),
 }
 
 impl Ty {
@@ -25,12 +27,11 @@ pub(super) enum Class {
 
 /// What has been learnt about the open types of one function.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Types(Vec<(Class, Option<Ty>)>);
+pub(super) struct Types(IndexVec<TypeVariable, (Class, Option<Ty>)>);
 
 impl Types {
     pub fn open(&mut self, class: Class) -> Ty {
-        self.0.push((class, None));
-        Ty::Open(self.0.len() - 1)
+        Ty::Open(self.0.push((class, None)))
     }
 
     pub fn class(&self, ty: Ty) -> Class {

@@ -6,6 +6,7 @@
 use foehn_middle::geometry::{Anchor, Axis, Bound, Direction, Interval};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::{Sources, Span};
+use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 
 use crate::gtclang::syntax::Binary;
@@ -14,11 +15,12 @@ use crate::gtclang::tree::*;
 pub fn document(program: &Program, filename: &str, sources: &Sources) -> String {
     let bare =
         program.routines.iter().map(|routine| routine.name.rsplit("::").next().unwrap_or(""));
-    let routines = distinct(bare);
+    let routines = IndexVec::from_vec(distinct(bare));
     let (mut stencils, mut functions) = (Vec::new(), Vec::new());
     for (routine, name) in program.routines.iter().zip(&routines) {
         let variables = distinct(routine.variables.iter().map(|variable| variable.name.as_str()));
-        let writer = Writer { program, sources, routine, routines: &routines, variables };
+        let writer =
+            Writer { program, sources, routine, routines: &routines, variables: variables.into() };
         if routine.is_stencil() {
             stencils.push(writer.stencil(name));
         } else {
@@ -152,8 +154,8 @@ struct Writer<'a> {
     program: &'a Program,
     sources: &'a Sources,
     routine: &'a Routine,
-    routines: &'a [String],
-    variables: Vec<String>,
+    routines: &'a IndexVec<RoutineId, String>,
+    variables: IndexVec<VariableId, String>,
 }
 
 impl Writer<'_> {
@@ -164,7 +166,7 @@ impl Writer<'_> {
     }
 
     fn name(&self, id: VariableId) -> String {
-        string(&self.variables[id.0])
+        string(&self.variables[id])
     }
 
     /// With the key that it has as a parameter, unless it is a local.
@@ -190,7 +192,7 @@ impl Writer<'_> {
     }
 
     fn members(&self) -> impl Iterator<Item = (&'static str, String)> {
-        (0..self.variables.len()).filter_map(|index| self.member(VariableId(index)))
+        self.variables.indices().filter_map(|id| self.member(id))
     }
 
     fn stencil(&self, name: &str) -> String {
@@ -250,14 +252,14 @@ impl Writer<'_> {
             }
             StatementKind::Call(called)
                 if self.routine.is_stencil()
-                    && self.program.routines[called.callee.0].is_stencil() =>
+                    && self.program.routines[called.callee].is_stencil() =>
             {
                 let fields = called.arguments.iter().filter_map(|argument| match argument {
                     Argument::Field(id, _) => Some(self.name(*id)),
                     _ => None,
                 });
                 let call = [
-                    ("callee", string(&self.routines[called.callee.0])),
+                    ("callee", string(&self.routines[called.callee])),
                     ("arguments", array(fields)),
                 ];
                 ("stencil_call_decl_stmt", vec![("stencil_call", object(call))])
@@ -267,7 +269,7 @@ impl Writer<'_> {
                 let fields = array(fields.iter().map(|&id| self.name(id)));
                 (
                     "boundary_condition_decl_stmt",
-                    vec![("functor", string(&self.routines[procedure.0])), ("fields", fields)],
+                    vec![("functor", string(&self.routines[*procedure])), ("fields", fields)],
                 )
             }
         };
@@ -362,14 +364,14 @@ impl Writer<'_> {
                 [("op", string("-")), ("operand", self.offset_argument(along, -distance))],
             ),
         });
-        call("stencil_fun_call_expr", &self.routines[called.callee.0], arguments)
+        call("stencil_fun_call_expr", &self.routines[called.callee], arguments)
     }
 
     /// The parameters of a function are its first variables, so an id is also a position.
     fn offset_argument(&self, along: Along, distance: i32) -> String {
         let (direction, position) = match along {
             Along::Axis(axis) => (axis.name().to_uppercase(), "-1".into()),
-            Along::Offset(id) | Along::Direction(id) => ("Invalid".into(), id.0.to_string()),
+            Along::Offset(id) | Along::Direction(id) => ("Invalid".into(), id.index().to_string()),
         };
         let dimension = object([("direction", string(&direction))]);
         node(
@@ -390,7 +392,7 @@ impl Writer<'_> {
                 vec![("name", self.name(*id)), ("index", self.expr(index))]
             }
             Place::Global(id) => vec![
-                ("name", string(&self.program.globals[id.0].name)),
+                ("name", string(&self.program.globals[*id].name)),
                 ("is_external", "true".into()),
             ],
         };
@@ -403,7 +405,7 @@ impl Writer<'_> {
             match shift.along {
                 Along::Axis(axis) => distances[axis] += shift.distance,
                 Along::Offset(id) | Along::Direction(id) => {
-                    positions[at] = id.0 as i32;
+                    positions[at] = id.index() as i32;
                     added[at] = if shift.is_negated { -shift.distance } else { shift.distance };
                 }
             }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::resolve::{Field, FieldId, Place, Program, Register, Source, Step, Stmt, ThunkId};
 use super::{Array, Scalars, rules};
 use crate::domain::Domain;
-use crate::geometry::{Anchor, Axis, Bound, Direction, Interval};
+use crate::geometry::{Anchor, Axis, Bound, ContextId, Direction, Interval};
 use crate::scalar::{Constant, Scalar};
-use crate::stencil::{Context, Feedback, Module, Region};
+use crate::stencil::{Context, Feedback, GlobalId, Module, Region};
 
 /// Counted from the first point of the compute domain.
 type Point = [i64; 3];
@@ -129,8 +129,8 @@ struct Now {
 struct Machine<'a> {
     program: &'a Program<'a>,
     domain: &'a Domain,
-    globals: Vec<Constant>,
-    contexts: Vec<Constant>,
+    globals: IndexVec<GlobalId, Constant>,
+    contexts: IndexVec<ContextId, Constant>,
     registers: IndexVec<Register, Constant>,
     memos: IndexVec<ThunkId, Memo>,
     /// Advances with each point and with each write to a field.
@@ -146,7 +146,7 @@ impl Machine<'_> {
         let all = || self.program.statements.iter().map(|stmt| stmt.region.levels);
         for Bound { anchor, .. } in all().flat_map(|levels| [levels.first, levels.last]) {
             let Anchor::Context(id) = anchor else { continue };
-            let (name, level) = (&module.context(id).name, self.contexts[id.0 as usize].as_i64());
+            let (name, level) = (&module.context(id).name, self.contexts[id].as_i64());
             // As `n` in `0..n`, it may be the number of levels.
             let ends = all().map(|levels| levels.last).filter(|end| end.anchor == anchor);
             let is_count = ends.max().is_some_and(|end| end.offset < 0);
@@ -163,7 +163,7 @@ impl Machine<'_> {
         let anchor = match bound.anchor {
             Anchor::Start => -before,
             Anchor::End => self.domain.points(axis) - 1 + after,
-            Anchor::Context(id) => self.contexts[id.0 as usize].as_i64(),
+            Anchor::Context(id) => self.contexts[id].as_i64(),
         };
         anchor + i64::from(bound.offset)
     }
@@ -217,7 +217,7 @@ impl Machine<'_> {
                 Step::Assign(register, source) => self.registers[*register] = self.value(source),
                 Step::Force(register, thunk) => self.registers[*register] = self.force(*thunk),
                 Step::Write(place, value) => self.write(place, self.registers[*value]),
-                Step::SetGlobal(id, value) => self.globals[id.0 as usize] = self.registers[*value],
+                Step::SetGlobal(id, value) => self.globals[*id] = self.registers[*value],
                 Step::If(condition, then, otherwise) => {
                     self.steps(if self.registers[*condition].is_true() { then } else { otherwise });
                 }
@@ -312,11 +312,11 @@ impl Machine<'_> {
             Source::Context(Context::End(axis)) => {
                 global_index(*axis, self.index_of(*axis, Bound::END))
             }
-            Source::Context(Context::Constant(id)) => self.contexts[id.0 as usize],
+            Source::Context(Context::Constant(id)) => self.contexts[*id],
             Source::Position(axis, shift) => {
                 global_index(*axis, self.now.point[*axis] + i64::from(*shift))
             }
-            Source::Global(id) => self.globals[id.0 as usize],
+            Source::Global(id) => self.globals[*id],
             Source::Read(place) => self.read(place, self.cell(place, self.now.point)),
             Source::ReadAt { place, level, sees_own_write } => {
                 let [i, j, k] = self.now.point;

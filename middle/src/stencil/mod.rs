@@ -15,6 +15,8 @@ pub use builder::{Builder, Emit, Instances, OutOfRange};
 pub use parse::parse;
 pub use verify::verify;
 
+use index_vec::{Idx, IndexVec};
+
 use crate::geometry::{Axes, Axis, ContextId, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
@@ -34,12 +36,28 @@ pub struct FunctionId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GlobalId(pub u32);
 
+macro_rules! indices {
+    ($($id:ident),*) => {$(
+        impl Idx for $id {
+            fn from_usize(index: usize) -> $id {
+                $id(index.try_into().expect("the limits keep every table small"))
+            }
+
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+indices!(Value, FunctionId, GlobalId, ContextId);
+
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    pub globals: Vec<Global>,
-    pub contexts: Vec<ContextConstant>,
+    pub globals: IndexVec<GlobalId, Global>,
+    pub contexts: IndexVec<ContextId, ContextConstant>,
     /// A function calls only those before it.
-    pub functions: Vec<Function>,
+    pub functions: IndexVec<FunctionId, Function>,
 }
 
 /// A scalar that the caller may set, and that keeps its value from one run to the next.
@@ -66,7 +84,7 @@ pub struct Function {
     pub kind: FunctionKind,
     pub params: Vec<Value>,
     pub body: Block,
-    pub values: Vec<ValueInfo>,
+    pub values: IndexVec<Value, ValueInfo>,
     pub span: Span,
 }
 
@@ -237,20 +255,19 @@ pub struct Statement {
 
 impl Module {
     pub fn function(&self, id: FunctionId) -> &Function {
-        &self.functions[id.0 as usize]
+        &self.functions[id]
     }
 
     pub fn add_function(&mut self, function: Function) -> FunctionId {
-        self.functions.push(function);
-        FunctionId(self.functions.len() as u32 - 1)
+        self.functions.push(function)
     }
 
     pub fn global(&self, id: GlobalId) -> &Global {
-        &self.globals[id.0 as usize]
+        &self.globals[id]
     }
 
     pub fn context(&self, id: ContextId) -> &ContextConstant {
-        &self.contexts[id.0 as usize]
+        &self.contexts[id]
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Function> {
@@ -270,12 +287,11 @@ impl FunctionKind {
 
 impl Function {
     pub fn info(&self, value: Value) -> &ValueInfo {
-        &self.values[value.index()]
+        &self.values[value]
     }
 
     pub fn add_value(&mut self, ty: Type, name: Option<String>, span: Span) -> Value {
-        self.values.push(ValueInfo { ty, name, span });
-        Value(self.values.len() as u32 - 1)
+        self.values.push(ValueInfo { ty, name, span })
     }
 
     /// What to call a value in a message.
@@ -301,7 +317,7 @@ impl Function {
 
 impl Value {
     pub fn index(self) -> usize {
-        self.0 as usize
+        Idx::index(self)
     }
 }
 

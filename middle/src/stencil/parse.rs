@@ -1,5 +1,6 @@
 //! Reads the textual form of the stencil IR.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::*;
@@ -17,7 +18,7 @@ pub fn parse(file: FileId, text: &str) -> Result<Module, Vec<Diagnostic>> {
         contexts: Names::default(),
         functions: Names::default(),
         values: Names::default(),
-        infos: Vec::new(),
+        infos: IndexVec::new(),
     };
     parser.module().map_err(|error| vec![*error])?;
     let faults = verify(&parser.module);
@@ -116,7 +117,7 @@ struct Parser<'a> {
     contexts: Names,
     functions: Names,
     values: Names,
-    infos: Vec<ValueInfo>,
+    infos: IndexVec<Value, ValueInfo>,
 }
 
 impl Parser<'_> {
@@ -215,7 +216,7 @@ impl Parser<'_> {
         self.cursor
             .word("an operation", |word| word.starts_with(char::is_alphabetic).then_some(()))?;
         let kind = match keyword {
-            "constant" => match result.map(|value| self.infos[value.index()].ty) {
+            "constant" => match result.map(|value| self.infos[value].ty) {
                 Some(Type::Scalar(ty)) => OpKind::Constant(self.cursor.constant(ty)?),
                 _ => return self.cursor.fail(at, "a constant has a scalar result"),
             },
@@ -303,7 +304,7 @@ impl Parser<'_> {
             return Ok(Argument::Offset(self.offset()?));
         }
         let value = self.value()?;
-        Ok(match self.infos[value.index()].ty {
+        Ok(match self.infos[value].ty {
             Type::Scalar(_) => Argument::Scalar(value),
             Type::Field(..) => Argument::Field(value, self.offset()?),
             Type::Offset => Argument::Offset(OffsetExpr::parameter(value)),

@@ -8,6 +8,7 @@
 //! - Control code touches no field but its own locals, and no other code writes those.
 //! - Offsets, bounds and nesting are within the [limits](crate::limits).
 
+use index_vec::IndexSlice;
 use rustc_hash::FxHashSet;
 
 use super::*;
@@ -27,7 +28,7 @@ pub fn verify(module: &Module) -> Vec<Diagnostic> {
         }
     }
     let mut names = FxHashSet::default();
-    for (index, function) in module.functions.iter().enumerate() {
+    for (index, function) in module.functions.iter_enumerated() {
         let mut verifier = Verifier {
             module,
             callable: &module.functions[..index],
@@ -62,7 +63,7 @@ enum State {
 
 struct Verifier<'a> {
     module: &'a Module,
-    callable: &'a [Function],
+    callable: &'a IndexSlice<FunctionId, [Function]>,
     function: &'a Function,
     states: Vec<State>,
     at: Span,
@@ -119,7 +120,7 @@ impl Verifier<'_> {
         self.at = op.span;
         require(allows(layer, &op.kind), "this operation is not allowed in this block")?;
         let declared = match op.result {
-            Some(value) => Some(self.function.values.get(value.index()).ok_or("unknown value")?.ty),
+            Some(value) => Some(self.function.values.get(value).ok_or("unknown value")?.ty),
             None => None,
         };
         let produced = self.result_type(&op.kind, layer, declared)?;
@@ -228,14 +229,13 @@ impl Verifier<'_> {
     }
 
     fn call(&self, id: FunctionId, arguments: &[Argument], layer: Layer) -> Check<Option<Type>> {
-        let callee =
-            self.callable.get(id.0 as usize).ok_or("a callee is defined before its use")?;
+        let callee = self.callable.get(id).ok_or("a callee is defined before its use")?;
         let fits = callee.kind.layer() == layer
             || (callee.kind == FunctionKind::Procedure && layer == Layer::Point);
         require(fits, "this callee cannot be called from this block")?;
         require(arguments.len() == callee.params.len(), "wrong number of arguments")?;
         for (argument, param) in arguments.iter().zip(&callee.params) {
-            match (argument, callee.values.get(param.index()).ok_or("unknown value")?.ty) {
+            match (argument, callee.values.get(*param).ok_or("unknown value")?.ty) {
                 (Argument::Scalar(value), Type::Scalar(ty)) => self.expect(*value, ty)?,
                 (Argument::Offset(offset), Type::Offset) => self.offset(offset)?,
                 (Argument::Field(field, offset), Type::Field(element, _)) => {
@@ -296,11 +296,11 @@ impl Verifier<'_> {
     }
 
     fn global(&self, id: GlobalId) -> Check<Scalar> {
-        Ok(self.module.globals.get(id.0 as usize).ok_or("unknown global")?.initial.ty())
+        Ok(self.module.globals.get(id).ok_or("unknown global")?.initial.ty())
     }
 
     fn context(&self, id: ContextId) -> Check<Scalar> {
-        Ok(self.module.contexts.get(id.0 as usize).ok_or("unknown context constant")?.ty)
+        Ok(self.module.contexts.get(id).ok_or("unknown context constant")?.ty)
     }
 }
 

@@ -24,8 +24,7 @@ impl Checker<'_> {
             let is_first = self.claim(&block.name);
             let routine = is_first.and(self.routine_block(block, name, is_hidden));
             let symbol = routine.map_or(Symbol::Broken, |routine| {
-                self.program.routines.push(routine);
-                Symbol::Routine(RoutineId(self.program.routines.len() - 1))
+                Symbol::Routine(self.program.routines.push(routine))
             });
             self.symbols.declare_also(&block.name.text, symbol);
         }
@@ -53,11 +52,10 @@ impl Checker<'_> {
                         value,
                         is_const,
                         is_fixed: false,
-                    });
-                    GlobalId(self.program.globals.len() - 1)
+                    })
                 });
                 if let Some(Some(earlier)) = self.globals.insert(name.text.clone(), id) {
-                    self.duplicate::<()>(name, self.program.globals[earlier.0].span);
+                    self.duplicate::<()>(name, self.program.globals[earlier].span);
                 }
             }
         }

@@ -42,7 +42,7 @@ impl Checker<'_> {
         arguments: &[syntax::Expr],
         span: Span,
     ) -> Option<Call> {
-        let callee = &self.program.routines[id.0];
+        let callee = &self.program.routines[id];
         let name = &callee.name;
         let misplaced = match (callee.is_stencil(), self.draft.layer == Layer::Control) {
             (true, false) => {

@@ -133,7 +133,7 @@ impl Checker<'_> {
             Meaning::Variable(id, VariableKind::Local(Local { ty, length: None, .. })) => {
                 (Place::Local(id), ty)
             }
-            Meaning::Global(id) => match self.program.globals[id.0].value {
+            Meaning::Global(id) => match self.program.globals[id].value {
                 GlobalValue::Scalar(value) => (Place::Global(id), value.ty()),
                 GlobalValue::String(_) => {
                     return self.findings.error(
@@ -317,7 +317,7 @@ impl Checker<'_> {
                 (name, *span, local.is_const, local.is_uniform)
             }
             Place::Global(id) => {
-                let global = &self.program.globals[id.0];
+                let global = &self.program.globals[id];
                 (&global.name, global.span, global.is_const, true)
             }
         };

@@ -37,7 +37,7 @@ pub struct Checker<'a> {
 #[derive(Default)]
 struct Draft {
     name: String,
-    variables: Vec<Variable>,
+    variables: Variables,
     /// Members first, then the blocks of `Do`. A variable whose declaration was refused has no id.
     scopes: Vec<FxHashMap<String, Option<VariableId>>>,
     member_functions: FxHashMap<String, Span>,
@@ -69,7 +69,7 @@ enum Meaning {
 
 impl<'a> Checker<'a> {
     pub fn new(real: Scalar, findings: &'a mut Findings) -> Checker<'a> {
-        let (globals, routines) = (Vec::new(), Vec::new());
+        let (globals, routines) = Default::default();
         Checker {
             findings,
             symbols: Symbols::new(real),
@@ -83,11 +83,11 @@ impl<'a> Checker<'a> {
     }
 
     fn routine(&self, id: RoutineId) -> &Routine {
-        &self.program.routines[id.0]
+        &self.program.routines[id]
     }
 
     fn variable(&self, id: VariableId) -> &Variable {
-        &self.draft.variables[id.0]
+        &self.draft.variables[id]
     }
 
     fn find_variable(&self, name: &str) -> Option<Option<VariableId>> {
@@ -229,8 +229,7 @@ impl<'a> Checker<'a> {
             }
         }
         let id = kind.map(|kind| {
-            self.draft.variables.push(Variable { name: name.text.clone(), span: name.span, kind });
-            VariableId(self.draft.variables.len() - 1)
+            self.draft.variables.push(Variable { name: name.text.clone(), span: name.span, kind })
         });
         self.draft.scopes.last_mut()?.insert(name.text.clone(), id);
         id

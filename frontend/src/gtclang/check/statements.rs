@@ -271,7 +271,7 @@ impl Checker<'_> {
         }
         if let (true, None, [value]) = (ty.is_const, length, &values[..]) {
             let constant = value.evaluate(&self.draft.variables).ok();
-            if let VariableKind::Local(local) = &mut self.draft.variables[id.0].kind {
+            if let VariableKind::Local(local) = &mut self.draft.variables[id].kind {
                 local.value = constant.map(|constant| constant.cast(local.ty));
             }
         }

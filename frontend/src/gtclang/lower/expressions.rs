@@ -162,14 +162,14 @@ impl Lowering<'_, '_> {
             (Place::Field(id, shifts), _) => {
                 self.effects +=
                     usize::from(self.unit.program.passes_effects && !self.routine.is_stencil());
-                self.builder.read(self.storage[id.0][0], self.offset(shifts), span)
+                self.builder.read(self.storage[*id][0], self.offset(shifts), span)
             }
-            (Place::Global(id), _) => match self.unit.program.globals[id.0] {
+            (Place::Global(id), _) => match self.unit.program.globals[*id] {
                 Global { value: GlobalValue::Scalar(value), is_fixed: true, .. } => {
                     self.builder.constant(value, span)
                 }
                 _ => {
-                    let id = self.unit.globals[id.0];
+                    let id = self.unit.globals[*id];
                     self.builder.scalar(
                         OpKind::GetGlobal(id),
                         self.unit.instances.module.global(id).initial.ty(),
@@ -178,11 +178,11 @@ impl Lowering<'_, '_> {
                 }
             },
             (Place::Local(id) | Place::Element(id, _), Index::Fixed(at)) => {
-                self.builder.read(self.storage[id.0][at], Offset::ZERO, span)
+                self.builder.read(self.storage[*id][at], Offset::ZERO, span)
             }
             (Place::Local(id) | Place::Element(id, _), Index::Varying(index)) => {
                 let read = |&cell| self.builder.read(cell, Offset::ZERO, span);
-                let elements: Vec<_> = self.storage[id.0].iter().map(read).collect();
+                let elements: Vec<_> = self.storage[*id].iter().map(read).collect();
                 self.builder.select_element(&elements, index, OutOfRange::Skipped, span)
             }
         }
@@ -193,9 +193,9 @@ impl Lowering<'_, '_> {
         self.effects += 1;
         match (place, index) {
             (Place::Field(id, shifts), _) => {
-                self.builder.write(self.storage[id.0][0], self.offset(shifts), value, span)
+                self.builder.write(self.storage[*id][0], self.offset(shifts), value, span)
             }
-            (Place::Global(id), _) => match &self.unit.program.globals[id.0] {
+            (Place::Global(id), _) => match &self.unit.program.globals[*id] {
                 Global { name, is_fixed: true, .. } => {
                     let message = format!("`{name}` is a constant, since the config file sets it");
                     self.unit.findings.add(Diagnostic::error(
@@ -204,13 +204,13 @@ impl Lowering<'_, '_> {
                         message,
                     ));
                 }
-                _ => self.builder.effect(OpKind::SetGlobal(self.unit.globals[id.0], value), span),
+                _ => self.builder.effect(OpKind::SetGlobal(self.unit.globals[*id], value), span),
             },
             (Place::Local(id) | Place::Element(id, _), Index::Fixed(at)) => {
-                self.builder.write(self.storage[id.0][at], Offset::ZERO, value, span);
+                self.builder.write(self.storage[*id][at], Offset::ZERO, value, span);
             }
             (Place::Local(id) | Place::Element(id, _), Index::Varying(index)) => {
-                let cells = &self.storage[id.0];
+                let cells = &self.storage[*id];
                 self.builder.write_element(cells, index, value, OutOfRange::Skipped, span);
             }
         }

@@ -17,6 +17,7 @@ use foehn_middle::stencil::{
     self as ir, Builder, Emit, Feedback, FunctionKind, Instances, Layer, Module, OffsetExpr,
     OpKind, Type, Value,
 };
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 use super::findings::Findings;
@@ -27,12 +28,12 @@ pub fn lower(program: &Program, findings: &mut Findings) -> Option<Module> {
     let mut unit = Unit {
         program,
         findings,
-        globals: Vec::new(),
+        globals: IndexVec::new(),
         instances: Instances::new(&mut module),
         names: program.routines.iter().map(|routine| routine.name.clone()).collect(),
     };
     for Global { name, span, value, is_fixed, .. } in &program.globals {
-        unit.globals.push(ir::GlobalId(unit.instances.module.globals.len() as u32));
+        unit.globals.push(unit.instances.module.globals.next_idx());
         if let (&GlobalValue::Scalar(initial), false) = (value, is_fixed) {
             unit.instances.module.globals.push(ir::Global {
                 name: name.clone(),
@@ -41,9 +42,9 @@ pub fn lower(program: &Program, findings: &mut Findings) -> Option<Module> {
             });
         }
     }
-    for (index, routine) in program.routines.iter().enumerate() {
+    for (id, routine) in program.routines.iter_enumerated() {
         if routine.is_stencil() {
-            unit.instantiate(RoutineId(index), None)?;
+            unit.instantiate(id, None)?;
         }
     }
     Some(module)
@@ -53,7 +54,7 @@ struct Unit<'a> {
     program: &'a Program,
     findings: &'a mut Findings,
     /// For each global of the program. The entry of a fixed one means nothing.
-    globals: Vec<ir::GlobalId>,
+    globals: IndexVec<GlobalId, ir::GlobalId>,
     instances: Instances<'a, (RoutineId, Option<Interval>)>,
     names: FxHashSet<String>,
 }
@@ -64,11 +65,11 @@ impl Unit<'_> {
         id: RoutineId,
         levels: Option<Interval>,
     ) -> (RoutineId, Option<Interval>) {
-        (id, levels.filter(|_| self.program.routines[id.0].depends_on_levels))
+        (id, levels.filter(|_| self.program.routines[id].depends_on_levels))
     }
 
     fn instantiate(&mut self, id: RoutineId, levels: Option<Interval>) -> Option<()> {
-        let (key, routine) = (self.instance_key(id, levels), &self.program.routines[id.0]);
+        let (key, routine) = (self.instance_key(id, levels), &self.program.routines[id]);
         if self.instances.get(&key).is_some() {
             return Some(());
         }
@@ -90,7 +91,7 @@ impl Unit<'_> {
             unit: self,
             routine,
             builder: Builder::new(name, kind, routine.span),
-            storage: vec![Vec::new(); routine.variables.len()],
+            storage: index_vec![Vec::new(); routine.variables.len()],
             levels: key.1,
             effects: 0,
         };
@@ -114,7 +115,7 @@ struct Lowering<'a, 'b> {
     routine: &'b Routine,
     builder: Builder,
     /// For each variable: a field, each element of a local, or an offset and its unit vector.
-    storage: Vec<Vec<Value>>,
+    storage: IndexVec<VariableId, Vec<Value>>,
     /// Those of the region around this code.
     levels: Option<Interval>,
     /// Counts the operations so far that must not run in an operand that C++ would pass over.
@@ -207,7 +208,7 @@ impl Lowering<'_, '_> {
             .into_iter()
             .map(|name| self.builder.local(ty, Some(name), variable.span))
             .collect();
-        self.storage[id.0] = cells.clone();
+        self.storage[id] = cells.clone();
         if !values.is_empty() {
             self.at_each_point(span, |lowering| {
                 for (&cell, value) in cells.iter().zip(values) {
@@ -240,7 +241,7 @@ impl Lowering<'_, '_> {
         for argument in &call.arguments {
             match argument {
                 Argument::Field(id, shifts) => {
-                    arguments.push(ir::Argument::Field(self.storage[id.0][0], self.offset(shifts)));
+                    arguments.push(ir::Argument::Field(self.storage[*id][0], self.offset(shifts)));
                 }
                 Argument::Call(inner) => arguments.push(ir::Argument::field(self.lazy(inner))),
                 Argument::Offset(shift) => {
@@ -254,7 +255,7 @@ impl Lowering<'_, '_> {
         }
         let program = self.unit.program;
         self.effects +=
-            usize::from(program.routines[call.callee.0].has_effects || program.passes_effects);
+            usize::from(program.routines[call.callee].has_effects || program.passes_effects);
         let callee = self.unit.instances.get(&self.unit.instance_key(call.callee, self.levels));
         let callee = callee.expect("callees are instantiated first");
         self.unit.instances.call(&mut self.builder, callee, arguments, call.span)
@@ -265,7 +266,7 @@ impl Lowering<'_, '_> {
     }
 
     fn lazy(&mut self, call: &Call) -> Value {
-        let path = &self.unit.program.routines[call.callee.0].name;
+        let path = &self.unit.program.routines[call.callee].name;
         let name = path.rsplit_once("::").map_or(&path[..], |(_, name)| name);
         let compute = |lowering: &mut Self| Ok::<_, Infallible>(lowering.value_of(call));
         let Ok(field) = self.lazy_field(name, call.span, compute);
@@ -275,8 +276,8 @@ impl Lowering<'_, '_> {
     fn unit_vector(&self, along: Along) -> OffsetExpr {
         match along {
             Along::Axis(axis) => Offset::along(axis, 1).into(),
-            Along::Offset(id) => OffsetExpr::parameter(self.storage[id.0][1]),
-            Along::Direction(id) => OffsetExpr::parameter(self.storage[id.0][0]),
+            Along::Offset(id) => OffsetExpr::parameter(self.storage[id][1]),
+            Along::Direction(id) => OffsetExpr::parameter(self.storage[id][0]),
         }
     }
 
@@ -285,7 +286,7 @@ impl Lowering<'_, '_> {
         for &Shift { along, is_negated, distance } in shifts {
             if let Along::Offset(id) = along {
                 let sign = if is_negated { -1 } else { 1 };
-                offset.add_times(OffsetExpr::parameter(self.storage[id.0][0]), sign);
+                offset.add_times(OffsetExpr::parameter(self.storage[id][0]), sign);
             }
             offset.add_times(self.unit_vector(along), distance);
         }

@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 
 use super::{Checker, Place, bare, name_of};
 use crate::rust::report::Checked;
-use crate::rust::tree::{Argument, Call, Expr, ExprKind, Kind, Role, Variable};
+use crate::rust::tree::{Argument, Call, Expr, ExprKind, ItemId, Kind, Role, Variable};
 use crate::rust::types::{Class, Ty};
 
 impl Checker<'_, '_> {
@@ -60,7 +60,7 @@ impl Checker<'_, '_> {
         Ok(Expr { kind: ExprKind::Call(call), ty, span })
     }
 
-    fn callee(&mut self, node: &syn::ExprCall) -> Checked<usize> {
+    fn callee(&mut self, node: &syn::ExprCall) -> Checked<ItemId> {
         let Some(name) = name_of(&node.func) else {
             return self.report.refuse(
                 Code::Unsupported,
@@ -79,7 +79,7 @@ impl Checker<'_, '_> {
         self.report.refuse_with_help(Code::UnknownName, name, message, help)
     }
 
-    fn call(&mut self, id: usize, node: &syn::ExprCall) -> Checked<Call> {
+    fn call(&mut self, id: ItemId, node: &syn::ExprCall) -> Checked<Call> {
         let callee = &self.block.functions[id];
         if node.args.len() != callee.arity {
             let (name, arity, given) = (&callee.name, callee.arity, node.args.len());

@@ -266,7 +266,7 @@ impl Checker<'_, '_> {
             return self.expression(last);
         }
         let place =
-            Place { in_loop: false, in_expression: Some(self.variables.len()), ..self.place };
+            Place { in_loop: false, in_expression: Some(self.variables.next_idx()), ..self.place };
         self.scoped(place, |this| {
             let mut body = Vec::new();
             this.statements(statements, false, &mut body)?;

@@ -14,20 +14,20 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
 use foehn_middle::stencil::Context;
+use index_vec::IndexVec;
 use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::items::Items;
 use super::report::{Checked, Refused, Report};
-use super::tree::{Expr, ExprKind, Function, Kind, Role, Variable, VariableId};
+use super::tree::{Expr, ExprKind, Functions, ItemId, Kind, Role, Variable, VariableId};
 use super::types::{Class, Ty, Types};
 
 /// Elements in one array.
 const ARRAY_LENGTH: usize = 1024;
 
-/// The functions, callees first.
-pub(super) fn check(items: &Items, report: &mut Report) -> Checked<Vec<Function>> {
+pub(super) fn check(items: &Items, report: &mut Report) -> Checked<Functions> {
     let mut block = Block::default();
     for item in &items.constants {
         let binding = Checker::new(&block, report).constant(item).unwrap_or(Binding::Faulty);
@@ -35,11 +35,8 @@ pub(super) fn check(items: &Items, report: &mut Report) -> Checked<Vec<Function>
     }
     for item in &items.functions {
         let function = Checker::new(&block, report).function(item);
-        let index = function.map(|function| {
-            block.functions.push(function);
-            block.functions.len() - 1
-        });
-        block.callees.insert(item.syntax.sig.ident.unraw().to_string(), index);
+        let id = function.map(|function| block.functions.push(function));
+        block.callees.insert(item.syntax.sig.ident.unraw().to_string(), id);
     }
     Ok(block.functions)
 }
@@ -48,8 +45,8 @@ pub(super) fn check(items: &Items, report: &mut Report) -> Checked<Vec<Function>
 #[derive(Default)]
 struct Block {
     constants: HashMap<String, Binding>,
-    callees: HashMap<String, Checked<usize>>,
-    functions: Vec<Function>,
+    callees: HashMap<String, Checked<ItemId>>,
+    functions: Functions,
 }
 
 #[derive(Clone)]
@@ -83,7 +80,7 @@ struct Checker<'a, 'r> {
     /// The name of the float parameter.
     generic: Option<String>,
     types: Types,
-    variables: Vec<Variable>,
+    variables: IndexVec<VariableId, Variable>,
     /// Innermost last.
     scopes: Vec<HashMap<String, Binding>>,
     place: Place,
@@ -99,7 +96,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             role: Role::Stencil,
             generic: None,
             types: Types::default(),
-            variables: Vec::new(),
+            variables: IndexVec::new(),
             scopes: vec![HashMap::new()],
             place: Place::default(),
             reads: Vec::new(),
@@ -168,8 +165,7 @@ impl<'a, 'r> Checker<'a, 'r> {
 
     fn variable(&mut self, name: String, kind: Kind, ty: Ty, span: Span) -> VariableId {
         let (is_mutable, is_shifted, is_static) = Default::default();
-        self.variables.push(Variable { name, kind, ty, is_mutable, is_shifted, is_static, span });
-        self.variables.len() - 1
+        self.variables.push(Variable { name, kind, ty, is_mutable, is_shifted, is_static, span })
     }
 
     fn scoped<T>(&mut self, place: Place, check: impl FnOnce(&mut Self) -> T) -> T {
@@ -183,7 +179,7 @@ impl<'a, 'r> Checker<'a, 'r> {
 
     /// Also gives the outer variables that the code read, and whether it is the same everywhere.
     fn traced<T>(&mut self, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<(T, Inputs)> {
-        let (start, outer) = (self.reads.len(), self.variables.len());
+        let (start, outer) = (self.reads.len(), self.variables.next_idx());
         let checked = check(self)?;
         let reads = &self.reads[start..];
         let variables: Vec<_> = reads.iter().flatten().copied().filter(|&id| id < outer).collect();

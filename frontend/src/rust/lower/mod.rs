@@ -7,22 +7,23 @@ mod statement;
 use std::collections::{HashMap, HashSet};
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::{Anchor, Axes, Bound, ContextId};
+use foehn_middle::geometry::{Anchor, Axes, Bound};
 use foehn_middle::interface::{Interface, Parameter, Passing, Reduction};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::stencil::{
     Builder, Context, ContextConstant, Emit, FunctionId, FunctionKind, Instances, OpKind, Type,
     Value,
 };
+use index_vec::{IndexVec, index_vec};
 
-use super::tree::{Export, Function, Kind, Role, Variable, VariableId};
+use super::tree::{Export, Function, Functions, ItemId, Kind, Role, Variable, VariableId};
 use super::types::Ty;
 use super::{Stencils, unready};
 
 type Lowered<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// Adds the stencils that Rust can call, and what they use.
-pub(super) fn lower(functions: &[Function], stencils: &mut Stencils) -> Vec<Diagnostic> {
+pub(super) fn lower(functions: &Functions, stencils: &mut Stencils) -> Vec<Diagnostic> {
     let mut exported: Vec<_> = (functions.iter())
         .filter_map(|function| Some((function, function.export.as_ref()?)))
         .collect();
@@ -40,10 +41,10 @@ pub(super) fn lower(functions: &[Function], stencils: &mut Stencils) -> Vec<Diag
 }
 
 /// A function, its float type, and the arguments for the parameters that bound its sweeps.
-type Instance = (usize, Scalar, Vec<Bound>);
+type Instance = (ItemId, Scalar, Vec<Bound>);
 
 struct Block<'a> {
-    functions: &'a [Function],
+    functions: &'a Functions,
     instances: Instances<'a, Instance>,
     /// The temporaries that stand for a `let`.
     lets: HashSet<(FunctionId, Value)>,
@@ -67,7 +68,7 @@ impl Block<'_> {
             entries.push(name);
         }
         let element = |variable: &Variable| function.types.resolve(variable.ty);
-        let parameters = function.variables[..function.arity].iter().map(|variable| Parameter {
+        let parameters = function.parameters().iter().map(|variable| Parameter {
             name: variable.name.clone(),
             element: element(variable),
             passing: match variable.kind {
@@ -102,8 +103,7 @@ impl Block<'_> {
         };
         let id = Lowerer::new(self, function, float, String::new(), kind).run(Some(instance))?;
         // No entry has a name with `::`.
-        self.instances.module.functions[id.0 as usize].name =
-            format!("{}::v{}", function.name, id.0);
+        self.instances.module.functions[id].name = format!("{}::v{}", function.name, id.0);
         Ok(id)
     }
 }
@@ -125,7 +125,7 @@ struct Lowerer<'a, 'b> {
     function: &'a Function,
     float: Scalar,
     builder: Builder,
-    slots: Vec<Slot>,
+    slots: IndexVec<VariableId, Slot>,
     levels: HashMap<VariableId, Bound>,
     lets: Vec<Value>,
     flags: statement::Flags,
@@ -150,7 +150,7 @@ impl<'a, 'b> Lowerer<'a, 'b> {
             function,
             float,
             builder: Builder::new(name, kind, function.span),
-            slots: vec![Slot::Empty; function.variables.len()],
+            slots: index_vec![Slot::Empty; function.variables.len()],
             levels: HashMap::new(),
             lets: Vec::new(),
             flags: Default::default(),
@@ -160,7 +160,7 @@ impl<'a, 'b> Lowerer<'a, 'b> {
     /// An entry is no instance.
     fn run(mut self, instance: Option<Instance>) -> Lowered<FunctionId> {
         let mut levels = instance.iter().flat_map(|(_, _, levels)| levels);
-        for id in 0..self.function.arity {
+        for id in self.function.variables.indices().take(self.function.arity) {
             self.slots[id] = self.parameter(id);
             if self.function.variables[id].is_static {
                 self.levels.extend(levels.next().map(|&level| (id, level)));
@@ -183,8 +183,8 @@ impl<'a, 'b> Lowerer<'a, 'b> {
             (_, FunctionKind::Procedure) => Type::Field(element, Axes::IJK),
             (_, FunctionKind::Entry) => {
                 let contexts = &mut self.block.instances.module.contexts;
-                let context = ContextId(contexts.len() as u32);
-                contexts.push(ContextConstant { name: name.clone(), ty: element, span: *span });
+                let context =
+                    contexts.push(ContextConstant { name: name.clone(), ty: element, span: *span });
                 self.levels.insert(id, Bound { anchor: Anchor::Context(context), offset: 0 });
                 let kind = OpKind::Context(Context::Constant(context));
                 return Slot::Value(self.builder.define(kind, Type::Scalar(element), label, *span));

@@ -14,8 +14,7 @@ const FIRST: Interval = Interval { first: Bound::START, last: Bound::START };
 
 /// The reductions that a stencil returns, each with a name that no other argument has.
 pub(super) fn results(function: &Function) -> Vec<(VariableId, String)> {
-    let mut taken: Vec<_> =
-        function.variables[..function.arity].iter().map(|v| v.name.clone()).collect();
+    let mut taken: Vec<_> = function.parameters().iter().map(|v| v.name.clone()).collect();
     let result = |&id: &VariableId| {
         let mut name = function.variables[id].name.clone();
         while taken.contains(&name) {

@@ -76,7 +76,7 @@ impl<'m> Closures<'m> {
     pub fn new(module: &'m Module) -> Closures<'m> {
         let (all, ids, summaries, with_effects) = Default::default();
         let mut closures = Closures { all, ids, summaries, with_effects };
-        for (id, function) in (0..).map(FunctionId).zip(&module.functions) {
+        for (id, function) in module.functions.iter_enumerated() {
             if closures.summary(&function.body).has_effects {
                 closures.with_effects.insert(id);
             }

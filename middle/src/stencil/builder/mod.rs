@@ -79,7 +79,7 @@ impl Builder {
 
     /// Values are numbered in the order of their definitions.
     pub fn next_value(&self) -> Value {
-        Value(self.function.values.len() as u32)
+        self.function.values.next_idx()
     }
 
     pub fn push(&mut self, op: Op) {
