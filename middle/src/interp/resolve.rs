@@ -99,6 +99,9 @@ struct Closure<'m> {
     inputs: Vec<Register>,
 }
 
+/// A body and what its names are bound to.
+type ClosureKey = (*const Block, Vec<(Value, Binding)>);
+
 #[derive(Clone)]
 struct Scope<'m> {
     function: &'m Function,
@@ -155,7 +158,7 @@ struct Resolver<'m> {
     shift: Offset,
     section: usize,
     closures: IndexVec<ClosureId, Closure<'m>>,
-    closure_ids: FxHashMap<(*const Block, Vec<(Value, Binding)>), ClosureId>,
+    closure_ids: FxHashMap<ClosureKey, ClosureId>,
     /// Those of the current statement.
     thunks: FxHashMap<(ClosureId, Offset), ThunkId>,
 }
