@@ -25,9 +25,12 @@ pub fn module(rng: &mut Rng, knobs: &Knobs, name: &str) -> Module {
         ("order", Constant::int(Scalar::I32, 2)),
     ];
     let mut module = Module {
-        globals: initial.map(global).into(),
-        contexts: [("weight", knobs.real), ("k_flat", Scalar::I32)].map(context).into(),
-        functions: Vec::new(),
+        globals: initial.into_iter().map(global).collect(),
+        contexts: [("weight", knobs.real), ("k_flat", Scalar::I32)]
+            .into_iter()
+            .map(context)
+            .collect(),
+        functions: Default::default(),
     };
     let function = FunctionKind::Function(knobs.real);
     if knobs.nests_calls {

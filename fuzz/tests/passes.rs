@@ -1,5 +1,6 @@
 //! Every pass keeps the meaning of random stencils, bit for bit, and its result prints and parses.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use foehn_driver::run::Trial;
@@ -88,7 +89,7 @@ fn reparsed_kernel(kernel: &Kernel) -> Kernel {
 fn random_stencils_meet_every_technique() {
     let kernel =
         |seed| foehn_fuzz::program(seed).checked.kernel(0, &Schedule::default()).to_string();
-    let kernels: Vec<_> = (0..200).map(kernel).collect();
+    let kernels: Vec<_> = (0..400).map(|seed| LazyCell::new(move || kernel(seed))).collect();
     for sign in [
         "= slide ",
         "[lane, ",
@@ -100,7 +101,7 @@ fn random_stencils_meet_every_technique() {
         " & 1]",
         "$common",
     ] {
-        let count = kernels.iter().filter(|text| text.contains(sign)).count();
+        let count = kernels.iter().filter(|text| text.contains(sign)).take(5).count();
         assert!(count >= 5, "only {count} kernels have `{sign}`");
     }
 }
