@@ -57,6 +57,14 @@ def test_the_dependencies_of_a_rust_project(tmp_path):
         assert "foehn-macros" in call("cargo", "tree", "--offline", cwd=tmp_path / "model")
 
 
+def test_the_build_script_is_quoted_from_the_example():
+    """Cargo runs the example's own tests."""
+    for excerpt in blocks("rust.md", "text")[-1].split("// ")[1:]:
+        name, *lines = excerpt.splitlines()
+        source = (ROOT / "examples/build-script" / name).read_text()
+        assert [line for line in lines if line.strip() not in source] == []
+
+
 def test_the_first_commands_of_the_command_line(foehn, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     said = shell(foehn, "".join(blocks("cli.md", "sh")), tmp_path)
