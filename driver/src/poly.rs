@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use foehn_backends::c;
 use foehn_frontend::scop;
-use foehn_middle::diagnostic::Diagnostic;
+use foehn_middle::affine::Excerpt;
+use foehn_middle::diagnostic::{Code, Diagnostic, Severity};
 use foehn_middle::loops::Kernel;
 use foehn_middle::schedule::Schedule;
 use foehn_middle::source::{FileId, Sources};
@@ -79,24 +80,55 @@ pub fn rewrite(
         Product { inputs: files, warnings: diagnostics, sources, ..Product::default() };
     let (script, mut done) = (product.script(request, excerpts.len())?, 0);
     for (number, excerpt) in (1..).zip(&excerpts) {
-        let outcome = product.accept(foehn_poly::optimise(
-            &excerpt.region,
-            number,
-            request.options(script.as_ref()),
-        ))?;
-        if request.shows {
-            let place =
-                product.sources.locate(excerpt.region.span).expect("a region has its pragma");
-            product.description += &format!("region {number} at {place}\n{}", outcome.description);
-        }
         let original = &bytes[excerpt.code.clone()];
-        let text = c::scan::replacement(excerpt, &outcome.result, original, 1);
+        let text = product.region(excerpt, number, request.options(script.as_ref()), original)?;
         product.code.extend(&bytes[done..excerpt.whole.start]);
         product.code.extend(with_line_ends_of(original, text));
         done = excerpt.whole.end;
     }
     product.code.extend(&bytes[done..]);
     Ok(product)
+}
+
+impl Product {
+    /// What takes the place of a region of C.
+    fn region(
+        &mut self,
+        excerpt: &Excerpt,
+        number: usize,
+        options: Options,
+        original: &[u8],
+    ) -> Result<Vec<u8>> {
+        let Excerpt { region, premises, .. } = excerpt;
+        let rewritten = foehn_poly::optimise(region, number, options).and_then(|outcome| {
+            if options.shows {
+                let place = self.sources.locate(region.span).expect("a region has its pragma");
+                self.description += &format!("region {number} at {place}\n{}", outcome.description);
+            }
+            let guard = foehn_poly::guard(region, premises, options.operations)?;
+            Ok(c::scan::replacement(excerpt, number, &guard, &outcome.result, original))
+        });
+        match rewritten {
+            Err(error) if keeps_order(&error, options) => {
+                if !matches!(options.strategy, Strategy::Keep) {
+                    self.warn_of_kept_order(*error);
+                }
+                Ok(original.to_vec())
+            }
+            other => self.accept(other),
+        }
+    }
+
+    fn warn_of_kept_order(&mut self, cause: Diagnostic) {
+        let message = format!("{}, so the loops keep their order", cause.message);
+        self.warnings.push(Diagnostic { severity: Severity::Warning, message, ..cause });
+    }
+}
+
+/// Whether the answer to a failure is to leave the loops as they are.
+fn keeps_order(error: &Diagnostic, options: Options) -> bool {
+    error.code == Code::Unverifiable
+        || error.code == Code::TooHard && matches!(options.strategy, Strategy::Auto)
 }
 
 fn with_line_ends_of(original: &[u8], text: Vec<u8>) -> Vec<u8> {
@@ -156,8 +188,20 @@ pub fn reschedule(
 ) -> Result<Product> {
     let (mut product, plain) = Product::of_stencil(program, index)?;
     let script = product.script(request, 1)?;
-    product
-        .with_kernel(program, stencil::reschedule(&plain, time, request.options(script.as_ref())))
+    let options = request.options(script.as_ref());
+    let outcome = match stencil::reschedule(&plain, time, options) {
+        Err(error) if keeps_order(&error, options) => {
+            product.warn_of_kept_order(*error);
+            let operations = options.operations.max(OPERATIONS);
+            stencil::reschedule(
+                &plain,
+                time,
+                Options { strategy: Strategy::Keep, operations, ..options },
+            )
+        }
+        other => other,
+    };
+    product.with_kernel(program, outcome)
 }
 
 pub fn sketch_stencil(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foehn_middle::affine::{Atom, Expr, Home, Instance, Loop, Mode, Reach, Role, Scan, Step};
+use foehn_middle::affine::{Atom, Expr, Home, Instance, Loop, Mode, Scan, Step};
 
 use crate::Result;
 use crate::isl::{self, Ast, Map, Set, commas, counters, declared, formula};
@@ -24,26 +24,7 @@ pub fn generate(model: &Model, tree: &[Node], allocations: Vec<Allocation>) -> R
     let mut body = generator.steps(asts, &mut pending);
     body.splice(0..0, pending.into_iter().map(Step::Declare));
     let temporaries = allocations.into_iter().map(|it| it.temporary).collect();
-    Ok(Scan { guard: model.guard.clone(), reaches: reaches(model)?, temporaries, body })
-}
-
-/// The parts of arrays that must not overlap, if any could.
-fn reaches(model: &Model) -> Result<Vec<Reach>> {
-    let (mut all, mut could_overlap) = (Vec::new(), false);
-    for (array, it) in model.arrays.iter().enumerate() {
-        let exports = model.exports.iter().filter(|it| it.cell.array == array);
-        let exported = Map::union_of(exports.map(|it| model.touches(it.statement, &it.cell)));
-        let cells = model.relation(array, |_| true).union(&exported).range().coalesce();
-        if it.rank == 0 || it.role == Role::Temporary || cells.is_empty()? {
-            continue;
-        }
-        let cells = cells.uniform();
-        let (first, last) = if cells.is_bounded(0)? { cells.range(0)? } else { Default::default() };
-        let is_written = model.is_written(array) || !exported.is_empty()?;
-        all.push(Reach { array, first, last, is_written });
-        could_overlap |= it.may_overlap;
-    }
-    Ok(if could_overlap { all } else { Vec::new() })
+    Ok(Scan { temporaries, body })
 }
 
 /// What isl knows as one statement: a leaf, or the export that follows it.

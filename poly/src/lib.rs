@@ -11,6 +11,7 @@
 mod auto;
 mod dependence;
 mod generate;
+mod guard;
 mod isl;
 mod model;
 mod private;
@@ -22,6 +23,7 @@ mod storage;
 mod tree;
 mod words;
 
+use foehn_middle::affine::guard::{Guard, Premises};
 use foehn_middle::affine::{Region, Scan};
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::source::Span;
@@ -58,6 +60,11 @@ pub struct Outcome<T> {
 /// Reorders the region with this number, from 1, of a file.
 pub fn optimise(region: &Region, number: usize, options: Options) -> Result<Outcome<Scan>> {
     reorder(region, number, options, Target::Text)
+}
+
+/// The checks under which a region of C does what its model says.
+pub fn guard(region: &Region, premises: &Premises, operations: u64) -> Result<Guard> {
+    within_limit(operations, region.span, || guard::of(premises))
 }
 
 /// What a scan will be printed as.

@@ -1,6 +1,6 @@
 //! A region as sets and relations: its instances, and the cells that they touch.
 
-use foehn_middle::affine::{Access, Array, Cell, Cond, Expr, Region, Role, Writes};
+use foehn_middle::affine::{Access, Array, Cell, Expr, Region, Role, Writes};
 use foehn_middle::source::Span;
 
 use crate::Result;
@@ -12,8 +12,6 @@ pub struct Model {
     pub params: Vec<String>,
     /// The parameters for which the new loops run.
     pub context: Uniform,
-    /// A test for those.
-    pub guard: Cond,
     pub arrays: Vec<Array>,
     /// For each array, the one in the region that it stands for.
     pub origins: Vec<usize>,
@@ -45,11 +43,7 @@ pub struct Export {
 
 impl Model {
     pub fn of(region: &Region) -> Result<Model> {
-        let hazards = region.hazards.iter().map(|(depth, hazard)| {
-            Set::parse(&format!("[{}] : {}", counters('x', *depth), constraint(hazard, 'x')))
-        });
-        let safe = Set::union_of(hazards).params().complement().coalesce();
-        let context = Uniform::of_params(&region.context).intersect(&safe);
+        let context = Uniform::of_params(&region.context);
         let statements = region.statements.iter().enumerate().map(|(index, it)| {
             let (rank, domain) = (it.loops.len(), constraint(&it.domain, 'x'));
             let instances = Set::parse(&format!("S{index}[{}] : {domain}", counters('x', rank)));
@@ -65,7 +59,6 @@ impl Model {
         });
         Ok(Model {
             params: region.params.clone(),
-            guard: if region.hazards.is_empty() { Cond::TRUE } else { safe.condition()? },
             arrays: region.arrays.clone(),
             origins: (0..region.arrays.len()).collect(),
             statements: statements.collect(),
@@ -104,7 +97,7 @@ impl Model {
 
     pub fn add_temporary(&mut self, like: usize, rank: usize) -> usize {
         let name = self.arrays[like].name.clone();
-        self.arrays.push(Array { name, rank, role: Role::Temporary, may_overlap: false });
+        self.arrays.push(Array { name, rank, role: Role::Temporary });
         self.origins.push(self.origins[like]);
         self.arrays.len() - 1
     }

@@ -37,9 +37,35 @@ def test_regions_print_what_the_original_prints(foehn, tmp_path, options):
         assert "omp parallel for" in (tmp_path / "new.c").read_text()
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_new_loops_run_only_where_the_model_is_true(foehn, tmp_path, compiler):
+    source = HOSTS / "premises.c"
+    assert not foehn("loops", source, "--auto", "-o", tmp_path / "new.c").stderr
+    marked = re.sub(
+        r"foehn_original_\d+:;", r'\g<0> puts("old");', (tmp_path / "new.c").read_text()
+    )
+    (tmp_path / "marked.c").write_text(marked)
+    flags = ["-fopenmp", "-fsanitize=undefined"] if compiler == "gcc" else ["-O1"]
+    call(
+        compiler,
+        "-Wall",
+        "-Werror",
+        "-Wno-unknown-pragmas",
+        *flags,
+        "marked.c",
+        "-o",
+        "new",
+        cwd=tmp_path,
+    )
+    call("gcc", source, "-o", "old", cwd=tmp_path)
+    want = re.sub("^old ", "old\nold ", call("./old", cwd=tmp_path), flags=re.MULTILINE)
+    assert call("./new", cwd=tmp_path, UBSAN_OPTIONS="halt_on_error=1", **PASSIVE) == want
+
+
 def region(folder, code):
     head = "int g; double next(void); double bump(double x) { return x + g++; }\n"
-    head += "void f(int n, double a[n][n], double *p, double s) { int i, j;\n"
+    head += "struct row { int n; double *v; }; void f(int n, double a[n][n], double *p, double s, "
+    head += "double **t, struct row *r) { int i, j;\n"
     (folder / "f.c").write_text(f"{head}#pragma scop\n{code}\n#pragma endscop\n}}\n")
     return folder / "f.c"
 
@@ -52,7 +78,12 @@ def region(folder, code):
         ("for (i = 0; i < n; i++) *p++ = 0;", 25, "only a named array"),
         ("for (i = 0; i < n; i++) if (p[i] < 0) return;", 39, "cannot hold a jump"),
         ("for (i = 0; i < n; i++) p[i] = 0; s = i;", 39, "outside the loop that it counts"),
-        ("for (i = 0; i < n; i++) { p[i] = 0; p = p + 1; }", 41, "has 0 subscripts here"),
+        ("for (i = 0; i < n; i++) { p[i] = 0; p = p + 1; }", 41, "cannot copy the pointer `p`"),
+        ("for (i = 0; i < n; i++) { p[i] = 0; p = t[i]; }", 37, "cannot assign the pointer `p`"),
+        ("for (i = 0; i < n; i++) { double *q = t[i * i]; }", 34, "at an affine place"),
+        ("{ double *q = p; q[0] = 1; q++; }", 28, "cannot copy the pointer `q`"),
+        ("while (s) { struct row h = r[0]; h.v[0] = 1; }", 34, "cannot hold pointers"),
+        ("for (i = 0; i < n; i++) a[i][0] = a[i];", 25, "has 2 subscripts here"),
         ("for (i = 0; i < n; i++) p[i] = 0 1;", 34, "error[syntax]"),
         ("#define X 1", 1, "cannot hold a directive"),
     ],
@@ -109,10 +140,54 @@ def test_scripts_that_mend_a_schedule(foehn, tmp_path, code, script, words):
     assert (words or "parallel for j") in foehn("loops", *arguments).stdout
 
 
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("for (i = 0; i < n; i++) a[i][0] = p[i * i % n];", "`p` may overlap `a`"),
+        ("for (i = 0; i < n; i++) r[i].v[0] = i;", "parts of `r` may overlap each other"),
+        ("for (i = 0; i < n; i++) if (p[i] > 0) t[i][0] = 1;", "rows of `t` may not all exist"),
+        ("for (i = 0; i < n; i++) if (p[i] > 0) p[i] = r->v[i];", "`r` may not be valid"),
+    ],
+)
+def test_what_cannot_be_checked_keeps_its_order(foehn, tmp_path, code, words):
+    done = foehn("loops", region(tmp_path, code), "--auto")
+    assert "warning[unverifiable]" in done.stderr and words in done.stderr
+    assert code in done.stdout and "foehn" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for (i = 0; i < n; i++) for (j = 0; j < n; j++) p[i * n + j] = i;",
+        "for (i = 0; i < n; i++) for (j = 0; j < n; j++) p[i * 100 + j] = i;",
+        "for (i = 0; i < n; i++) for (j = 0; j < n; j++) { int k = i * n + j; p[k] = i; }",
+        "for (i = 0; i < n; i++) { double *q = t[i]; for (j = 0; j < n; j++) q[j] = i; }",
+        "for (i = 1; i < n; i++) for (j = 1 + i % 2; j < n; j += 2) a[i][j] = a[i - 1][j];",
+    ],
+)
+def test_independent_iterations_get_threads(foehn, tmp_path, code):
+    assert "omp parallel for" in foehn("loops", region(tmp_path, code), "--auto").stdout
+
+
 def test_isl_has_a_limit(foehn, tmp_path):
-    said = foehn("loops", region(tmp_path, SUMS), "--auto", "--max-operations", 5000, status=1)
-    assert "error[too-hard]: this takes isl more than 5000 operations" in said.stderr
-    assert "f.c:3:1" in said.stderr
+    (tmp_path / "script").write_text("foehn_script 1\nprivatize s\nparallel i\n")
+    limited = ["loops", region(tmp_path, SUMS), "--max-operations", 5000]
+    said = foehn(*limited, "--script", tmp_path / "script", status=1).stderr
+    assert "error[too-hard]: this takes isl more than 5000 operations" in said
+    assert "f.c:3:1" in said
+    done = foehn(*limited, "--auto")
+    assert "warning[too-hard]" in done.stderr and "the loops keep their order" in done.stderr
+    assert SUMS in done.stdout and "foehn" not in done.stdout
+
+
+def test_a_stencil_that_is_too_hard_keeps_its_order(foehn, tmp_path):
+    source = ROOT / "examples/hdiff.cpp"
+    done = foehn("loops", source, "--auto", "--max-operations", 5000, "-o", "out.c", cwd=tmp_path)
+    assert "warning[too-hard]" in done.stderr
+    phi, coeff, out = random_fields(3, (27, 17, 3))
+    want = diffused(phi, coeff, out)
+    run_stencil(load(tmp_path, *STRICT), "hdiff", 3, [phi, coeff, out])
+    np.testing.assert_array_equal(out, want)
 
 
 def load(folder, *flags):

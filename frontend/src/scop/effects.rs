@@ -1,49 +1,34 @@
 //! Finds what a statement reads and writes, or refuses it.
 
-use std::ops::Range;
-
-use foehn_middle::affine::{Access, Array, Cell, Expr, Piece, Role, Writes};
+use foehn_middle::affine::{Piece, Writes};
 use foehn_middle::diagnostic::Code;
 
 use super::Result;
-use super::declarations::Shape;
-use super::nest::{Meaning, Reader, is_within};
+use super::accesses::{Effects, Use};
 use super::parse::Node;
+use super::reader::{Fact, Meaning, Reader};
+use crate::gtclang::tokens::text_at;
 
-#[derive(Default)]
-pub struct Effects {
-    pub accesses: Vec<Access>,
-    /// The tokens that new code spells in its own way.
-    pub replacements: Vec<(Range<usize>, Piece)>,
-    /// Scalars that the statement has surely set by now.
-    initialised: Vec<String>,
-    /// The loops and switches open within the statement.
-    loops: usize,
-}
-
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// `is_certain` says whether every instance of the statement gets here.
-    pub fn effects(&mut self, node: Node, is_certain: bool, found: &mut Effects) -> Result<()> {
+    pub fn effects(&mut self, node: Node<'a>, is_certain: bool, found: &mut Effects) -> Result<()> {
         let refuse = |what: &str| {
             Err(self.error(Code::UnsupportedSyntax, node, format!("a region cannot hold {what}")))
         };
         let mark = (self.names.len(), found.initialised.len());
         match node.kind() {
             "identifier" | "subscript_expression" | "field_expression" => {
-                self.access(node, true, Writes::Never, found)?
+                self.touch(node, Use { reads: true, writes: Writes::Never, is_certain }, found)?
             }
             "assignment_expression" | "update_expression" => {
                 let (target, reads) = (node.target().expect("it assigns"), node.operator() != "=");
+                let writes = if is_certain { Writes::Always } else { Writes::Maybe };
                 node.field("right")
                     .into_iter()
                     .try_for_each(|it| self.effects(it, is_certain, found))?;
-                self.access(
-                    target,
-                    reads,
-                    if is_certain { Writes::Always } else { Writes::Maybe },
-                    found,
-                )?;
+                self.touch(target, Use { reads, writes, is_certain }, found)?;
             }
+            "sizeof_expression" => self.size_of(node, found)?,
             "call_expression"
                 if self.unit.macro_of(&node.tokens()).is_some() && self.is_invariant(node) =>
             {
@@ -51,24 +36,13 @@ impl Reader<'_> {
                 self.listing.taken.extend(names);
             }
             "call_expression" => {
-                let name = self.spelling(node.part("function").bare());
-                if let Some(why) = self.unit.impurity(&name, &|it| self.changes(it)) {
-                    let error = self.error(
-                        Code::ImpureCall,
-                        node.part("function"),
-                        format!("calls of `{name}` may not be reordered"),
-                    );
-                    let help = format!(
-                        "if it depends on its arguments alone, pass `--pure {name}`; if it is a macro, name its header's folder with `-I`"
-                    );
-                    return Err(error.label(why).help(help).into());
-                }
+                self.call(node.part("function"))?;
                 self.effects(node.part("arguments"), is_certain, found)?;
             }
             "declaration" => {
-                for declarator in self.declarators(node) {
-                    let (name, _) = self.declared(node, declarator)?;
-                    self.names.push((self.spelling(name), Meaning::Inner));
+                for declarator in node.declarators() {
+                    let (name, rank) = self.declared(node, declarator)?;
+                    self.names.push((self.spelling(name), Meaning::Inner(rank)));
                     self.listing.taken.push(self.spelling(name));
                     self.effects(declarator, is_certain, found)?;
                 }
@@ -101,8 +75,14 @@ impl Reader<'_> {
             kind => {
                 let branches = matches!(kind, "if_statement" | "conditional_expression")
                     || matches!(node.operator(), "&&" | "||");
+                let tests = matches!(node.operator(), "&&" | "||" | "!" | "==" | "!=");
                 for (position, part) in node.children().into_iter().enumerate() {
-                    self.effects(part, is_certain && !(branches && position > 0), found)?;
+                    let is_certain = is_certain && !(branches && position > 0);
+                    if (tests || branches && position == 0) && self.is_fixed_pointer(part) {
+                        self.listing.taken.push(self.spelling(part.bare()));
+                    } else {
+                        self.effects(part, is_certain, found)?;
+                    }
                 }
             }
         }
@@ -111,135 +91,76 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn access(
-        &mut self,
-        node: Node,
-        reads: bool,
-        writes: Writes,
-        found: &mut Effects,
-    ) -> Result<()> {
-        let (base, subscripts) = node.subscripted();
-        if base.kind() == "field_expression" && !base.is_path() && base.operator() == "." {
-            // A member counts as its whole element, the rest of which stays as it is.
-            subscripts.into_iter().try_for_each(|it| self.effects(it, false, found))?;
-            let writes = if writes == Writes::Never { writes } else { Writes::Maybe };
-            return self.access(base.part("argument"), true, writes, found);
-        }
-        if !base.is_path() {
-            return Err(self.error(
-                Code::UnsupportedSyntax,
-                base,
-                "only a named array or scalar can be accessed in a region",
-            ));
-        }
-        let name = self.spelling(base);
-        let (array, copies) = match self.meaning(&self.unit.tokens[base.tokens().start].text) {
-            Some(Meaning::Inner) => {
-                return subscripts.into_iter().try_for_each(|it| self.effects(it, false, found));
-            }
-            Some(_) if base.kind() != "identifier" => {
-                return Err(self.error(
-                    Code::UnsupportedSyntax,
-                    base,
-                    "a region's own variables cannot have members",
-                ));
-            }
-            Some(Meaning::Counter(depth)) => {
-                found.replacements.push((
-                    base.tokens(),
-                    Piece::Value(Expr::counter(depth), self.loops[depth].base.clone()),
-                ));
-                return subscripts.into_iter().try_for_each(|it| self.effects(it, false, found));
-            }
-            Some(Meaning::Local(array, copies)) => (array, copies),
-            None if subscripts.is_empty() && !self.is_tracked(&name) => {
-                self.listing.taken.push(name);
-                return Ok(());
-            }
-            None => (self.outer_array(&name, subscripts.len(), base)?, 0),
-        };
-        if self.arrays[array].rank != copies + subscripts.len() {
-            let message = format!(
-                "`{name}` has {} subscripts here, and {} elsewhere",
-                subscripts.len(),
-                self.arrays[array].rank - copies
+    pub fn touch(&mut self, node: Node<'a>, how: Use, found: &mut Effects) -> Result<()> {
+        let subscripts = self.access(node, how, found)?;
+        subscripts.into_iter().try_for_each(|it| self.effects(it, how.is_certain, found))
+    }
+
+    /// Whether it is a pointer from outside the region, which may be tested but not passed on.
+    fn is_fixed_pointer(&self, node: Node) -> bool {
+        let name = self.spelling(node.bare());
+        self.meaning(&name).is_none()
+            && self.surroundings.get(&name).is_some_and(|it| it.is_pointer())
+    }
+
+    fn call(&mut self, function: Node) -> Result<()> {
+        let name = self.spelling(function.bare());
+        let globals = self.unit.globals_read(&name, &|it| self.changes(it)).map_err(|why| {
+            let message = format!("calls of `{name}` may not be reordered");
+            let help = format!(
+                "if it depends on its arguments alone, pass `--pure {name}`; if it is a macro, name its header's folder with `-I`"
             );
-            return Err(self.error(Code::UnsupportedSyntax, node, message));
+            self.error(Code::ImpureCall, function, message).label(why).help(help)
+        })?;
+        for name in globals.into_iter().filter(|it| self.surroundings.is_global_variable(it)) {
+            self.note(Fact::Calls(name.into(), self.span(function)));
         }
-        let own = subscripts.iter().map(|&it| self.formula(it)).collect::<Vec<_>>();
-        let cell = Cell {
-            array,
-            subscripts: (0..copies).map(|it| Some(Expr::counter(it))).chain(own).collect(),
-        };
-        if cell.exact().is_some() {
-            found.replacements.push((node.bare().tokens(), Piece::Access(found.accesses.len())));
-        } else if self.arrays[array].role == Role::Temporary {
-            let error = self.error(
-                Code::NotAffine,
-                node,
-                "an array that the region declares needs affine subscripts",
-            );
-            return Err(error.help("declare it before the region").into());
-        } else {
-            subscripts.into_iter().try_for_each(|it| self.effects(it, false, found))?;
-        }
-        let reads = reads && !found.initialised.contains(&name);
-        // What a loop does to its own counter is part of setting it.
-        let writes = if found.initialised.contains(&name) { Writes::Always } else { writes };
-        found.accesses.push(Access { cell, reads, writes, span: self.unit.span(&node.tokens()) });
         Ok(())
     }
 
-    /// Whether a name without subscripts matters: it changes, or it leads to an array.
-    fn is_tracked(&self, name: &str) -> bool {
-        let declaration = self.surroundings.get(name);
-        self.touches_assigned(name)
-            || declaration.is_some_and(|it| {
-                it.is_volatile || matches!(it.shape, Shape::Array | Shape::Pointer { .. })
-            })
-    }
-
-    fn outer_array(&mut self, name: &str, rank: usize, node: Node) -> Result<usize> {
-        let outer = || self.arrays.iter().enumerate().filter(|(_, it)| it.role != Role::Temporary);
-        if let Some((index, _)) = outer().find(|(_, it)| it.name == name) {
-            return Ok(index);
+    /// The operand of `sizeof` is not computed, but the region's own names in it need their types.
+    fn size_of(&mut self, node: Node, found: &mut Effects) -> Result<()> {
+        let tokens = self.unit.tokens;
+        let is_array_type =
+            self.surroundings.is_type_word(text_at(tokens, node.tokens().start + 2))
+                && node.tokens().any(|at| tokens[at].is("["));
+        for at in node.tokens().filter(|&at| !matches!(text_at(tokens, at - 1), "." | "->")) {
+            let name = &tokens[at].text;
+            let ty = match self.meaning(name) {
+                _ if is_array_type && self.changes(name) => None,
+                None | Some(Meaning::Inner(_)) => {
+                    self.listing.taken.push(name.to_string());
+                    continue;
+                }
+                Some(Meaning::Counter(depth)) => Some(&self.loops[depth].base),
+                Some(Meaning::Local { array, copies, .. }) if self.arrays[array].rank == copies => {
+                    Some(&self.listing.elements[array])
+                }
+                Some(_) => None,
+            };
+            let Some(ty) = ty.filter(|_| !is_array_type) else {
+                let message = format!("a region cannot take a size that depends on `{name}`");
+                return Err(self.error(Code::UnsupportedSyntax, node, message));
+            };
+            found.replacements.push((at..at + 1, vec![Piece::Text(format!("(*({ty} *)0)"))]));
         }
-        let declaration = self.surroundings.get(name);
-        let shape = declaration.map(|it| it.shape);
-        let obstacle = if let Some((_, other)) =
-            outer().find(|(_, it)| is_within(name, &it.name) || is_within(&it.name, name))
-        {
-            format!("`{name}` and `{}` overlap", other.name)
-        } else if declaration.is_some_and(|it| it.is_volatile) {
-            format!("`{name}` is volatile, so its accesses cannot move")
-        } else if rank == 0 && matches!(shape, Some(Shape::Array | Shape::Pointer { .. })) {
-            format!("`{name}` needs subscripts in a region")
-        } else {
-            let is_own = rank == 0 || shape == Some(Shape::Array);
-            let is_seen =
-                !is_own || self.surroundings.is_seen_outside(name, self.unit.tokens, &self.tokens);
-            let may_overlap = !is_own && shape != Some(Shape::Pointer { is_restrict: true });
-            let role = if is_seen { Role::Visible } else { Role::Unread };
-            self.arrays.push(Array { name: name.into(), rank, role, may_overlap });
-            self.listing.elements.push(format!("__typeof__({name}{})", "[0]".repeat(rank)));
-            return Ok(self.arrays.len() - 1);
-        };
-        Err(self.error(Code::UnsupportedSyntax, node, obstacle))
+        Ok(())
     }
 
-    pub fn declarators<'t>(&self, declaration: Node<'t>) -> Vec<Node<'t>> {
-        let is_declarator =
-            |it: &Node| it.kind() == "identifier" || it.kind().ends_with("declarator");
-        declaration.children().into_iter().filter(is_declarator).collect()
+    /// Whether what it declares is more than a plain variable of its block.
+    pub fn is_lasting(&self, declaration: Node) -> bool {
+        let mut tokens = self.unit.tokens[declaration.tokens()].iter();
+        tokens.any(|it| matches!(&*it.text, "static" | "extern" | "volatile"))
     }
 
     /// The name and rank of a variable.
-    fn declared<'t>(&self, declaration: Node, declarator: Node<'t>) -> Result<(Node<'t>, usize)> {
-        let is_lasting = declaration
-            .tokens()
-            .any(|at| matches!(&*self.unit.tokens[at].text, "static" | "extern" | "volatile"));
+    pub fn declared<'t>(
+        &self,
+        declaration: Node,
+        declarator: Node<'t>,
+    ) -> Result<(Node<'t>, usize)> {
         match declarator.kind() {
-            "identifier" if !is_lasting => Ok((declarator, 0)),
+            "identifier" if !self.is_lasting(declaration) => Ok((declarator, 0)),
             kind @ ("init_declarator" | "array_declarator") => {
                 let (name, rank) = self.declared(declaration, declarator.part("declarator"))?;
                 Ok((name, rank + usize::from(kind == "array_declarator")))
@@ -247,67 +168,8 @@ impl Reader<'_> {
             _ => Err(self.error(
                 Code::UnsupportedSyntax,
                 declarator,
-                "a region can declare only plain scalars and arrays",
+                "a region can declare only plain scalars and arrays here",
             )),
         }
-    }
-
-    /// Each variable becomes a temporary, with a copy for each iteration of the loops around it.
-    pub fn declaration(&mut self, node: Node) -> Result<()> {
-        let specifiers = self.surroundings.specifiers(&self.unit.tokens[node.tokens()]);
-        let Some((_, base, _)) = specifiers else {
-            return Err(self.error(
-                Code::Syntax,
-                node,
-                "this is neither a declaration nor has it an effect",
-            ));
-        };
-        // A macro for the type keeps its name.
-        let base = self.unit.macro_of(&node.part("type").tokens()).map_or(base, str::to_owned);
-        for declarator in self.declarators(node) {
-            let ((target, rank), copies) = (self.declared(node, declarator)?, self.loops.len());
-            let name = self.spelling(target);
-            if self.is_read_later(&name, node) {
-                let error = self.error(
-                    Code::UnsupportedSyntax,
-                    target,
-                    format!("`{name}` is declared in the region and used after it"),
-                );
-                return Err(error.help("declare it before the region").into());
-            }
-            self.names.push((name.clone(), Meaning::Local(self.arrays.len(), copies)));
-            self.arrays.push(Array {
-                name,
-                rank: copies + rank,
-                role: Role::Temporary,
-                may_overlap: false,
-            });
-            self.listing.elements.push(base.clone());
-            let Some(value) = declarator.field("value") else { continue };
-            if rank > 0 || value.kind() == "initializer_list" {
-                return Err(self.error(
-                    Code::UnsupportedSyntax,
-                    value,
-                    "a region cannot initialise an array; declare it before",
-                ));
-            }
-            let mut effects = Effects::default();
-            self.effects(value, true, &mut effects)?;
-            self.access(target, false, Writes::Always, &mut effects)?;
-            self.add(declarator, effects, ";")?;
-        }
-        Ok(())
-    }
-
-    /// Whether a declaration's scope goes on after the region, and something there has its name.
-    fn is_read_later(&self, name: &str, declaration: Node) -> bool {
-        let mut depth = 0;
-        let scope = self.unit.tokens.iter().enumerate().skip(declaration.tokens().end).take_while(
-            |(_, it)| {
-                depth += i32::from(it.is("{")) - i32::from(it.is("}"));
-                depth >= 0
-            },
-        );
-        scope.into_iter().any(|(at, it)| at >= self.tokens.end && it.is(name))
     }
 }

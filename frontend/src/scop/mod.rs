@@ -1,18 +1,32 @@
 //! Plain C between `#pragma scop` and `#pragma endscop`, which `docs/loops.md` describes.
 //!
 //! ```text
-//! preprocess -> declarations before the region -> parse -> nest, formulas, effects -> excerpt
+//! preprocess -> declarations before the region -> parse -> nest -> arrays -> excerpt
 //! ```
+//!
+//! `nest` walks the region with a [`reader::Reader`]. Each of these modules adds methods to that,
+//! and calls only those after it: `header` and `locals`, `effects`, `accesses`, `formulas`, `params`,
+//! `premises`, `listing`.
 //!
 //! The region is read with its macros expanded, and its statements are copied without that.
 
+mod accesses;
+mod arrays;
 mod declarations;
+mod delinearize;
 mod effects;
 mod formulas;
+mod header;
 mod listing;
+mod locals;
 mod nest;
+mod params;
 mod parse;
+mod polynomial;
+mod premises;
 mod purity;
+mod reader;
+mod types;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -181,6 +195,12 @@ impl Unit<'_> {
 
     fn source(&self, span: Span) -> &str {
         self.text.get(span.range()).filter(|_| span.file == self.file).unwrap_or("")
+    }
+
+    /// Whether a name is a macro that expands to numbers and operators only.
+    fn is_number(&self, name: &str) -> bool {
+        let mut own = self.tokens.iter().filter(|it| self.source(it.span) == name);
+        self.macros.contains(name) && own.all(|it| it.kind != Kind::Name)
     }
 
     /// The macro without parameters that expands to exactly these tokens.

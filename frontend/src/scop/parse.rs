@@ -162,6 +162,18 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The parts of a declaration that each declare a name.
+    pub fn declarators(self) -> Vec<Node<'a>> {
+        let is_declarator =
+            |it: &Node| it.kind() == "identifier" || it.kind().ends_with("declarator");
+        self.children().into_iter().filter(is_declarator).collect()
+    }
+
+    /// The name in a declarator.
+    pub fn declared_name(self) -> Node<'a> {
+        self.field("declarator").map_or(self, Node::declared_name)
+    }
+
     /// Splits `a[i][j]` into `a` and its subscripts.
     pub fn subscripted(self) -> (Node<'a>, Vec<Node<'a>>) {
         let (mut base, mut subscripts) = (self.bare(), Vec::new());

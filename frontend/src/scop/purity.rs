@@ -4,7 +4,7 @@ use foehn_middle::scalar::Library;
 use rustc_hash::FxHashSet;
 
 use super::Unit;
-use super::declarations::{self, Shape};
+use super::declarations::{self, Declared};
 use crate::gtclang::lex::{Kind, Token};
 use crate::gtclang::tokens::{closing, is_keyword, text_at};
 
@@ -18,14 +18,14 @@ fn is_maths(name: &str) -> bool {
 }
 
 impl Unit<'_> {
-    /// Why calls of a function must stay in order, if they must. `is_changing` picks the variables
-    /// that the region writes.
-    pub(super) fn impurity(
+    /// The names from outside that calls of a function mention, or else why those calls must stay
+    /// in order. `is_changing` picks the variables that the region writes.
+    pub(super) fn globals_read(
         &self,
         name: &str,
         is_changing: &dyn Fn(&str) -> bool,
-    ) -> Option<String> {
-        let (mut waiting, mut seen) = (vec![name], FxHashSet::default());
+    ) -> Result<Vec<&str>, String> {
+        let (mut waiting, mut seen, mut globals) = (vec![name], FxHashSet::default(), Vec::new());
         while let Some(name) = waiting.pop() {
             if !seen.insert(name) || self.pure.iter().any(|it| it == name) {
                 continue;
@@ -35,15 +35,18 @@ impl Unit<'_> {
                 if is_maths(name) || matches!(name, "min" | "max") {
                     continue;
                 }
-                return Some(format!("`{name}` is not defined here"));
+                return Err(format!("`{name}` is not defined here"));
             };
-            if let Some(why) = effect_of(function, is_changing) {
-                return Some(format!("`{name}` {why}"));
+            let locals = declarations::before(function, function.len()).all;
+            if let Some(why) = effect_of(function, &locals, is_changing) {
+                return Err(format!("`{name}` {why}"));
             }
+            let names = function.iter().filter(|it| it.kind == Kind::Name).map(|it| &*it.text);
+            globals.extend(names.filter(|name| locals.iter().all(|(local, _)| **local != **name)));
             let calls = function.windows(2).filter(|it| it[0].kind == Kind::Name && it[1].is("("));
             waiting.extend(calls.map(|it| &*it[0].text).filter(|it| !is_keyword(it)));
         }
-        None
+        Ok(globals)
     }
 
     /// A function's tokens from its parameters to its end.
@@ -59,11 +62,12 @@ impl Unit<'_> {
     }
 }
 
-fn effect_of(function: &[Token], is_changing: &dyn Fn(&str) -> bool) -> Option<String> {
-    let locals = declarations::before(function, function.len()).all;
-    if let Some((name, _)) =
-        locals.iter().find(|(_, it)| matches!(it.shape, Shape::Pointer { .. }) || !it.is_automatic)
-    {
+fn effect_of(
+    function: &[Token],
+    locals: &[Declared],
+    is_changing: &dyn Fn(&str) -> bool,
+) -> Option<String> {
+    if let Some((name, _)) = locals.iter().find(|(_, it)| it.is_pointer() || !it.is_automatic) {
         return Some(format!("has the pointer or static variable `{name}`"));
     }
     let is_local = |name: &str| locals.iter().any(|(local, _)| &**local == name);

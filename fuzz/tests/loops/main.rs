@@ -1,12 +1,15 @@
 //! Whatever the polyhedral optimiser accepts keeps the results.
 
 mod nests;
+mod routines;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
+use fastrand::Rng;
 use foehn_backends::c;
 use foehn_driver::poly::{self, Request};
 use foehn_driver::run::verify::{self, Subject};
@@ -21,43 +24,14 @@ use crate::nests::{COMMANDS, Nest};
 /// It keeps the rare hard case short.
 const OPERATIONS: u64 = 1_500_000;
 
-const PRELUDE: &str =
-    "#include <stdio.h>\n#include <string.h>\nunsigned A[64][64], B[64][64], V[64], s;\n";
-
-/// Runs two kernels on the same numbers, at several sizes.
-const HARNESS: &str = r#"
-static void fill(void) {
-  unsigned x = 1;
-  for (int i = 0; i < 64; i++) {
-    for (int j = 0; j < 64; j++) A[i][j] = x = x * 1664525 + 1013904223, B[i][j] = x >> 7;
-    V[i] = x >> 3;
-  }
-  s = 11;
-}
-
-static int differ(const char *name, void (*old)(int, int), void (*new)(int, int)) {
-  static const int sizes[][2] = {{0, 3}, {1, 1}, {2, 5}, {7, 4}, {9, 10}, {19, 17}};
-  static unsigned a[64][64], b[64][64], v[64];
-  for (int at = 0; at < 6; at++) {
-    fill(), old(sizes[at][0], sizes[at][1]);
-    const unsigned scalar = s;
-    memcpy(a, A, sizeof a), memcpy(b, B, sizeof b), memcpy(v, V, sizeof v);
-    fill(), new(sizes[at][0], sizes[at][1]);
-    if (memcmp(a, A, sizeof a) || memcmp(b, B, sizeof b) || memcmp(v, V, sizeof v) || scalar != s)
-      return printf("%s\n", name);
-  }
-  return 0;
-}
-"#;
+/// What the nests need. A probe defines the macros in another way.
+const DECLARATIONS: &str = "extern unsigned A[64][64], B[64][64], V[64], s;\n\
+    struct extra { int n; unsigned *v; };\n#define IN(element) element\n#define TICK\n";
 
 /// The new C, or the code of the refusal. Without a script it uses `--auto`.
 fn rewrite(folder: &Path, nest: &Nest, script: Option<&str>) -> Result<String, &'static str> {
     let (source, commands) = (folder.join("nest.c"), folder.join("script"));
-    std::fs::write(
-        &source,
-        format!("extern unsigned A[64][64], B[64][64], V[64], s;\n{}", nest.text),
-    )
-    .unwrap();
+    std::fs::write(&source, format!("{DECLARATIONS}{}", nest.text)).unwrap();
     std::fs::write(&commands, format!("foehn_script 1\n{}", script.unwrap_or(""))).unwrap();
     let request = Request {
         script: script.map(|_| &*commands),
@@ -66,7 +40,12 @@ fn rewrite(folder: &Path, nest: &Nest, script: Option<&str>) -> Result<String, &
         shows: true,
     };
     match poly::rewrite(&source, &Default::default(), &[], request) {
-        Ok(product) => Ok(String::from_utf8(product.code).unwrap()),
+        Ok(product) if !product.warnings.is_empty() => {
+            let it = &product.warnings[0];
+            assert!(it.message.contains("operations"), "{it:?}\n{}", nest.text);
+            Err(it.code.name())
+        }
+        Ok(product) => Ok(String::from_utf8(product.code[DECLARATIONS.len()..].into()).unwrap()),
         Err(error) => {
             let it = &error.diagnostics[0];
             let is_limit = it.code.name() == "too-hard" && it.message.contains("operations");
@@ -79,46 +58,67 @@ fn rewrite(folder: &Path, nest: &Nest, script: Option<&str>) -> Result<String, &
     }
 }
 
-#[test]
-fn random_scripts_are_refused_or_keep_the_results() {
-    let folder = tempfile::tempdir().unwrap();
-    let (mut program, mut calls, mut cases) =
-        (format!("{PRELUDE}{HARNESS}"), String::new(), Vec::new());
-    let (mut accepted, mut illegal) = (BTreeSet::new(), BTreeSet::new());
-    let seeds = foehn_fuzz::seeds(36);
-    for seed in seeds.clone() {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let (nest, mut script, mut results) = (Nest::random(&mut rng), String::new(), Vec::new());
+/// The commands that were ever accepted, and those that were ever illegal.
+#[derive(Default)]
+struct Tally {
+    accepted: BTreeSet<&'static str>,
+    illegal: BTreeSet<&'static str>,
+}
+
+/// Rewrites a nest for each seed, by `--auto` and by `attempts` scripts, and has a harness compare
+/// each result with the original.
+fn compare(
+    harness: &str,
+    seeds: Range<u64>,
+    generate: fn(&mut Rng) -> Nest,
+    (commands, attempts): (&[&'static str], usize),
+) -> Tally {
+    let (folder, mut tally) = (tempfile::tempdir().unwrap(), Tally::default());
+    let (mut originals, mut rewritten, mut calls) = <(String, String, String)>::default();
+    let mut cases = Vec::new();
+    for seed in seeds {
+        let mut rng = Rng::with_seed(seed);
+        let (nest, mut script, mut results) = (generate(&mut rng), String::new(), Vec::new());
         results.extend(rewrite(folder.path(), &nest, None).map(|code| ("--auto".to_owned(), code)));
-        for attempt in 0..12 {
-            let command = COMMANDS[(seed as usize * 5 + attempt * 7) % COMMANDS.len()];
+        for attempt in 0..attempts {
+            let command = commands[(seed as usize * 5 + attempt * 7) % commands.len()];
             let longer = script.clone() + &nest.line(&mut rng, command);
             match rewrite(folder.path(), &nest, Some(&longer)) {
                 Ok(code) => {
-                    accepted.insert(command);
+                    tally.accepted.insert(command);
                     results.push((longer.clone(), code));
                     script = if longer.lines().count() < 3 { longer } else { String::new() };
                 }
-                Err("illegal-script") => _ = illegal.insert(command),
+                Err("illegal-script") => _ = tally.illegal.insert(command),
                 Err(_) => {}
             }
         }
-        write!(program, "#define KERNEL old_{seed}\n{}#undef KERNEL\n", nest.text).unwrap();
+        write!(originals, "#define KERNEL old_{seed}\n{}#undef KERNEL\n", nest.text).unwrap();
         for (script, code) in results {
-            let number = cases.len();
-            write!(program, "#define KERNEL new_{number}\n{code}#undef KERNEL\n").unwrap();
+            let (number, counted) = (cases.len(), code.replace("_1:;", "_1: fallbacks++;"));
+            write!(rewritten, "#define KERNEL new_{number}\n{counted}#undef KERNEL\n").unwrap();
             writeln!(calls, "differ(\"{number}\", old_{seed}, new_{number});").unwrap();
             cases.push(format!("seed {seed}\n{}\n{script}\n{code}", nest.text));
         }
     }
-    std::fs::write(
-        folder.path().join("all.c"),
-        format!("{program}\nint main(void) {{\n{calls}}}\n"),
-    )
-    .unwrap();
+    let probes = "#undef IN\n#undef TICK\n#define IN PROBED\n#define TICK PROBED_TICK\n";
+    let main = format!("int main(void) {{\n{calls}return finish();\n}}\n");
+    let program = [DECLARATIONS, harness, &rewritten, probes, &originals, &main].concat();
+    let wrong = compile_and_run(folder.path(), &program);
+    if let Some(first) = wrong.lines().next() {
+        let (count, first) = (wrong.lines().count(), &cases[first.parse::<usize>().unwrap()]);
+        panic!("{count} differ, the first being {first}");
+    }
+    println!("{} rewritten nests kept their results", cases.len());
+    tally
+}
+
+fn compile_and_run(folder: &Path, program: &str) -> String {
+    std::fs::write(folder.join("all.c"), program).unwrap();
     let run = |command: &mut Command| {
-        let output = command.current_dir(&folder).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let output = command.current_dir(folder).output().unwrap();
+        print!("{}", String::from_utf8_lossy(&output.stderr));
+        assert!(output.status.success(), "{command:?} failed");
         String::from_utf8(output.stdout).unwrap()
     };
     run(Command::new("gcc").args(["-fopenmp", "-fsanitize=address", "all.c", "-o", "all"]));
@@ -127,19 +127,25 @@ fn random_scripts_are_refused_or_keep_the_results() {
         ("OMP_WAIT_POLICY", "passive"),
         ("ASAN_OPTIONS", "detect_leaks=0"),
     ];
-    let wrong = run(Command::new(folder.path().join("all")).envs(settings));
-    if let Some(first) = wrong.lines().next() {
-        panic!(
-            "{} differ, the first being {}",
-            wrong.lines().count(),
-            cases[first.parse::<usize>().unwrap()]
-        );
-    }
-    println!("{} rewritten nests kept their results", cases.len());
+    run(Command::new(folder.join("all")).envs(settings))
+}
+
+#[test]
+fn random_scripts_are_refused_or_keep_the_results() {
+    let seeds = foehn_fuzz::seeds(36);
+    let Tally { accepted, illegal } =
+        compare(include_str!("nests.c"), seeds.clone(), Nest::random, (&COMMANDS, 12));
     if seeds.start == 0 {
         assert_eq!(accepted, COMMANDS.into(), "some command was never accepted");
         assert!(illegal.len() >= 10, "only {illegal:?} were ever illegal");
     }
+}
+
+#[test]
+fn guards_keep_the_results_for_any_pointers_and_integers() {
+    let (seeds, commands) = (foehn_fuzz::seeds(30), ["reverse", "interchange", "fission"]);
+    let tally = compare(include_str!("routines.c"), seeds, routines::random, (&commands, 3));
+    assert_eq!(tally.accepted, commands.into(), "some command was never accepted");
 }
 
 #[test]

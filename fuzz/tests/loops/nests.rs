@@ -23,15 +23,15 @@ pub const COMMANDS: [&str; 17] = [
 ];
 
 pub struct Nest {
-    /// A function named `KERNEL`, of `n` and `m`, on the globals `A`, `B`, `V` and `s`.
+    /// A function named `KERNEL`.
     pub text: String,
     /// For each statement, the counters around it.
-    statements: Vec<Vec<&'static str>>,
+    pub statements: Vec<Vec<&'static str>>,
     /// Where a loop follows another: the last statement of the first, and their counter.
     seams: Vec<(usize, &'static str)>,
 }
 
-fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
     all[rng.usize(..all.len())]
 }
 
@@ -57,12 +57,27 @@ fn cell(rng: &mut Rng, counters: &[&str]) -> String {
 }
 
 impl Nest {
+    pub fn starting_with(text: String) -> Nest {
+        Nest { text, statements: Vec::new(), seams: Vec::new() }
+    }
+
+    pub fn open_loop(&mut self, counter: &'static str, head: &str) {
+        if self.text.ends_with("\n}\n") {
+            self.seams.push((self.statements.len(), counter));
+        }
+        self.text += head;
+    }
+
+    /// Adds code that has `count` statements.
+    pub fn add(&mut self, code: &str, counters: &[&'static str], count: usize) {
+        self.text += &format!("{code}\n");
+        self.statements.extend(vec![counters.to_vec(); count]);
+    }
+
+    /// A function of `n` and `m`, on the globals `A`, `B`, `V` and `s`. `nests.c` calls it.
     pub fn random(rng: &mut Rng) -> Nest {
-        let mut nest = Nest {
-            text: "void KERNEL(int n, int m) {\nint i, j, k;\n#pragma scop\n".into(),
-            statements: Vec::new(),
-            seams: Vec::new(),
-        };
+        let head = "void KERNEL(int n, int m) {\nint i, j, k;\n#pragma scop\n";
+        let mut nest = Nest::starting_with(head.into());
         for _ in 0..rng.u8(1..3) {
             nest.for_loop(rng, &[]);
         }
@@ -77,14 +92,12 @@ impl Nest {
             (1, Some(&outer)) => ("0", outer),
             _ => (pick(rng, &["0", "1"]), pick(rng, &["n", "m"])),
         };
-        if self.text.ends_with("\n}\n") {
-            self.seams.push((self.statements.len(), name));
-        }
-        self.text += &match rng.u8(..8) {
+        let head = match rng.u8(..8) {
             0 => format!("for ({name} = {end} - 1; {name} >= {first}; {name}--) {{\n"),
             1 => format!("for ({name} = {first}; {name} < {end}; {name} += 2) {{\n"),
             _ => format!("for ({name} = {first}; {name} < {end}; {name}++) {{\n"),
         };
+        self.open_loop(name, &head);
         let counters = [outer, &[name]].concat();
         for _ in 0..if self.statements.len() < 2 { rng.u8(1..3) } else { 1 } {
             if rng.usize(..4) > counters.len() {
@@ -100,7 +113,7 @@ impl Nest {
     fn statement(&mut self, rng: &mut Rng, counters: &[&'static str]) {
         let ([target, x, y], counter) =
             ([(); 3].map(|()| cell(rng, counters)), pick(rng, counters));
-        let count = match rng.u8(..10) {
+        let (code, count) = match rng.u8(..10) {
             0 => (format!("if ({counter} + {} < n) {target} = 3 * {x} + 1;", counters[0]), 1),
             1 => (format!("if ({y} & 4) {target} = 5 * {x} + 2;"), 1),
             2 | 3 => (format!("s = {x} + {counter};\n{target} = s * s + 7;"), 2),
@@ -108,8 +121,7 @@ impl Nest {
             5 => (format!("{target} = 3 * {target} + {x};"), 1),
             _ => (format!("{target} = 3 * {x} + {y} + {counter};"), 1),
         };
-        self.text += &(count.0 + "\n");
-        self.statements.extend(vec![counters.to_vec(); count.1]);
+        self.add(&code, counters, count);
     }
 
     /// It need not make sense: earlier lines may have renamed what it names.

@@ -147,6 +147,19 @@ impl Expr {
         })
     }
 
+    /// Makes counters of the parameters from this one on.
+    pub fn with_counters_from(&self, first: usize) -> Expr {
+        self.replace(&|atom| match atom {
+            Atom::Param(index) if *index >= first => Expr::counter(index - first),
+            other => other.clone().into(),
+        })
+    }
+
+    /// Whether it has a counter.
+    pub fn varies(&self) -> bool {
+        self.has(&|atom| matches!(atom, Atom::Counter(_)))
+    }
+
     /// Whether one of its counters or parameters passes a test.
     pub fn has(&self, test: &impl Fn(&Atom) -> bool) -> bool {
         self.terms.iter().any(|(atom, _)| match atom {

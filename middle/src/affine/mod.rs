@@ -4,9 +4,11 @@
 //! [`Scan`] runs the same instances in another order. Neither knows what a statement computes.
 
 mod expr;
+pub mod guard;
 
 pub use expr::{Atom, Cond, Expr};
 
+use self::guard::{Premises, Stride};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -16,8 +18,6 @@ pub struct Region {
     pub params: Vec<String>,
     /// What is known of them.
     pub context: Cond,
-    /// Conditions on this many counters. The model is true only for parameters that let none hold.
-    pub hazards: Vec<(usize, Cond)>,
     pub arrays: Vec<Array>,
     /// In the order of the source.
     pub statements: Vec<Statement>,
@@ -29,8 +29,6 @@ pub struct Array {
     pub name: String,
     pub rank: usize,
     pub role: Role,
-    /// It is reached through a pointer, which may lead into another array.
-    pub may_overlap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,21 +96,8 @@ impl Cell {
 /// Loops that visit a region's instances.
 #[derive(Clone, Debug)]
 pub struct Scan {
-    /// They may run only where this holds of the parameters,
-    pub guard: Cond,
-    /// and where no written one of these overlaps another.
-    pub reaches: Vec<Reach>,
     pub temporaries: Vec<Temporary>,
     pub body: Vec<Step>,
-}
-
-/// The values that the first subscript of an array takes.
-#[derive(Clone, Debug)]
-pub struct Reach {
-    pub array: usize,
-    pub first: Expr,
-    pub last: Expr,
-    pub is_written: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -191,6 +176,8 @@ pub struct Listing {
     pub statements: Vec<Vec<Piece>>,
     /// The type of each array's elements.
     pub elements: Vec<String>,
+    /// For each array whose last subscript in the source became several, the strides of those.
+    pub strides: std::collections::BTreeMap<usize, Vec<Stride>>,
     /// Names that new code must not declare.
     pub taken: Vec<String>,
 }
@@ -212,8 +199,7 @@ pub struct Excerpt {
     /// The bytes to replace, and those among them that are code.
     pub whole: std::ops::Range<usize>,
     pub code: std::ops::Range<usize>,
-    /// Conditions in the file's language that the model relies on.
-    pub assumptions: Vec<String>,
+    pub premises: Premises,
     /// Lines that leave the file's own counters as its loops would.
     pub epilogue: Vec<String>,
 }

@@ -255,6 +255,8 @@ codes! {
         NotEquations = "not-equations",
         /// No shifts and bounds make the sketch compute every value in time.
         ImpossibleSketch = "impossible-sketch",
+        /// No check at run time could show that it is safe to reorder a region, so its loops keep their order.
+        Unverifiable = "unverifiable",
         /// isl ran out of operations or time.
         TooHard = "too-hard",
         /// isl is not installed.

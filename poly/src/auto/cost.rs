@@ -1,6 +1,6 @@
 //! What it costs to make a loop the innermost.
 
-use foehn_middle::affine::{Atom, Expr, Writes};
+use foehn_middle::affine::{Expr, Writes};
 
 use super::shape::Shaper;
 use crate::Result;
@@ -99,8 +99,7 @@ impl Shaper<'_> {
 fn direction(leaf: &Leaf, depth: usize) -> Result<Option<Vec<Expr>>> {
     let unknowns: Vec<_> = (0..leaf.rank).map(Expr::counter).collect();
     let moved = |row: usize| formula(&change(&leaf.rows[row], &unknowns), 'x');
-    if !leaf.rows[depth].is_linear() || !leaf.rows[depth].has(&|it| matches!(it, Atom::Counter(_)))
-    {
+    if !leaf.rows[depth].is_linear() || !leaf.rows[depth].varies() {
         return Ok(None);
     }
     let fixed: String =

@@ -4,7 +4,7 @@ mod cost;
 pub mod pivot;
 mod shape;
 
-use foehn_middle::affine::{Atom, Expr, Region, Role, Writes};
+use foehn_middle::affine::{Array, Expr, Region, Role, Writes};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::source::Span;
 
@@ -22,6 +22,7 @@ pub fn schedule(
     target: Target,
 ) -> Result<Vec<Node>> {
     if target == Target::Text {
+        drop_dead_statements(model);
         privatize(model, region, &source)?;
     }
     let idle: Vec<_> =
@@ -43,6 +44,24 @@ pub fn schedule(
             .explain(model, Code::TooHard, Span::NONE)?
             .help("this is a fault in `--auto`")
             .into()),
+    }
+}
+
+/// Empties the statements that only set variables which nothing reads. An index is such a variable
+/// once the subscripts have taken in its definition.
+fn drop_dead_statements(model: &mut Model) {
+    for index in (0..model.statements.len()).rev() {
+        let accesses = &model.statements[index].accesses;
+        let mut written = accesses.iter().filter(|it| it.writes != Writes::Never).peekable();
+        let is_unread = |array: usize| {
+            let Array { role, rank, .. } = model.arrays[array];
+            (role == Role::Temporary || role == Role::Unread && rank == 0)
+                && model.accesses(array).all(|(_, it)| !it.reads)
+        };
+        if written.peek().is_some() && written.all(|it| is_unread(it.cell.array)) {
+            model.statements[index].instances = Set::parse("");
+            model.statements[index].accesses.clear();
+        }
     }
 }
 
@@ -169,10 +188,6 @@ impl Reader<'_> {
         let values = Set::parse(&format!("S{}[{point}]", self.leaders[leaf.statement]))
             .apply(band)
             .uniform();
-        let restore = |atom: &Atom| match atom {
-            Atom::Param(index) if *index >= first => Expr::counter(index - first),
-            param => param.clone().into(),
-        };
-        (0..count).map(|member| Ok(values.range(member)?.0.replace(&restore))).collect()
+        (0..count).map(|member| Ok(values.range(member)?.0.with_counters_from(first))).collect()
     }
 }

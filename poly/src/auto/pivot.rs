@@ -3,7 +3,7 @@
 //! In `a[i][j] = f(a[i][k])`, one iteration of `j` writes what all the others read, which ties the
 //! whole loop together. The parts with `j < k`, `j = k` and `j > k` are each free.
 
-use foehn_middle::affine::{Atom, Cond, Expr, Region, Statement, Writes};
+use foehn_middle::affine::{Cond, Expr, Region, Statement, Writes};
 
 use crate::Result;
 use crate::isl::{Set, constraint, counters};
@@ -57,7 +57,7 @@ fn distances(statement: &Statement) -> Vec<Expr> {
             differences.retain(|it| it.as_constant() != Some(0));
             if let [only] = &differences[..]
                 && only.is_linear()
-                && only.has(&|it| matches!(it, Atom::Counter(_)))
+                && only.varies()
                 && !all.contains(only)
             {
                 all.push(only.clone());

@@ -93,6 +93,7 @@ operations! { Map:
 
 operations! { Uniform:
     complement() -> Uniform = isl_set_complement;
+    union(other: Uniform) -> Uniform = isl_set_union;
     intersect(other: Uniform) -> Uniform = isl_set_intersect;
     coalesce() -> Uniform = isl_set_coalesce;
 }

@@ -6,6 +6,7 @@ use super::ffi::{Raw, call, context, count, failure, object, truth};
 use super::{Map, Set, Uniform};
 use crate::Result;
 
+object!(Constraints, isl_schedule_constraints_free, isl_schedule_constraints_copy);
 object!(Schedule, isl_schedule_free);
 object!(Node, isl_schedule_node_free);
 
@@ -34,7 +35,15 @@ pub fn schedule(instances: &Set, params: &Uniform, dependences: &Map) -> Result<
     wishes = call!(isl_schedule_constraints_set_validity(wishes, dependences.copy()) -> Raw);
     wishes = call!(isl_schedule_constraints_set_coincidence(wishes, dependences.copy()) -> Raw);
     wishes = call!(isl_schedule_constraints_set_proximity(wishes, dependences.copy()) -> Raw);
-    let schedule = Schedule(call!(isl_schedule_constraints_compute_schedule(wishes) -> Raw));
+    let wishes = Constraints(wishes);
+    let attempt = |avoids_merging: bool| {
+        call!(isl_options_set_schedule_treat_coalescing(context(), c_int::from(avoids_merging)) -> c_int);
+        Schedule(call!(isl_schedule_constraints_compute_schedule(wishes.copy()) -> Raw))
+    };
+    // isl's own precaution against merging loops can leave it no schedule at all where a loop is
+    // very short, such as that over the two colours of a red-black sweep.
+    let schedule =
+        Some(attempt(true)).filter(|it| !it.0.is_null()).unwrap_or_else(|| attempt(false));
     Node(call!(isl_schedule_get_root(schedule.0) -> Raw)).child(0).tree()
 }
 

@@ -35,15 +35,9 @@ impl Equations {
     pub fn parse(file: FileId, text: &str) -> Result<Equations> {
         let mut words = Words::new(file, text);
         words.version("foehn_spec")?;
-        let (params, hazards, arrays, statements) = Default::default();
-        let region = Region {
-            span: words.peek().span,
-            params,
-            context: Cond::TRUE,
-            hazards,
-            arrays,
-            statements,
-        };
+        let (params, arrays, statements) = Default::default();
+        let region =
+            Region { span: words.peek().span, params, context: Cond::TRUE, arrays, statements };
         let mut this = Equations {
             region,
             listing: Listing::default(),
@@ -121,12 +115,7 @@ impl Equations {
     pub(super) fn array(&mut self, name: &Word, rank: usize) -> Result<usize> {
         let arrays = &mut self.region.arrays;
         let Some(known) = arrays.iter().position(|it| it.name == name.text) else {
-            arrays.push(Array {
-                name: name.text.clone(),
-                rank,
-                role: Role::Temporary,
-                may_overlap: false,
-            });
+            arrays.push(Array { name: name.text.clone(), rank, role: Role::Temporary });
             self.listing.elements.push("double".into());
             self.mentions.push(name.span);
             return Ok(arrays.len() - 1);

@@ -66,16 +66,9 @@ impl<'a> Extracted<'a> {
         let plan = plain.plans.last().expect("a kernel has a plan");
         let is_ring =
             |it: &Buffer| it.dims.iter().any(|it| it.axis == Axis::K && it.length == 1.into());
-        let (params, hazards, arrays, statements) = Default::default();
+        let (params, arrays, statements) = Default::default();
         let mut this = Extracted {
-            region: Region {
-                span: Span::NONE,
-                params,
-                context: Cond::TRUE,
-                hazards,
-                arrays,
-                statements,
-            },
+            region: Region { span: Span::NONE, params, context: Cond::TRUE, arrays, statements },
             bodies: Vec::new(),
             nests: &plan.nests,
             prologues: Vec::new(),
@@ -120,21 +113,12 @@ impl<'a> Extracted<'a> {
         for (index, field) in self.signature.fields.iter().enumerate() {
             let rank = subscript_axes(field.axes).count()
                 + usize::from(self.swaps.iter().any(|it| it[0] == index));
-            let array = affine::Array {
-                name: field.name.clone(),
-                rank,
-                role: Role::Visible,
-                may_overlap: false,
-            };
+            let array = affine::Array { name: field.name.clone(), rank, role: Role::Visible };
             self.region.arrays.push(array);
         }
         for Buffer { name, dims, .. } in &self.buffers {
-            let array = affine::Array {
-                name: name.clone(),
-                rank: dims.len(),
-                role: Role::Temporary,
-                may_overlap: false,
-            };
+            let array =
+                affine::Array { name: name.clone(), rank: dims.len(), role: Role::Temporary };
             self.region.arrays.push(array);
         }
     }

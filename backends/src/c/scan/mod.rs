@@ -1,52 +1,56 @@
 //! Prints a polyhedral scan whose statements are C text: into the user's file, or as a function.
 
+mod guard;
 mod printer;
 
+use foehn_middle::affine::guard::Guard;
 use foehn_middle::affine::{Cond, Dim, Excerpt, Listing, Region, Scan};
 
+use self::guard::GuardPrinter;
 use self::printer::Printer;
 use crate::code::{banner, commas, emit};
 use crate::names::{ascii, c_identifier};
 
-/// What takes the place of a region. `original` is its code, which still runs where the scan may
-/// not, and `depth` its indentation.
-pub fn replacement(excerpt: &Excerpt, scan: &Scan, original: &[u8], depth: usize) -> Vec<u8> {
-    let Excerpt { region, listing, assumptions, epilogue, .. } = excerpt;
-    let mut printer = Printer::new(region, listing, scan, "long", depth);
+/// What takes the place of the region with this number. `original` is its code, which still runs
+/// where the guard fails.
+pub fn replacement(
+    excerpt: &Excerpt,
+    number: usize,
+    guard: &Guard,
+    scan: &Scan,
+    original: &[u8],
+) -> Vec<u8> {
+    let Excerpt { region, listing, premises, epilogue, .. } = excerpt;
+    let mut printer = Printer::new(region, listing, scan, "long", 1);
     emit!(printer.code, "/* Loops reordered by foehn. */");
-    emit!(printer.code, "{{");
-    for (index, param) in region.params.iter().enumerate() {
-        let name = printer.name_after(param);
-        emit!(printer.code, "const long {name} __attribute__((unused)) = {param};");
-        printer.params[index] = name;
-    }
-    let mut tests = assumptions.clone();
-    tests.extend((scan.guard != Cond::TRUE).then(|| printer.operand_of_and(&scan.guard)));
-    tests.extend(printer.disjointness());
-    let allocated = printer.allocate("__builtin_malloc");
-    tests.extend(allocated.iter().cloned());
-    if !tests.is_empty() {
-        let indent = "  ".repeat(depth + 3);
-        emit!(printer.code, "if ({}) {{", tests.join(&format!(" &&\n{indent}")));
-    }
+    // The outer braces keep an `if` before the region from looking as if it had this `else`.
+    emit!(printer.code, "{{ if (1) {{");
+    let label = format!("foehn_original_{number}");
+    let mut checks =
+        GuardPrinter { printer: &mut printer, premises, original: &label, has_jumped: false };
+    checks.guard(guard);
+    let allocated = checks.printer.allocate("__builtin_malloc");
+    checks.require_memory(&allocated);
+    let has_jumped = checks.has_jumped;
     printer.block(&scan.body);
+    allocated.iter().for_each(|name| emit!(printer.code, "__builtin_free({name});"));
     if !epilogue.is_empty() {
         emit!(printer.code, "/* Leaves the counters as the original loops would. */");
         epilogue.iter().for_each(|line| printer.code.line(line));
     }
     // The original also keeps the variables in use that the new loops have no need of.
-    emit!(printer.code, "{}", if tests.is_empty() { "if (0) {" } else { "} else {" });
-    let (head, mut tail) = (printer.take_text(), crate::code::Code::indented(depth + 2));
-    tail.line("}");
-    allocated.iter().for_each(|name| emit!(tail, "__builtin_free({name});"));
-    tail.line("}");
+    emit!(printer.code, "}} else {{");
+    if has_jumped {
+        emit!(printer.code, "{label}:;");
+    }
+    let head = printer.take_text();
     let (defines, undefines) = printer.macros();
     let start = original
         .iter()
         .position(|&it| it == b'\n')
         .filter(|&at| original[..at].trim_ascii().is_empty());
     let original = original[start.map_or(0, |at| at + 1)..].trim_ascii_end();
-    let tail = format!("\n{}{undefines}", tail.finish());
+    let tail = format!("\n  }} }}\n{undefines}");
     [defines.as_bytes(), head.as_bytes(), original, tail.trim_end().as_bytes()].concat()
 }
 

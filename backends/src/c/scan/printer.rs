@@ -4,20 +4,51 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foehn_middle::affine::{
-    Atom, Cell, Cond, Dim, Expr, Home, Instance, Listing, Loop, Mode, Piece, Reach, Region, Scan,
-    Step, Temporary,
+    Atom, Cell, Cond, Dim, Expr, Home, Instance, Listing, Loop, Mode, Piece, Region, Scan, Step,
+    Temporary,
 };
 
 use crate::code::{Code, emit};
 use crate::names::{Scope, c_identifier};
 
 /// Each with its parameters and its body.
-const MACROS: [(&str, &str); 5] = [
+const MACROS: [(&str, &str); 8] = [
+    ("FOEHN_ABS", "(x) ((x) < 0 ? -(x) : (x))"),
     ("FOEHN_MIN", "(x, y) ((x) < (y) ? (x) : (y))"),
     ("FOEHN_MAX", "(x, y) ((x) > (y) ? (x) : (y))"),
     ("FOEHN_FLOOR", "(x, d) ((x) / (d) - ((x) % (d) < 0))"),
     ("FOEHN_MOD", "(x, d) ((x) % (d) + ((x) % (d) < 0) * (d))"),
     ("FOEHN_OMP", "(call, otherwise) otherwise"),
+    (
+        "FOEHN_EXTENT",
+        r"(address, element, low, high, writes) ( \
+  foehn_extents[foehn_count].first = (__UINTPTR_TYPE__)(address) + (low) * sizeof(element), \
+  foehn_extents[foehn_count].end = (__UINTPTR_TYPE__)(address) + ((high) + 1) * sizeof(element), \
+  foehn_extents[foehn_count++].is_written = (writes))",
+    ),
+    // A table may have many rows, so this sorts the extents and does not compare all pairs.
+    (
+        "FOEHN_OVERLAP",
+        r"(all, count) __extension__({ \
+  for (long foehn_gap = count; foehn_gap > 1;) { \
+    foehn_gap = foehn_gap / 3 + 1; \
+    for (long foehn_next = foehn_gap; foehn_next < count; foehn_next++) { \
+      const struct foehn_extent foehn_own = all[foehn_next]; \
+      long foehn_at = foehn_next; \
+      for (; foehn_at >= foehn_gap && all[foehn_at - foehn_gap].first > foehn_own.first; foehn_at -= foehn_gap) \
+        all[foehn_at] = all[foehn_at - foehn_gap]; \
+      all[foehn_at] = foehn_own; \
+    } \
+  } \
+  __UINTPTR_TYPE__ foehn_touched = 0, foehn_written = 0; \
+  long foehn_at = 0; \
+  for (; foehn_at < count; foehn_at++) { \
+    if (all[foehn_at].first < (all[foehn_at].is_written ? foehn_touched : foehn_written)) break; \
+    if (all[foehn_at].end > foehn_touched) foehn_touched = all[foehn_at].end; \
+    if (all[foehn_at].is_written) foehn_written = all[foehn_at].end; \
+  } \
+  foehn_at < count; })",
+    ),
 ];
 
 /// An array whose elements lie one after another, the last subscript moving fastest.
@@ -33,17 +64,17 @@ pub struct Printer<'a> {
     pub code: Code,
     pub scope: Scope,
     pub params: Vec<String>,
+    pub counters: BTreeMap<usize, String>,
     region: &'a Region,
     listing: &'a Listing,
     scan: &'a Scan,
     integer: &'static str,
-    counters: BTreeMap<usize, String>,
     flats: BTreeMap<usize, Flat>,
     thread: Option<String>,
     used_macros: RefCell<BTreeSet<&'static str>>,
 }
 
-fn grouped(text: String) -> String {
+pub fn grouped(text: String) -> String {
     let mut depth = 0;
     let is_loose = text.chars().any(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -104,20 +135,32 @@ impl<'a> Printer<'a> {
         )
     }
 
-    fn invoke(&self, name: &'static str, x: &str, y: &str) -> String {
+    pub fn invoke(&self, name: &'static str, arguments: &[&str]) -> String {
         self.used_macros.borrow_mut().insert(name);
-        format!("{name}({x}, {y})")
+        format!("{name}({})", arguments.join(", "))
     }
 
     /// Halves the list, since each level of a macro doubles the text.
     fn extreme(&self, name: &'static str, all: &[Expr]) -> String {
         match all.split_at(all.len() / 2) {
             ([], [only]) => self.expr(only),
-            (low, high) => self.invoke(name, &self.extreme(name, low), &self.extreme(name, high)),
+            (low, high) => {
+                self.invoke(name, &[&self.extreme(name, low), &self.extreme(name, high)])
+            }
         }
     }
 
-    fn expr(&self, expr: &Expr) -> String {
+    /// A multiple of a stride, as a term of a sum.
+    pub fn product(&self, multiple: &Expr, stride: &[Expr]) -> String {
+        if stride.is_empty() || multiple.as_constant() == Some(0) {
+            return self.expr(multiple);
+        }
+        let own = (multiple.as_constant() != Some(1)).then_some(multiple);
+        let factors = own.into_iter().chain(stride).map(|it| grouped(self.expr(it)));
+        factors.collect::<Vec<_>>().join(" * ")
+    }
+
+    pub fn expr(&self, expr: &Expr) -> String {
         expr.spell(&|atom| match atom {
             Atom::Counter(depth) => self.counters[depth].clone(),
             Atom::Param(index) => self.params[*index].clone(),
@@ -128,9 +171,11 @@ impl<'a> Printer<'a> {
                 format!("({} & {})", grouped(self.expr(x)), divisor - 1)
             }
             Atom::Floor(x, divisor) => {
-                self.invoke("FOEHN_FLOOR", &self.expr(x), &divisor.to_string())
+                self.invoke("FOEHN_FLOOR", &[&self.expr(x), &divisor.to_string()])
             }
-            Atom::Mod(x, divisor) => self.invoke("FOEHN_MOD", &self.expr(x), &divisor.to_string()),
+            Atom::Mod(x, divisor) => {
+                self.invoke("FOEHN_MOD", &[&self.expr(x), &divisor.to_string()])
+            }
             Atom::Min(all) => self.extreme("FOEHN_MIN", all),
             Atom::Max(all) => self.extreme("FOEHN_MAX", all),
             Atom::Select(test, x, y) => {
@@ -165,36 +210,6 @@ impl<'a> Printer<'a> {
             }
             _ => self.condition(condition),
         }
-    }
-
-    /// Declares where each array starts and ends, and returns the tests that none overlap.
-    pub fn disjointness(&mut self) -> Vec<String> {
-        let (mut ends, mut tests) = (BTreeMap::new(), Vec::new());
-        let (reaches, arrays) = (&self.scan.reaches, &self.region.arrays);
-        for (index, x) in reaches.iter().enumerate() {
-            let could_clash = |y: &&Reach| {
-                (x.is_written || y.is_written)
-                    && (arrays[x.array].may_overlap || arrays[y.array].may_overlap)
-            };
-            for y in reaches[index + 1..].iter().filter(could_clash) {
-                let [x, y] = [x, y].map(|it| {
-                    ends.entry(it.array).or_insert_with(|| self.declare_ends(it)).clone()
-                });
-                tests.push(format!("({x}[1] <= {y}[0] || {y}[1] <= {x}[0])"));
-            }
-        }
-        tests
-    }
-
-    fn declare_ends(&mut self, Reach { array, first, last, .. }: &Reach) -> String {
-        let array = &self.region.arrays[*array].name;
-        let name = self.name_after(&format!("{array} ends"));
-        let [first, end] = [first.clone(), last.clone() + 1].map(|it| match it.as_constant() {
-            Some(0) => format!("(__UINTPTR_TYPE__){array}"),
-            _ => format!("(__UINTPTR_TYPE__)({array} + {})", grouped(self.expr(&it))),
-        });
-        emit!(self.code, "const __UINTPTR_TYPE__ {name}[] = {{{first}, {end}}};");
-        name
     }
 
     /// Says how a pointer's elements are laid out.
@@ -235,7 +250,7 @@ impl<'a> Printer<'a> {
             }
             let mut factors = self.lengths(*array);
             if *home == Home::Thread {
-                factors.insert(0, self.invoke("FOEHN_OMP", "omp_get_max_threads", "1"));
+                factors.insert(0, self.invoke("FOEHN_OMP", &["omp_get_max_threads", "1"]));
                 let thread = self.thread.take().unwrap_or_else(|| {
                     let name = self.name_after("thread");
                     emit!(self.code, "const {} {name} __attribute__((unused)) = 0;", self.integer);
@@ -270,11 +285,23 @@ impl<'a> Printer<'a> {
         self.scan.temporaries.iter().find(|it| it.array == array)
     }
 
+    /// An element of one of the user's arrays.
+    fn element(&self, array: usize, subscripts: &[Expr]) -> String {
+        let strides = self.listing.strides.get(&array).map_or(&[][..], Vec::as_slice);
+        let (plain, flat) = subscripts.split_at(subscripts.len() - strides.len());
+        let terms = flat.iter().zip(strides).map(|(it, stride)| self.product(it, stride));
+        let sum = terms.reduce(|sum, term| match (&*sum, &*term) {
+            ("0", only) | (only, "0") => only.to_owned(),
+            _ => format!("{sum} + {term}"),
+        });
+        let all = plain.iter().map(|it| self.expr(it)).chain(sum);
+        all.fold(self.region.arrays[array].name.clone(), |text, it| format!("{text}[{it}]"))
+    }
+
     fn cell(&self, cell: &Cell) -> String {
         let subscripts = cell.exact().expect("only affine accesses are spelled anew");
         let Some(Flat { name, dims, prefix }) = self.flats.get(&cell.array) else {
-            let each = subscripts.iter().map(|it| format!("[{}]", self.expr(it)));
-            return self.region.arrays[cell.array].name.clone() + &each.collect::<String>();
+            return self.element(cell.array, &subscripts);
         };
         let mut offset = prefix.clone();
         for (subscript, (dim, start, length)) in
@@ -322,7 +349,7 @@ impl<'a> Printer<'a> {
                 let size = size.map_or(String::new(), |size| format!("[{size}]"));
                 emit!(
                     self.code,
-                    "{} {}{size};",
+                    "{} {}{size} __attribute__((unused));",
                     self.listing.elements[origin],
                     self.flats[array].name
                 );
@@ -361,7 +388,7 @@ impl<'a> Printer<'a> {
             self.expr(first)
         );
         if let (Mode::Parallel { .. }, Some(thread)) = (mode, &self.thread) {
-            let number = self.invoke("FOEHN_OMP", "omp_get_thread_num", "0");
+            let number = self.invoke("FOEHN_OMP", &["omp_get_thread_num", "0"]);
             emit!(self.code, "const {} {thread} __attribute__((unused)) = {number};", self.integer);
         }
         self.counters.insert(*depth, name);
