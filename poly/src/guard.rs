@@ -20,7 +20,7 @@ pub fn of(premises: &Premises) -> Result<Guard> {
     let mut builder = Builder { premises, hazards, guard: Guard::default() };
     (0..premises.params.len()).try_for_each(|param| builder.load(param))?;
     let shared: Vec<_> =
-        (0..premises.objects.len()).filter(|&it| builder.rival(it).is_some()).collect();
+        (0..premises.objects.len()).filter(|&it| builder.alias(it).is_some()).collect();
     shared.into_iter().try_for_each(|object| builder.extent(object))?;
     builder.exclude_hazards(premises.params.len())?;
     for sum in &premises.sums {
@@ -98,7 +98,7 @@ impl Builder<'_> {
     }
 
     /// An object that may share memory with this one, while one of the two is written.
-    fn rival(&self, index: usize) -> Option<&Object> {
+    fn alias(&self, index: usize) -> Option<&Object> {
         let objects = &self.premises.objects;
         let own = &objects[index];
         let others = objects.iter().enumerate().filter(|(at, _)| *at != index).map(|it| it.1);
@@ -160,10 +160,10 @@ impl Builder<'_> {
 
     fn unbounded(&self, index: usize) -> Box<Diagnostic> {
         let object = &self.premises.objects[index];
-        let rival = self.rival(index).expect("only objects with a rival need an extent");
-        let message = match rival.name == object.name {
+        let alias = self.alias(index).expect("only objects that may alias need an extent");
+        let message = match alias.name == object.name {
             true => format!("parts of `{}` may overlap each other", object.name),
-            false => format!("`{}` may overlap `{}`", object.name, rival.name),
+            false => format!("`{}` may overlap `{}`", object.name, alias.name),
         };
         let error = unverifiable(object.span, message)
             .label("which memory this touches is not known before the loops run");

@@ -14,6 +14,7 @@ mod generate;
 mod guard;
 mod isl;
 mod model;
+mod notation;
 mod private;
 mod script;
 mod show;
@@ -21,7 +22,6 @@ pub mod sketch;
 pub mod stencil;
 mod storage;
 mod tree;
-mod words;
 
 use foehn_middle::affine::guard::{Guard, Premises};
 use foehn_middle::affine::{Region, Scan};
@@ -85,7 +85,8 @@ fn reorder(
 ) -> Result<Outcome<Scan>> {
     within_limit(options.operations, region.span, || {
         let is_auto = matches!(options.strategy, Strategy::Auto);
-        let (parts, origins) = is_auto.then(|| auto::pivot::cut(region)).transpose()?.unzip();
+        let (parts, origins) =
+            is_auto.then(|| auto::split::index_sets(region)).transpose()?.unzip();
         let region = parts.as_ref().unwrap_or(region);
         let mut model = Model::of(region)?;
         model

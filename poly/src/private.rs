@@ -18,7 +18,7 @@ use crate::model::{Export, Model};
 use crate::tree::{self, Node};
 
 /// Statements that pass values to each other through an array, and to no others.
-pub struct Web {
+pub struct LiveRange {
     pub statements: Vec<usize>,
     /// No value leaves an iteration of this many of the source's loops.
     pub depth: usize,
@@ -56,7 +56,12 @@ impl Model {
         Ok(None)
     }
 
-    pub fn webs(&self, array: usize, region: &Region, tree: &[Node]) -> Result<Vec<Web>> {
+    pub fn live_ranges(
+        &self,
+        array: usize,
+        region: &Region,
+        tree: &[Node],
+    ) -> Result<Vec<LiveRange>> {
         let flows = self.sorted(Kind::Flow, array, &self.flow(array, &tree::times(tree)).pairs)?;
         let mut groups: Vec<Vec<usize>> =
             self.users(array).into_iter().map(|it| vec![it]).collect();
@@ -69,7 +74,7 @@ impl Model {
         }
         groups.iter_mut().for_each(|group| group.sort());
         groups.sort();
-        let web = |statements: Vec<usize>| {
+        let range = |statements: Vec<usize>| {
             let loops = |statement: usize| &region.statements[statement].loops;
             let own = flows.iter().filter(|flow| statements.contains(&flow.source));
             let mut depth = 0;
@@ -82,22 +87,22 @@ impl Model {
                     if links(std::slice::from_ref(flow), &x, &y, &differs)? {
                         let pairs = flow.pairs.intersect(&x.pairs(&y, &differs));
                         let carried = Some(Dependence { pairs, ..flow.clone() });
-                        return Ok(Web { statements, depth, carried });
+                        return Ok(LiveRange { statements, depth, carried });
                     }
                 }
                 depth += 1;
             }
-            Ok(Web { statements, depth, carried: None })
+            Ok(LiveRange { statements, depth, carried: None })
         };
-        groups.into_iter().map(web).collect()
+        groups.into_iter().map(range).collect()
     }
 
-    /// Gives each web a temporary, with a copy for each iteration of its loops.
-    pub fn privatize(&mut self, array: usize, webs: &[Web], tree: &[Node]) -> Result<()> {
+    /// Gives each live range a temporary, with a copy for each iteration of its loops.
+    pub fn privatize(&mut self, array: usize, ranges: &[LiveRange], tree: &[Node]) -> Result<()> {
         if self.arrays[array].role == Role::Visible {
             self.export(array, tree)?;
         }
-        for Web { statements, depth, .. } in webs {
+        for LiveRange { statements, depth, .. } in ranges {
             let temporary = self.add_temporary(array, depth + self.arrays[array].rank);
             for &statement in statements {
                 let accesses = self.statements[statement].accesses.iter_mut();

@@ -63,7 +63,7 @@ def test_new_loops_run_only_where_the_model_is_true(foehn, tmp_path, compiler):
 
 
 def region(folder, code):
-    head = "int g; double next(void); double bump(double x) { return x + g++; }\n"
+    head = "int g; __thread int own; double next(void); double bump(double x) { return x + g++; }\n"
     head += "struct row { int n; double *v; }; void f(int n, double a[n][n], double *p, double s, "
     head += "double **t, struct row *r) { int i, j;\n"
     (folder / "f.c").write_text(f"{head}#pragma scop\n{code}\n#pragma endscop\n}}\n")
@@ -85,6 +85,7 @@ def region(folder, code):
         ("while (s) { struct row h = r[0]; h.v[0] = 1; }", 34, "cannot hold pointers"),
         ("for (i = 0; i < n; i++) a[i][0] = a[i];", 25, "has 2 subscripts here"),
         ("for (i = 0; i < n; i++) p[i] = 0 1;", 34, "error[syntax]"),
+        ("for (i = 0; i < n; i++) p[i] = own;", 32, "thread-local"),
         ("#define X 1", 1, "cannot hold a directive"),
     ],
 )
@@ -167,6 +168,16 @@ def test_what_cannot_be_checked_keeps_its_order(foehn, tmp_path, code, words):
 )
 def test_independent_iterations_get_threads(foehn, tmp_path, code):
     assert "omp parallel for" in foehn("loops", region(tmp_path, code), "--auto").stdout
+
+
+def test_an_unknown_type_may_be_a_pointer(foehn, tmp_path):
+    code = "for (int i = 0; i < n; i++) { t[0] = i; a[i] = t[0]; }"
+    text = f"void f(int n, vector t, double *a) {{\n#pragma scop\n{code}\n#pragma endscop\n}}\n"
+    (tmp_path / "f.c").write_text(text)
+    foehn("loops", "f.c", "--auto", "-o", "out.c", cwd=tmp_path)
+    t, a = np.zeros(1), np.zeros(5)
+    load(tmp_path, "-Dvector=double *").f(5, *(ctypes.c_void_p(it.ctypes.data) for it in (t, a)))
+    assert [*t, *a] == [4, 0, 1, 2, 3, 4]
 
 
 def test_isl_has_a_limit(foehn, tmp_path):

@@ -239,9 +239,12 @@ impl<'a> Reader<'a> {
             return self.refuse(node, format!("`{name}` and `{}` overlap", other.name));
         }
         if self.surroundings.path(name).is_some_and(|it| it.is_volatile) {
-            return self.refuse(node, format!("`{name}` is volatile, so its accesses cannot move"));
+            return self.refuse(
+                node,
+                format!("`{name}` is volatile or thread-local, so its accesses cannot move"),
+            );
         }
-        let is_own = rank == 0 || self.surroundings.get(name).is_some_and(|it| it.is_whole());
+        let is_own = rank == 0 || self.surroundings.get(name).is_some_and(|it| it.is_whole(rank));
         let is_seen =
             !is_own || self.surroundings.is_seen_outside(name, self.unit.tokens, &self.tokens);
         let role = if is_seen { Role::Visible } else { Role::Unread };

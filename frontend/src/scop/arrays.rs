@@ -24,7 +24,7 @@ impl Reader<'_> {
             }
             let footprints = own.iter().map(|it| self.footprint(it, &own)).collect::<Vec<_>>();
             for (reference, _) in own.iter().zip(&footprints).filter(|(_, it)| !it.is_exact) {
-                self.blur(reference);
+                self.overapproximate(reference);
             }
             self.add_array(array, footprints, own.iter().any(|it| it.escapes));
         }
@@ -77,13 +77,13 @@ impl Reader<'_> {
     }
 
     /// Lets an access touch any element of its flat array. Its old cell only says how it is spelled.
-    fn blur(&mut self, reference: &Reference) {
+    fn overapproximate(&mut self, reference: &Reference) {
         let accesses = &mut self.statements[reference.statement].accesses;
         let spelled = &mut accesses[reference.access];
-        let mut blurred = spelled.clone();
+        let mut anywhere = spelled.clone();
         (spelled.reads, spelled.writes) = (false, Writes::Never);
-        let count = self.listing.strides[&blurred.cell.array].len();
-        blurred.cell.subscripts.iter_mut().rev().take(count).for_each(|it| *it = None);
-        accesses.push(blurred);
+        let count = self.listing.strides[&anywhere.cell.array].len();
+        anywhere.cell.subscripts.iter_mut().rev().take(count).for_each(|it| *it = None);
+        accesses.push(anywhere);
     }
 }

@@ -64,9 +64,10 @@ impl Declaration {
             && self.levels.iter().any(|it| matches!(it, Level::Pointer { .. }))
     }
 
-    /// Whether `sizeof` covers all that subscripts can reach.
-    pub fn is_whole(&self) -> bool {
-        self.levels.iter().all(|it| *it == Level::Array { has_size: true })
+    /// Whether `sizeof` covers all that this many subscripts can reach.
+    pub fn is_whole(&self, rank: usize) -> bool {
+        self.levels.len() >= rank
+            && self.levels.iter().all(|it| *it == Level::Array { has_size: true })
     }
 }
 
@@ -83,7 +84,7 @@ pub struct Surroundings {
     members: FxHashMap<Rc<str>, Option<Declaration>>,
 }
 
-const QUALIFIERS: [&str; 13] = [
+const QUALIFIERS: [&str; 15] = [
     "const",
     "volatile",
     "static",
@@ -97,7 +98,12 @@ const QUALIFIERS: [&str; 13] = [
     "__restrict__",
     "__inline",
     "_Thread_local",
+    "thread_local",
+    "__thread",
 ];
+
+/// Other threads must not be the ones to access a variable with one of these.
+const VOLATILE: [&str; 4] = ["volatile", "_Thread_local", "thread_local", "__thread"];
 
 /// What is in scope at a token.
 pub fn before(tokens: &[Token], end: usize) -> Surroundings {
@@ -151,8 +157,9 @@ impl Surroundings {
         path.rsplit_once(['.', '>']).map_or_else(|| self.get(path), |(_, last)| self.member(last))
     }
 
-    pub fn is_global_variable(&self, name: &str) -> bool {
-        self.scopes[0].1.get(name).is_some_and(|it| it.shape == Shape::Variable)
+    /// A variable of the file, even if another hides it.
+    pub fn global(&self, name: &str) -> Option<&Declaration> {
+        self.scopes[0].1.get(name).filter(|it| it.shape == Shape::Variable)
     }
 
     fn alias(&self, word: &str) -> Option<&Declaration> {
@@ -235,6 +242,9 @@ impl Surroundings {
                     text_at(tokens, name + 1) == "[" && is_restrict(text_at(tokens, name + 2));
                 *first = Level::Pointer { is_restrict };
             }
+            if let Some(Level::Array { has_size }) = levels.first_mut() {
+                *has_size |= tokens[name..end.max(name)].iter().any(|it| it.is("="));
+            }
             let declaration = Declaration {
                 class: ty.class,
                 base: ty.base.clone(),
@@ -242,7 +252,7 @@ impl Surroundings {
                 levels,
                 is_automatic: !has("static") && !has("extern"),
                 is_global: false,
-                is_volatile: has("volatile")
+                is_volatile: VOLATILE.into_iter().any(has)
                     || self.alias(&ty.base).is_some_and(|it| it.is_volatile),
                 is_bit_field: text_at(tokens, name + 1) == ":",
                 at: name,

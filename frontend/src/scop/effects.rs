@@ -105,16 +105,26 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, function: Node) -> Result<()> {
         let name = self.spelling(function.bare());
-        let globals = self.unit.globals_read(&name, &|it| self.changes(it)).map_err(|why| {
+        let refusal = |why: String| {
             let message = format!("calls of `{name}` may not be reordered");
             let help = format!(
                 "if it depends on its arguments alone, pass `--pure {name}`; if it is a macro, name its header's folder with `-I`"
             );
             self.error(Code::ImpureCall, function, message).label(why).help(help)
-        })?;
-        for name in globals.into_iter().filter(|it| self.surroundings.is_global_variable(it)) {
-            self.note(Fact::Calls(name.into(), self.span(function)));
+        };
+        let mut read = Vec::new();
+        for word in self.unit.globals_read(&name, &|it| self.changes(it)).map_err(refusal)? {
+            let member = self.surroundings.member(word).filter(|it| it.is_pointer());
+            match self.surroundings.global(word).or(member) {
+                Some(it) if it.is_volatile => {
+                    let why = format!("it reads `{word}`, which is volatile or thread-local");
+                    return Err(refusal(why).into());
+                }
+                Some(_) => read.push(Fact::Calls(word.into(), self.span(function))),
+                None => {}
+            }
         }
+        read.into_iter().for_each(|fact| self.note(fact));
         Ok(())
     }
 

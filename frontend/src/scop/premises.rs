@@ -123,7 +123,7 @@ impl Reader<'_> {
         }
         for (name, (span, points)) in std::mem::take(&mut self.globals) {
             let is_whole =
-                self.surroundings.get(&name).is_some_and(|it| it.is_global && it.is_whole());
+                self.surroundings.get(&name).is_some_and(|it| it.is_global && it.is_whole(0));
             let layout = if is_whole { whole(&name) } else { Layout::Unknown };
             // The region itself may write it through a row pointer.
             let is_array =
@@ -165,7 +165,7 @@ impl Reader<'_> {
         };
         let is_array = |it: &Level| matches!(it, Level::Array { .. });
         let layout = match declaration.levels[1..rank].iter().all(is_array) {
-            true if !has_bounds && declaration.is_whole() => whole(&name),
+            true if !has_bounds && declaration.is_whole(rank) => whole(&name),
             true => Layout::Contiguous,
             false => Layout::Rows,
         };

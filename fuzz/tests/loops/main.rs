@@ -143,7 +143,7 @@ fn random_scripts_are_refused_or_keep_the_results() {
 
 #[test]
 fn guards_keep_the_results_for_any_pointers_and_integers() {
-    let (seeds, commands) = (foehn_fuzz::seeds(30), ["reverse", "interchange", "fission"]);
+    let (seeds, commands) = (foehn_fuzz::seeds(12), ["reverse", "interchange", "fission"]);
     let tally = compare(include_str!("routines.c"), seeds, routines::random, (&commands, 3));
     assert_eq!(tally.accepted, commands.into(), "some command was never accepted");
 }

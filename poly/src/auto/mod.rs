@@ -1,8 +1,8 @@
 //! `--auto`: privatizes what it can, asks isl for permutable bands, and shapes those for speed.
 
 mod cost;
-pub mod pivot;
 mod shape;
+pub mod split;
 
 use foehn_middle::affine::{Array, Expr, Region, Role, Writes};
 use foehn_middle::diagnostic::Code;
@@ -72,25 +72,25 @@ fn privatize(model: &mut Model, region: &Region, source: &[Node]) -> Result<()> 
         if !is_candidate || model.obstacle(array, source, Span::NONE)?.is_some() {
             continue;
         }
-        let mut webs = model.webs(array, region, source)?;
+        let mut ranges = model.live_ranges(array, region, source)?;
         let mut gains = false;
-        for web in &mut webs {
+        for range in &mut ranges {
             // A loop gains nothing from copies if its counter is in every subscript anyway.
             let own = || {
-                model.accesses(array).filter(|(statement, _)| web.statements.contains(statement))
+                model.accesses(array).filter(|(statement, _)| range.statements.contains(statement))
             };
             let is_shared = |depth: &usize| {
                 own().any(|(_, it)| {
                     !it.cell.subscripts.iter().flatten().any(|it| it.mentions(*depth))
                 })
             };
-            web.depth = (0..web.depth).rfind(is_shared).map_or(0, |depth| depth + 1);
+            range.depth = (0..range.depth).rfind(is_shared).map_or(0, |depth| depth + 1);
             // Whole planes, such as the second one of a Jacobi sweep, cost too much to copy.
-            let is_small = region.arrays[array].rank < 2 && web.depth > region.arrays[array].rank;
+            let is_small = region.arrays[array].rank < 2 && range.depth > region.arrays[array].rank;
             gains |= is_small && own().any(|(_, it)| it.reads);
         }
         if gains {
-            model.privatize(array, &webs, source)?;
+            model.privatize(array, &ranges, source)?;
         }
     }
     Ok(())

@@ -90,7 +90,7 @@ impl Shaper<'_> {
     }
 
     /// Whether no dependence crosses the iterations of the loop at `row`, inside `depth` loops.
-    fn is_free(&self, leaves: &[&Leaf], depth: usize, row: usize) -> Result<bool> {
+    fn is_parallel(&self, leaves: &[&Leaf], depth: usize, row: usize) -> Result<bool> {
         for (x, y) in leaves.iter().flat_map(|x| leaves.iter().map(move |y| (x, y))) {
             let carried = format!("{} and {}", x.agrees(0..depth, y), x.compare(row, "!=", y));
             if links(self.dependences, x, y, &carried)? {
@@ -115,35 +115,35 @@ impl Shaper<'_> {
     fn tiles(&self, mut band: Band, around: &[Header]) -> Result<Vec<Node>> {
         let (depth, count) = (band.depth, band.headers.len());
         let leaves = leaves(&band.body);
-        let free = (0..count)
-            .map(|it| self.is_free(&leaves, depth, depth + it))
+        let coincident = (0..count)
+            .map(|it| self.is_parallel(&leaves, depth, depth + it))
             .collect::<Result<Vec<_>>>()?;
         let mut members: Vec<_> =
             (0..count).filter(|&it| band.headers[it].trips.is_none()).collect();
         let has_threads = around.iter().any(Header::is_parallel);
         let inner = self.innermost(&band, 0..count)?.unwrap_or(0);
         // A lone loop gets strips for the sake of threads, or of the loops inside it.
-        let is_lone_worthwhile = count == 1 && free[0] && (band.has_loops() || depth == 0);
+        let is_lone_worthwhile = count == 1 && coincident[0] && (band.has_loops() || depth == 0);
         if members.len() < 2 && !is_lone_worthwhile {
             return self.points(band, around);
         }
         let is_scarce = |member: usize| {
             self.target == Target::Kernel { is_deep: false } && band.headers[member].name == "k"
         };
-        let choices = members.iter().copied().filter(|&it| free[it] && !is_scarce(it));
+        let choices = members.iter().copied().filter(|&it| coincident[it] && !is_scarce(it));
         let shared = choices.min_by_key(|&it| it == inner).filter(|_| !has_threads);
-        members.sort_by_key(|&it| (Some(it) != shared, !free[it]));
+        members.sort_by_key(|&it| (Some(it) != shared, !coincident[it]));
         let sizes =
-            members.iter().map(|&it| self.size(&band, it, inner, &free, shared == Some(it)));
+            members.iter().map(|&it| self.size(&band, it, inner, &coincident, shared == Some(it)));
         let sizes = sizes.collect::<Result<Vec<_>>>()?;
         for (done, (member, size)) in members.iter().zip(sizes).enumerate() {
             band.add_strips(member + done, done, size);
         }
         let mut tiles: Vec<_> = band.headers.drain(..members.len()).collect();
-        let bound: Vec<_> = (0..members.len()).filter(|&it| !free[members[it]]).collect();
+        let carrying: Vec<_> = (0..members.len()).filter(|&it| !coincident[members[it]]).collect();
         // A stencil's threads get equal shares, and its time loop has too few tiles for that.
-        let is_time_apart = self.target != Target::Text && bound.len() > 2;
-        let parallel = match bound[usize::from(is_time_apart)..] {
+        let is_time_apart = self.target != Target::Text && carrying.len() > 2;
+        let parallel = match carrying[usize::from(is_time_apart)..] {
             _ if shared.is_some() => Some(0),
             // The tiles on a diagonal are independent.
             [first, second, ..] if !has_threads => {
@@ -173,11 +173,11 @@ impl Shaper<'_> {
         band: &Band,
         member: usize,
         inner: usize,
-        free: &[bool],
+        coincident: &[bool],
         is_shared: bool,
     ) -> Result<i64> {
         let leaves = leaves(&band.body);
-        let (count, bound) = (free.len(), free.iter().filter(|it| !**it).count());
+        let (count, carrying) = (coincident.len(), coincident.iter().filter(|it| !**it).count());
         let cost = self.cost(&leaves, band.depth + member)?;
         Ok(match count {
             _ if band.has_loops() && member == inner && cost.suits_vectors() => 128,
@@ -185,14 +185,14 @@ impl Shaper<'_> {
             1 => 8192,
             _ if band.has_loops() => 32,
             // Independent slices of a problem that is tiled in its own right.
-            _ if member != inner && free[member] && bound >= 2 && cost.invariant == 0 => 1,
+            _ if member != inner && coincident[member] && carrying >= 2 && cost.invariant == 0 => 1,
             _ if member == inner && cost.is_strided() => 32,
-            2 if member == inner && bound == 2 && cost.suits_vectors() => 1024,
-            2 if member == inner && bound == 2 => 256,
+            2 if member == inner && carrying == 2 && cost.suits_vectors() => 1024,
+            2 if member == inner && carrying == 2 => 256,
             2 if member == inner && is_shared => 512,
             2 if member == inner => 2048,
             _ if member == inner => 256,
-            _ if bound >= 4 => 16,
+            _ if carrying >= 4 => 16,
             _ => 32,
         })
     }
@@ -210,8 +210,8 @@ impl Shaper<'_> {
         if band.has_loops() {
             let mut movable = Vec::new();
             for member in (0..count).filter(|&it| band.headers[it].trips.is_some()) {
-                let is_free = self.is_free(&leaves, band.depth, band.depth + member)?;
-                movable.extend(is_free.then_some(member));
+                let is_parallel = self.is_parallel(&leaves, band.depth, band.depth + member)?;
+                movable.extend(is_parallel.then_some(member));
             }
             match self.innermost(&band, movable.into_iter())? {
                 Some(_) if count == 1 => return self.sink(band, around),
@@ -241,7 +241,7 @@ impl Shaper<'_> {
     fn innermost_mode(&self, body: &[Node], depth: usize) -> Result<Mode> {
         let leaves = leaves(body);
         let suits =
-            !self.cost(&leaves, depth)?.is_strided() && self.is_free(&leaves, depth, depth)?;
+            !self.cost(&leaves, depth)?.is_strided() && self.is_parallel(&leaves, depth, depth)?;
         Ok(if suits { Mode::Vector } else { Mode::Serial })
     }
 

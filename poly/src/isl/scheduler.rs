@@ -30,15 +30,18 @@ pub fn schedule(instances: &Set, params: &Uniform, dependences: &Map) -> Result<
     call!(isl_options_set_schedule_max_coefficient(context(), LARGEST_FACTOR) -> c_int);
     call!(isl_options_set_schedule_serialize_sccs(context(), 1 as c_int) -> c_int);
     call!(isl_options_set_schedule_maximize_band_depth(context(), 1 as c_int) -> c_int);
-    let mut wishes = call!(isl_schedule_constraints_on_domain(instances.copy()) -> Raw);
-    wishes = call!(isl_schedule_constraints_set_context(wishes, params.copy()) -> Raw);
-    wishes = call!(isl_schedule_constraints_set_validity(wishes, dependences.copy()) -> Raw);
-    wishes = call!(isl_schedule_constraints_set_coincidence(wishes, dependences.copy()) -> Raw);
-    wishes = call!(isl_schedule_constraints_set_proximity(wishes, dependences.copy()) -> Raw);
-    let wishes = Constraints(wishes);
+    let mut constraints = call!(isl_schedule_constraints_on_domain(instances.copy()) -> Raw);
+    constraints = call!(isl_schedule_constraints_set_context(constraints, params.copy()) -> Raw);
+    constraints =
+        call!(isl_schedule_constraints_set_validity(constraints, dependences.copy()) -> Raw);
+    constraints =
+        call!(isl_schedule_constraints_set_coincidence(constraints, dependences.copy()) -> Raw);
+    constraints =
+        call!(isl_schedule_constraints_set_proximity(constraints, dependences.copy()) -> Raw);
+    let constraints = Constraints(constraints);
     let attempt = |avoids_merging: bool| {
         call!(isl_options_set_schedule_treat_coalescing(context(), c_int::from(avoids_merging)) -> c_int);
-        Schedule(call!(isl_schedule_constraints_compute_schedule(wishes.copy()) -> Raw))
+        Schedule(call!(isl_schedule_constraints_compute_schedule(constraints.copy()) -> Raw))
     };
     // isl's own precaution against merging loops can leave it no schedule at all where a loop is
     // very short, such as that over the two colours of a red-black sweep.

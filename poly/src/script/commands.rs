@@ -2,21 +2,22 @@
 
 use foehn_middle::affine::{Expr, Mode, Role};
 use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::text::{Cursor, Token};
 
 use super::Draft;
 use super::names::Place;
 use crate::dependence::Violation;
 use crate::isl::{Map, Set, constraint, counters};
-use crate::private::Web;
+use crate::notation::{self, listed};
+use crate::private::LiveRange;
 use crate::tree::{self, Node};
-use crate::words::{Word, Words, listed};
 use crate::{Result, Target};
 
 const SIZES: std::ops::RangeInclusive<i64> = 1..=1 << 20;
 
 impl<'a> Draft<'a> {
-    pub fn command(&mut self, words: &mut Words) -> Result<()> {
-        type Command<'a> = fn(&mut Draft<'a>, &mut Words) -> Result<()>;
+    pub fn command(&mut self, cursor: &mut Cursor) -> Result<()> {
+        type Command<'a> = fn(&mut Draft<'a>, &mut Cursor) -> Result<()>;
         let commands: [(&str, Command); 17] = [
             ("interchange", Self::interchange),
             ("reverse", Self::reverse),
@@ -36,20 +37,18 @@ impl<'a> Draft<'a> {
             ("parallel", Self::parallel),
             ("vectorize", Self::vectorize),
         ];
-        let Some((_, run)) = commands.iter().find(|(name, _)| words.eat(name)) else {
+        let Some((_, run)) = commands.iter().find(|(name, _)| cursor.eat(name)) else {
             let known = listed(commands.map(|(name, _)| name));
-            return Err(words
-                .expected("a command")
-                .help(format!("the commands are {known}"))
-                .into());
+            let help = format!("the commands are {known}");
+            return cursor.expected("a command").map_err(|error| error.help(help).into());
         };
-        run(self, words)
+        run(self, cursor)
     }
 
-    fn interchange(&mut self, words: &mut Words) -> Result<()> {
-        let first = self.a_loop(words)?;
-        words.eat(",");
-        let loops = [first, self.a_loop(words)?];
+    fn interchange(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let first = self.a_loop(cursor)?;
+        cursor.eat(",");
+        let loops = [first, self.a_loop(cursor)?];
         let path = self.perfect_nest(&loops)?;
         let [x, y] = loops.map(|it| it.depth());
         self.change_rows(&path, |rows| rows.swap(x, y));
@@ -58,41 +57,42 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn reverse(&mut self, words: &mut Words) -> Result<()> {
-        let place = self.a_loop(words)?;
+    fn reverse(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let place = self.a_loop(cursor)?;
         self.change_rows(&place.path, |rows| rows[place.depth()] = -rows[place.depth()].clone());
         Ok(())
     }
 
     /// `skew j by 2 * t`, with any loops around it.
-    fn skew(&mut self, words: &mut Words) -> Result<()> {
-        self.add_to_row(words, true)
+    fn skew(&mut self, cursor: &mut Cursor) -> Result<()> {
+        self.add_to_row(cursor, true)
     }
 
     /// `shift i by N - 1 for S2`
-    fn shift(&mut self, words: &mut Words) -> Result<()> {
-        self.add_to_row(words, false)
+    fn shift(&mut self, cursor: &mut Cursor) -> Result<()> {
+        self.add_to_row(cursor, false)
     }
 
-    fn add_to_row(&mut self, words: &mut Words, sees_loops: bool) -> Result<()> {
-        let place = self.a_loop(words)?;
+    fn add_to_row(&mut self, cursor: &mut Cursor, sees_loops: bool) -> Result<()> {
+        let place = self.a_loop(cursor)?;
         self.refuse_unrolled(&place)?;
-        words.expect("by")?;
-        let (depth, start) = (place.depth(), words.peek().span);
-        let amount =
-            words.formula(&|name| self.value(&place, if sees_loops { depth } else { 0 }, name))?;
+        cursor.expect("by")?;
+        let (depth, start) = (place.depth(), cursor.here());
+        let amount = notation::formula(cursor, &|name| {
+            self.value(&place, if sees_loops { depth } else { 0 }, name)
+        })?;
         if !amount.is_linear() {
             return Err(Diagnostic::error(
                 Code::NotAffine,
-                start.to(words.last()),
+                cursor.since(start),
                 "this must be a plain sum",
             )
             .into());
         }
         let mut chosen = Vec::new();
-        let is_listed = words.eat("for");
-        while is_listed && (chosen.is_empty() || words.eat(",") || !words.is_done()) {
-            let part = self.node(words)?;
+        let is_listed = cursor.eat("for");
+        while is_listed && (chosen.is_empty() || cursor.eat(",") || !cursor.is_at_end()) {
+            let part = self.node(cursor)?;
             if !part.path.starts_with(&place.path) {
                 return Err(part.error("this is not inside the loop"));
             }
@@ -110,24 +110,25 @@ impl<'a> Draft<'a> {
     }
 
     /// `unimodular i j by [1 1] [0 1]`
-    fn unimodular(&mut self, words: &mut Words) -> Result<()> {
+    fn unimodular(&mut self, cursor: &mut Cursor) -> Result<()> {
         const MOST_LOOPS: usize = 8;
-        let loops = self.loops(words)?;
+        let loops = self.loops(cursor)?;
         if let Some(extra) = loops.get(MOST_LOOPS) {
             return Err(extra.error(format!("a matrix spans at most {MOST_LOOPS} loops")));
         }
-        words.expect("by")?;
-        let (start, mut matrix) = (words.peek().span, Vec::new());
+        cursor.expect("by")?;
+        let (start, mut matrix) = (cursor.here(), Vec::new());
         for _ in &loops {
-            words.expect("[")?;
-            let entry = |_| words.integer(-1024..=1024).inspect(|_| _ = words.eat(","));
+            cursor.expect("[")?;
+            let entry =
+                |_| notation::integer(cursor, -1024..=1024).inspect(|_| _ = cursor.eat(","));
             matrix.push(loops.iter().map(entry).collect::<Result<Vec<_>>>()?);
-            words.expect("]")?;
+            cursor.expect("]")?;
         }
         let determinant = determinant(&matrix);
         if determinant.abs() != 1 {
             let message = format!("the determinant is {determinant}, and must be 1 or -1");
-            return Err(Diagnostic::error(Code::Misfit, start.to(words.last()), message).into());
+            return Err(Diagnostic::error(Code::Misfit, cursor.since(start), message).into());
         }
         let path = self.perfect_nest(&loops)?;
         self.change_rows(&path, |rows| {
@@ -142,11 +143,11 @@ impl<'a> Draft<'a> {
     }
 
     /// The bodies of the later loops join the end of the first.
-    fn fuse(&mut self, words: &mut Words) -> Result<()> {
-        let loops = self.loops(words)?;
+    fn fuse(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let loops = self.loops(cursor)?;
         let (first, depth) = (&loops[0], loops[0].depth());
         if loops.len() < 2 {
-            return Err(words.expected("another loop"));
+            return cursor.expected("another loop");
         }
         for (index, it) in loops.iter().enumerate() {
             if it.depth() != depth || it.path[..depth] != first.path[..depth] {
@@ -169,9 +170,9 @@ impl<'a> Draft<'a> {
     }
 
     /// `fission i` gives each part of the body a loop, and `fission i before S2` makes one cut.
-    fn fission(&mut self, words: &mut Words) -> Result<()> {
-        let place = self.a_loop(words)?;
-        let at = words.eat("before").then(|| self.node(words)).transpose()?;
+    fn fission(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let place = self.a_loop(cursor)?;
+        let at = cursor.eat("before").then(|| self.node(cursor)).transpose()?;
         if let Some(at) =
             at.as_ref().filter(|it| !it.path.starts_with(&place.path) || it.path == place.path)
         {
@@ -200,24 +201,24 @@ impl<'a> Draft<'a> {
     }
 
     /// `move S3 before S1.j`
-    fn motion(&mut self, words: &mut Words) -> Result<()> {
-        let from = self.node(words)?;
-        let is_after = words.eat("after");
-        if !is_after && !words.eat("before") {
-            return Err(words.expected("`before` or `after`"));
+    fn motion(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let from = self.node(cursor)?;
+        let is_after = cursor.eat("after");
+        if !is_after && !cursor.eat("before") {
+            return cursor.expected("`before` or `after`");
         }
-        let to = self.node(words)?;
+        let to = self.node(cursor)?;
         self.relocate(&from, &to, is_after)
     }
 
     /// `peel i first 2`
-    fn peel(&mut self, words: &mut Words) -> Result<()> {
-        let place = self.a_loop(words)?;
-        let is_first = words.eat("first");
-        if !is_first && !words.eat("last") {
-            return Err(words.expected("`first` or `last`"));
+    fn peel(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let place = self.a_loop(cursor)?;
+        let is_first = cursor.eat("first");
+        if !is_first && !cursor.eat("last") {
+            return cursor.expected("`first` or `last`");
         }
-        let count = if words.is_done() { 1 } else { words.integer(1..=64)? };
+        let count = if cursor.is_at_end() { 1 } else { notation::integer(cursor, 1..=64)? };
         let (depth, (list, at)) = (place.depth(), self.siblings(&place.path));
         let rows: Vec<_> = (0..=depth).collect();
         let all = tree::points(&tree::leaves(list[at].as_slice()), &rows);
@@ -232,21 +233,21 @@ impl<'a> Draft<'a> {
     }
 
     /// `cut j where j < i`
-    fn cut(&mut self, words: &mut Words) -> Result<()> {
-        let place = self.a_loop(words)?;
-        words.expect("where")?;
+    fn cut(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let place = self.a_loop(cursor)?;
+        cursor.expect("where")?;
         let depth = place.path.len();
-        let condition = words.condition(&|name| self.value(&place, depth, name))?;
+        let condition = notation::condition(cursor, &|name| self.value(&place, depth, name))?;
         let chosen =
             Set::parse(&format!("[{}] : {}", counters('x', depth), constraint(&condition, 'x')));
         self.split(&place.path, &(0..depth).collect::<Vec<_>>(), &chosen, true).map(drop)
     }
 
     /// `tile i j by 32 64`
-    fn tile(&mut self, words: &mut Words) -> Result<()> {
-        let loops = self.loops(words)?;
-        words.expect("by")?;
-        let size = |_| words.integer(SIZES).inspect(|_| _ = words.eat(","));
+    fn tile(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let loops = self.loops(cursor)?;
+        cursor.expect("by")?;
+        let size = |_| notation::integer(cursor, SIZES).inspect(|_| _ = cursor.eat(","));
         let sizes = loops.iter().map(size).collect::<Result<Vec<_>>>()?;
         let mut path = self.perfect_nest(&loops)?;
         let outer = loops.iter().map(Place::depth).min().unwrap_or(0);
@@ -258,10 +259,10 @@ impl<'a> Draft<'a> {
     }
 
     /// Whole strips are unrolled, and a loop does the others.
-    fn unroll(&mut self, words: &mut Words) -> Result<()> {
-        let place = self.a_loop(words)?;
-        words.expect("by")?;
-        let (size, depth) = (words.integer(1..=64)?, place.depth());
+    fn unroll(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let place = self.a_loop(cursor)?;
+        cursor.expect("by")?;
+        let (size, depth) = (notation::integer(cursor, 1..=64)?, place.depth());
         if self.loop_at(&place.path).0.mode == Mode::Unrolled {
             return Err(place.error("this loop is unrolled already"));
         }
@@ -276,23 +277,23 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn parallel(&mut self, words: &mut Words) -> Result<()> {
-        self.set_mode(words, Mode::Parallel { fewest: 0, is_coarse: false })
+    fn parallel(&mut self, cursor: &mut Cursor) -> Result<()> {
+        self.set_mode(cursor, Mode::Parallel { fewest: 0, is_coarse: false })
     }
 
-    fn vectorize(&mut self, words: &mut Words) -> Result<()> {
-        self.set_mode(words, Mode::Vector)
+    fn vectorize(&mut self, cursor: &mut Cursor) -> Result<()> {
+        self.set_mode(cursor, Mode::Vector)
     }
 
-    fn set_mode(&mut self, words: &mut Words, mode: Mode) -> Result<()> {
-        let place = self.a_loop(words)?;
-        let header = self.loop_at(&place.path).0;
-        (header.mode, header.span) = (mode, words.whole());
+    fn set_mode(&mut self, cursor: &mut Cursor, mode: Mode) -> Result<()> {
+        let place = self.a_loop(cursor)?;
+        let (span, header) = (self.line, self.loop_at(&place.path).0);
+        (header.mode, header.span) = (mode, span);
         Ok(())
     }
 
     /// The arrays of a name that the region writes. Privatizing may have made several.
-    fn arrays(&self, name: &Word) -> Result<Vec<usize>> {
+    fn arrays(&self, name: Token) -> Result<Vec<usize>> {
         if self.target != Target::Text {
             let error =
                 name.error(Code::Misfit, "a script cannot change where a stencil keeps its fields");
@@ -316,13 +317,13 @@ impl<'a> Draft<'a> {
     }
 
     /// `privatize t in j`, where the loop is one of the source's.
-    fn privatize(&mut self, words: &mut Words) -> Result<()> {
-        let name = words.name("an array or a scalar")?;
-        let wanted = words.eat("in").then(|| words.name("a loop")).transpose()?;
+    fn privatize(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let name = cursor.name("an array or a scalar")?;
+        let wanted = cursor.eat("in").then(|| cursor.name("a loop")).transpose()?;
         let mut is_found = false;
-        for array in self.arrays(&name)? {
-            let mut webs = self.model.webs(array, self.region, &self.reference)?;
-            for Web { statements, depth, carried } in &mut webs {
+        for array in self.arrays(name)? {
+            let mut ranges = self.model.live_ranges(array, self.region, &self.reference)?;
+            for LiveRange { statements, depth, carried } in &mut ranges {
                 let Some(wanted) = &wanted else { break };
                 let around = statements.iter().map(|&it| &self.region.statements[it].loops);
                 let found =
@@ -338,14 +339,14 @@ impl<'a> Draft<'a> {
                     let mut error = Violation { broken, unordered: None }.explain(
                         self.model,
                         Code::IllegalScript,
-                        words.whole(),
+                        self.line,
                     )?;
                     error.help = vec!["the value passes from one iteration to another".into()];
                     return Err(error.into());
                 }
                 (*depth, is_found) = (asked, is_found || asked > 0);
             }
-            self.model.privatize(array, &webs, &self.reference)?;
+            self.model.privatize(array, &ranges, &self.reference)?;
         }
         match wanted {
             Some(it) if !is_found => Err(
@@ -356,10 +357,10 @@ impl<'a> Draft<'a> {
     }
 
     /// `contract tmp dimension 1 to 3`
-    fn contract(&mut self, words: &mut Words) -> Result<()> {
-        let name = words.name("an array")?;
+    fn contract(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let name = cursor.name("an array")?;
         self.verify()?;
-        for array in self.arrays(&name)? {
+        for array in self.arrays(name)? {
             if self.model.writes_twice(array)? {
                 return Err(name.error(
                     Code::Misfit,
@@ -367,21 +368,22 @@ impl<'a> Draft<'a> {
                 ));
             }
             if self.model.arrays[array].role != Role::Temporary {
-                let whole = Web { statements: self.model.users(array), depth: 0, carried: None };
+                let whole =
+                    LiveRange { statements: self.model.users(array), depth: 0, carried: None };
                 self.model.privatize(array, &[whole], &self.reference)?;
             }
         }
-        let arrays = self.arrays(&name)?;
+        let arrays = self.arrays(name)?;
         let rank = arrays.iter().map(|&it| self.model.arrays[it].rank).max().unwrap_or(0);
         if rank == 0 {
             return Err(name.error(Code::Misfit, format!("`{}` has no dimension", name.text)));
         }
-        words.expect("dimension")?;
-        let dimension = words.integer(1..=rank as i64)? as usize - 1;
-        let size = if words.eat("to") { words.integer(SIZES)? } else { 1 };
+        cursor.expect("dimension")?;
+        let dimension = notation::integer(cursor, 1..=rank as i64)? as usize - 1;
+        let size = if cursor.eat("to") { notation::integer(cursor, SIZES)? } else { 1 };
         for array in arrays {
             if dimension < self.model.arrays[array].rank {
-                self.model.contract(array, (dimension, size), &self.tree, words.whole())?;
+                self.model.contract(array, (dimension, size), &self.tree, self.line)?;
             }
         }
         Ok(())

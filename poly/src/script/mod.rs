@@ -10,19 +10,22 @@ mod names;
 use foehn_middle::affine::Region;
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
+use foehn_middle::text::Cursor;
 
 use crate::dependence::{Dependence, violation};
 use crate::model::Model;
+use crate::notation::{self, NOTATION};
 use crate::tree::Node;
-use crate::words::Words;
 use crate::{Result, Target};
 
 /// Commands for one region.
 const MOST_LINES: usize = 1000;
 
 pub struct Script {
-    /// Each command, with the number of its region.
-    lines: Vec<(usize, Words)>,
+    file: FileId,
+    text: String,
+    /// For each line that is not blank, the number of its region if it is a command.
+    regions: Vec<Option<usize>>,
     /// The highest region that it names.
     last_region: Option<(usize, Span)>,
 }
@@ -33,6 +36,8 @@ struct Draft<'a> {
     region: &'a Region,
     target: Target,
     tree: Vec<Node>,
+    /// The command that is being followed.
+    line: Span,
     /// The last schedule known to be legal. It defines the dependences.
     reference: Vec<Node>,
     /// The schedule after each line since.
@@ -41,27 +46,22 @@ struct Draft<'a> {
 
 impl Script {
     pub fn parse(file: FileId, text: &str) -> Result<Script> {
-        let mut words = Words::new(file, text);
-        if words.peek().text != "foehn_script" {
-            return Err(words.expected("`foehn_script 1`"));
-        }
-        words.version("foehn_script")?;
-        let (mut script, mut region) = (Script { lines: Vec::new(), last_region: None }, 1);
-        while !words.is_done() {
-            let mut line = words.line();
-            if line.eat("region") {
-                region = line.integer(1..=i32::MAX.into())? as usize;
-                script.last_region = script.last_region.max(Some((region, line.last())));
+        let (mut regions, mut last_region, mut region, mut commands) = (Vec::new(), None, 1, 0);
+        for mut line in lines(file, text)? {
+            let is_command = !line.eat("region");
+            if !is_command {
+                let start = line.here();
+                region = notation::integer(&mut line, 1..=i32::MAX.into())? as usize;
+                last_region = last_region.max(Some((region, line.since(start))));
                 end_of(&line)?;
-            } else if script.lines.len() == MOST_LINES {
-                return Err(line
-                    .peek()
-                    .error(Code::Limit, format!("a script has at most {MOST_LINES} commands")));
-            } else {
-                script.lines.push((region, line));
+            } else if commands == MOST_LINES {
+                let message = format!("a script has at most {MOST_LINES} commands");
+                return Err(line.token().error(Code::Limit, message));
             }
+            commands += usize::from(is_command);
+            regions.push(is_command.then_some(region));
         }
-        Ok(script)
+        Ok(Script { file, text: text.into(), regions, last_region })
     }
 
     /// Fails if it speaks of a region that the file lacks.
@@ -85,22 +85,33 @@ impl Script {
         tree: Vec<Node>,
         target: Target,
     ) -> Result<Vec<Node>> {
-        let mut draft =
-            Draft { target, model, region, reference: tree.clone(), tree, history: Vec::new() };
-        for (_, line) in self.lines.iter().filter(|(region, _)| *region == number) {
-            let mut line = line.clone();
+        let (reference, line, history) = (tree.clone(), Span::NONE, Vec::new());
+        let mut draft = Draft { target, model, region, tree, line, reference, history };
+        let all = lines(self.file, &self.text)?.zip(&self.regions);
+        for (mut line, _) in all.filter(|(_, region)| **region == Some(number)) {
+            draft.line = line.ahead().fold(line.here(), |all, token| all.to(token.span));
             draft.command(&mut line)?;
             end_of(&line)?;
-            draft.refuse_excess(line.whole())?;
-            draft.history.push((line.whole(), draft.tree.clone()));
+            draft.refuse_excess(draft.line)?;
+            draft.history.push((draft.line, draft.tree.clone()));
         }
         draft.verify()?;
         Ok(draft.tree)
     }
 }
 
-fn end_of(line: &Words) -> Result<()> {
-    if line.is_done() { Ok(()) } else { Err(line.expected("the end of the line")) }
+/// Those after the version.
+fn lines(file: FileId, text: &str) -> Result<impl Iterator<Item = Cursor<'_>>> {
+    let mut cursor = Cursor::with_notation(&NOTATION, file, text);
+    if cursor.peek() != "foehn_script" {
+        return cursor.expected("`foehn_script 1`");
+    }
+    notation::version(&mut cursor, "foehn_script")?;
+    Ok(std::iter::from_fn(move || (!cursor.is_at_end()).then(|| cursor.line())))
+}
+
+fn end_of(line: &Cursor) -> Result<()> {
+    if line.is_at_end() { Ok(()) } else { line.expected("the end of the line") }
 }
 
 impl Draft<'_> {

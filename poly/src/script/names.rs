@@ -3,11 +3,12 @@
 use foehn_middle::affine::Expr;
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::Span;
+use foehn_middle::text::{Cursor, Token};
 
 use super::Draft;
 use crate::Result;
+use crate::notation::{self, listed};
 use crate::tree::{self, Placed};
-use crate::words::{Word, Words, listed};
 
 /// A node of the schedule.
 #[derive(Clone)]
@@ -29,11 +30,11 @@ impl Place {
 
 impl Draft<'_> {
     /// `i`, or `S2.i` for the loop of that name around a statement.
-    pub fn a_loop(&self, words: &mut Words) -> Result<Place> {
-        let first = words.name("a loop")?;
-        let (owner, name) = match words.eat(".") {
-            true => (Some(self.statement(&first)?), words.name("a loop")?),
-            false => (None, first.clone()),
+    pub fn a_loop(&self, cursor: &mut Cursor) -> Result<Place> {
+        let first = cursor.name("a loop")?;
+        let (owner, name) = match cursor.eat(".") {
+            true => (Some(self.statement(first)?), cursor.name("a loop")?),
+            false => (None, first),
         };
         let placed = tree::placed(&self.tree);
         let inside =
@@ -48,7 +49,7 @@ impl Draft<'_> {
                     .map(|path| (it, path)),
             );
         }
-        let (span, name) = (first.span.to(name.span), &name.text);
+        let (span, name) = (first.span.to(name.span), name.text);
         match found[..] {
             [(_, path)] => Ok(Place { path: path.to_vec(), span }),
             [] => {
@@ -76,15 +77,15 @@ impl Draft<'_> {
     }
 
     /// One or more, up to `by`.
-    pub fn loops(&self, words: &mut Words) -> Result<Vec<Place>> {
-        let mut all = vec![self.a_loop(words)?];
-        while words.eat(",") || words.peek().is_name() && words.peek().text != "by" {
-            all.push(self.a_loop(words)?);
+    pub fn loops(&self, cursor: &mut Cursor) -> Result<Vec<Place>> {
+        let mut all = vec![self.a_loop(cursor)?];
+        while cursor.eat(",") || notation::is_at_name(cursor) && cursor.peek() != "by" {
+            all.push(self.a_loop(cursor)?);
         }
         Ok(all)
     }
 
-    pub fn statement(&self, name: &Word) -> Result<Place> {
+    pub fn statement(&self, name: Token) -> Result<Place> {
         let placed = tree::placed(&self.tree);
         match placed.iter().find(|it| it.leaf.name == name.text) {
             Some(found) => Ok(Place { path: found.path.clone(), span: name.span }),
@@ -98,15 +99,17 @@ impl Draft<'_> {
     }
 
     /// A statement or a loop.
-    pub fn node(&self, words: &mut Words) -> Result<Place> {
-        match self.statement(words.peek()) {
-            Ok(place) if words.ahead(1).text != "." => words.name("a statement").map(|_| place),
-            _ => self.a_loop(words),
+    pub fn node(&self, cursor: &mut Cursor) -> Result<Place> {
+        match self.statement(cursor.token()) {
+            Ok(place) if !notation::is_second(cursor, ".") => {
+                cursor.name("a statement").map(|_| place)
+            }
+            _ => self.a_loop(cursor),
         }
     }
 
     /// Reads a name in a formula: a parameter, or one of the first `visible` loops at a place.
-    pub fn value(&self, place: &Place, visible: usize, name: &Word) -> Result<Expr> {
+    pub fn value(&self, place: &Place, visible: usize, name: Token) -> Result<Expr> {
         let placed = tree::placed(&self.tree);
         let around = placed.iter().find(|it| it.path.starts_with(&place.path));
         let loops = around.map_or(&[][..], |it| &it.loops[..visible]);

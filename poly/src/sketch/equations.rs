@@ -5,12 +5,13 @@ use foehn_middle::affine::{
 };
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
+use foehn_middle::text::{Cursor, Token};
 
 use super::{Layout, Specification};
 use crate::Result;
 use crate::isl::{Map, Set, constraint, counters};
 use crate::model::Model;
-use crate::words::{Word, Words, listed};
+use crate::notation::{self, NOTATION, listed};
 
 const MOST_EQUATIONS: usize = 256;
 const MOST_DIMENSIONS: usize = 16;
@@ -33,24 +34,24 @@ struct Declaration {
 
 impl Equations {
     pub fn parse(file: FileId, text: &str) -> Result<Equations> {
-        let mut words = Words::new(file, text);
-        words.version("foehn_spec")?;
+        let mut cursor = Cursor::with_notation(&NOTATION, file, text);
+        notation::version(&mut cursor, "foehn_spec")?;
         let (params, arrays, statements) = Default::default();
         let region =
-            Region { span: words.peek().span, params, context: Cond::TRUE, arrays, statements };
+            Region { span: cursor.here(), params, context: Cond::TRUE, arrays, statements };
         let mut this = Equations {
             region,
             listing: Listing::default(),
             declarations: Vec::new(),
             mentions: Vec::new(),
         };
-        while !words.is_done() {
-            if words.eat("param") {
-                this.params(&mut words)?
+        while !cursor.is_at_end() {
+            if cursor.eat("param") {
+                this.params(&mut cursor)?
             } else {
-                this.declaration(&mut words)?
+                this.declaration(&mut cursor)?
             }
-            words.eat(";");
+            cursor.eat(";");
         }
         let is_declared = |array: &usize| this.declarations.iter().any(|it| it.array == *array);
         if let Some(array) = (0..this.mentions.len()).find(|it| !is_declared(it)) {
@@ -60,16 +61,16 @@ impl Equations {
         let is_output =
             |it: &Declaration| !it.is_input && this.region.arrays[it.array].role == Role::Visible;
         if !this.declarations.iter().any(is_output) {
-            return Err(words.peek().error(Code::Syntax, "the specification has no `out` array"));
+            return Err(cursor.token().error(Code::Syntax, "the specification has no `out` array"));
         }
         Ok(this)
     }
 
     /// `param N, M : N >= 2`
-    fn params(&mut self, words: &mut Words) -> Result<()> {
+    fn params(&mut self, cursor: &mut Cursor) -> Result<()> {
         loop {
-            let name = words.name("the name of a parameter")?;
-            if self.region.params.contains(&name.text)
+            let name = cursor.name("the name of a parameter")?;
+            if self.region.params.iter().any(|it| it == name.text)
                 || self.region.arrays.iter().any(|it| it.name == name.text)
             {
                 return Err(
@@ -77,17 +78,16 @@ impl Equations {
                 );
             }
             self.assume(Expr::param(self.region.params.len()).at_least(0));
-            self.region.params.push(name.text);
-            let next = words.peek();
-            let goes_on = next.is_name()
-                && !next.starts_line
-                && !matches!(&*next.text, "in" | "out" | "param");
-            if !words.eat(",") && !goes_on {
+            self.region.params.push(name.text.into());
+            let goes_on = notation::is_at_name(cursor)
+                && !cursor.is_at_line_end()
+                && !matches!(cursor.peek(), "in" | "out" | "param");
+            if !cursor.eat(",") && !goes_on {
                 break;
             }
         }
-        if words.eat(":") {
-            let condition = words.condition(&|name| self.value(&[], name))?;
+        if cursor.eat(":") {
+            let condition = notation::condition(cursor, &|name| self.value(&[], name))?;
             self.assume(condition);
         }
         Ok(())
@@ -97,7 +97,7 @@ impl Equations {
         self.region.context = self.region.context.clone().and(condition);
     }
 
-    pub(super) fn value(&self, indices: &[String], name: &Word) -> Result<Expr> {
+    pub(super) fn value(&self, indices: &[String], name: Token) -> Result<Expr> {
         let params = &self.region.params;
         let index = indices.iter().position(|it| *it == name.text).map(Expr::counter);
         index.or_else(|| params.iter().position(|it| *it == name.text).map(Expr::param)).ok_or_else(
@@ -112,10 +112,10 @@ impl Equations {
     }
 
     /// An array may be used before it is declared.
-    pub(super) fn array(&mut self, name: &Word, rank: usize) -> Result<usize> {
+    pub(super) fn array(&mut self, name: Token, rank: usize) -> Result<usize> {
         let arrays = &mut self.region.arrays;
         let Some(known) = arrays.iter().position(|it| it.name == name.text) else {
-            arrays.push(Array { name: name.text.clone(), rank, role: Role::Temporary });
+            arrays.push(Array { name: name.text.into(), rank, role: Role::Temporary });
             self.listing.elements.push("double".into());
             self.mentions.push(name.span);
             return Ok(arrays.len() - 1);
@@ -128,27 +128,27 @@ impl Equations {
         Err(error.related(self.mentions[known], format!("and {} here", arrays[known].rank)).into())
     }
 
-    fn declaration(&mut self, words: &mut Words) -> Result<()> {
+    fn declaration(&mut self, cursor: &mut Cursor) -> Result<()> {
         let (is_input, is_output) =
-            if words.eat("in") { (true, false) } else { (false, words.eat("out")) };
-        let (name, mut indices) = (words.name("`param`, `in`, `out` or an equation")?, Vec::new());
-        while words.eat("[") {
+            if cursor.eat("in") { (true, false) } else { (false, cursor.eat("out")) };
+        let (name, mut indices) = (cursor.name("`param`, `in`, `out` or an equation")?, Vec::new());
+        while cursor.eat("[") {
             loop {
-                let index = words.name("the name of an index")?;
-                if self.value(&indices, &index).is_ok() {
+                let index = cursor.name("the name of an index")?;
+                if self.value(&indices, index).is_ok() {
                     return Err(index.error(
                         Code::DuplicateName,
                         format!("`{}` has a value already", index.text),
                     ));
                 }
-                indices.push(index.text);
-                if !words.eat(",") {
+                indices.push(index.text.into());
+                if !cursor.eat(",") {
                     break;
                 }
             }
-            words.expect("]")?;
+            cursor.expect("]")?;
         }
-        let (span, array) = (name.span.to(words.last()), self.array(&name, indices.len())?);
+        let (span, array) = (cursor.since(name.span), self.array(name, indices.len())?);
         if indices.len() > MOST_DIMENSIONS
             || self.declarations.len().max(self.region.statements.len()) >= MOST_EQUATIONS
         {
@@ -158,7 +158,7 @@ impl Equations {
             return Err(name.error(Code::Limit, message));
         }
         let earlier = self.declarations.iter().find(|it| it.array == array);
-        if earlier.is_some_and(|it| it.is_input || is_input) || self.value(&[], &name).is_ok() {
+        if earlier.is_some_and(|it| it.is_input || is_input) || self.value(&[], name).is_ok() {
             return Err(
                 name.error(Code::DuplicateName, format!("`{}` is declared twice", name.text))
             );
@@ -166,8 +166,8 @@ impl Equations {
         if is_input || is_output {
             self.region.arrays[array].role = Role::Visible;
         }
-        let domain = if words.eat(":") {
-            words.condition(&|it| self.value(&indices, it))?
+        let domain = if cursor.eat(":") {
+            notation::condition(cursor, &|it| self.value(&indices, it))?
         } else {
             Cond::TRUE
         };
@@ -175,24 +175,24 @@ impl Equations {
         if is_input {
             return Ok(());
         }
-        words.expect(":=")?;
-        if !words.eat("case") {
-            return self.equation(words, array, &indices, domain);
+        cursor.expect(":=")?;
+        if !cursor.eat("case") {
+            return self.equation(cursor, array, &indices, domain);
         }
-        words.expect("{")?;
+        cursor.expect("{")?;
         // The first case that holds is taken.
         let mut left = domain;
-        while !words.eat("}") {
-            let holds = if words.eat("otherwise") {
+        while !cursor.eat("}") {
+            let holds = if cursor.eat("otherwise") {
                 Cond::TRUE
             } else {
-                words.condition(&|it| self.value(&indices, it))?
+                notation::condition(cursor, &|it| self.value(&indices, it))?
             };
-            words.expect(":")?;
-            self.equation(words, array, &indices, left.clone().and(holds.clone()))?;
+            cursor.expect(":")?;
+            self.equation(cursor, array, &indices, left.clone().and(holds.clone()))?;
             left = left.and(!holds);
-            if words.peek().text != "}" {
-                words.expect(";")?;
+            if cursor.peek() != "}" {
+                cursor.expect(";")?;
             }
         }
         Ok(())
@@ -200,12 +200,12 @@ impl Equations {
 
     fn equation(
         &mut self,
-        words: &mut Words,
+        cursor: &mut Cursor,
         array: usize,
         indices: &[String],
         domain: Cond,
     ) -> Result<()> {
-        let (start, id) = (words.peek().span, self.region.statements.len());
+        let (start, id) = (cursor.here(), self.region.statements.len());
         let cell = Cell {
             array,
             subscripts: (0..indices.len()).map(|it| Some(Expr::counter(it))).collect(),
@@ -213,10 +213,10 @@ impl Equations {
         let accesses = vec![Access { cell, reads: false, writes: Writes::Always, span: start }];
         let pieces = vec![Piece::Access(0), Piece::Text(" = ".into())];
         let mut value = super::values::Value { equations: self, indices, accesses, pieces };
-        value.read(words)?;
+        value.read(cursor)?;
         let super::values::Value { mut accesses, mut pieces, .. } = value;
         pieces.push(Piece::Text(";".into()));
-        accesses[0].span = start.to(words.last());
+        accesses[0].span = cursor.since(start);
         let counter = |name: &String| Counter { id, name: name.clone(), is_falling: false };
         let (name, loops) =
             (self.region.arrays[array].name.clone(), indices.iter().map(counter).collect());

@@ -3,12 +3,13 @@
 use foehn_middle::affine::{Cond, Expr, Mode, Role};
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::source::{FileId, Span};
+use foehn_middle::text::{Cursor, Token};
 
 use super::Specification;
 use crate::Result;
 use crate::isl::Set;
+use crate::notation::{self, NOTATION, listed};
 use crate::tree::{Header, Leaf, Node, nest};
-use crate::words::{Word, Words, listed};
 
 const MOST_LOOPS: usize = 16;
 const MOST_USES: usize = 256;
@@ -54,41 +55,42 @@ fn leaf(statement: usize, rank: usize) -> Node {
 
 impl Sketch {
     pub fn parse(file: FileId, text: &str, specification: &Specification) -> Result<Sketch> {
-        let mut words = Words::new(file, text);
-        words.version("foehn_sketch")?;
+        let mut cursor = Cursor::with_notation(&NOTATION, file, text);
+        let start = cursor.here();
+        notation::version(&mut cursor, "foehn_sketch")?;
         let arrays = &specification.model.arrays;
         let is_implicit = |&it: &usize| {
             specification.is_stencil
                 && arrays[it].role == Role::Temporary
-                && !words.holds(&arrays[it].name)
+                && cursor.ahead().all(|token| token.text != arrays[it].name)
         };
         let implicit = (0..arrays.len()).filter(is_implicit).collect();
         let mut reader = Reader { specification, uses: Vec::new(), counters: Vec::new(), implicit };
-        let mut tree = reader.block(&mut words, "", &Cond::TRUE)?;
+        let mut tree = reader.block(&mut cursor, "", &Cond::TRUE)?;
         tree.push(leaf(reader.uses.len(), 0));
-        Ok(Sketch { tree, uses: reader.uses, span: words.whole() })
+        Ok(Sketch { tree, uses: reader.uses, span: cursor.since(start) })
     }
 }
 
 impl Reader<'_> {
-    fn block(&mut self, words: &mut Words, close: &str, bounds: &Cond) -> Result<Vec<Node>> {
+    fn block(&mut self, cursor: &mut Cursor, close: &str, bounds: &Cond) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
-        while words.peek().text != close {
-            if words.is_done() {
-                return Err(words.expected("`}`"));
+        while cursor.peek() != close {
+            if cursor.is_at_end() {
+                return cursor.expected("`}`");
             }
-            let is_loop = words.peek().text == "for" || words.ahead(1).text == "for";
+            let is_loop = cursor.peek() == "for" || notation::is_second(cursor, "for");
             nodes.extend(if is_loop {
-                vec![self.for_loop(words, bounds)?]
+                vec![self.for_loop(cursor, bounds)?]
             } else {
-                self.statement(words, bounds)?
+                self.statement(cursor, bounds)?
             });
         }
-        words.next();
+        cursor.take();
         Ok(nodes)
     }
 
-    fn value(&self, name: &Word) -> Result<Expr> {
+    fn value(&self, name: Token) -> Result<Expr> {
         let params = &self.specification.model.params;
         let counter = self.counters.iter().position(|it| *it == name.text).map(Expr::counter);
         counter
@@ -105,16 +107,16 @@ impl Reader<'_> {
             })
     }
 
-    fn for_loop(&mut self, words: &mut Words, outer: &Cond) -> Result<Node> {
-        let start = words.peek().span;
+    fn for_loop(&mut self, cursor: &mut Cursor, outer: &Cond) -> Result<Node> {
+        let start = cursor.here();
         let mode = match () {
-            () if words.eat("parallel") => Mode::Parallel { fewest: 0, is_coarse: false },
-            () if words.eat("vector") => Mode::Vector,
+            () if cursor.eat("parallel") => Mode::Parallel { fewest: 0, is_coarse: false },
+            () if cursor.eat("vector") => Mode::Vector,
             () => Mode::Serial,
         };
-        words.expect("for")?;
-        let name = words.name("a name for the loop")?;
-        if self.value(&name).is_ok() {
+        cursor.expect("for")?;
+        let name = cursor.name("a name for the loop")?;
+        if self.value(name).is_ok() {
             return Err(
                 name.error(Code::DuplicateName, format!("`{}` has a value already", name.text))
             );
@@ -125,25 +127,25 @@ impl Reader<'_> {
             );
         }
         let counter = Expr::counter(self.counters.len());
-        self.counters.push(name.text.clone());
-        let names = |name: &Word| self.value(name);
-        let bounds = if !words.eat("in") {
+        self.counters.push(name.text.into());
+        let names = |name: Token| self.value(name);
+        let bounds = if !cursor.eat("in") {
             Cond::TRUE
-        } else if words.eat("{") {
-            words.condition(&names).and_then(|it| words.expect("}").map(|()| it))?
+        } else if cursor.eat("{") {
+            notation::condition(cursor, &names).and_then(|it| cursor.expect("}").map(|()| it))?
         } else {
-            let first = words.formula(&names)?;
-            words.expect("..")?;
-            counter.clone().at_least(first).and(counter.below(words.formula(&names)?))
+            let first = notation::formula(cursor, &names)?;
+            cursor.expect("..")?;
+            counter.clone().at_least(first).and(counter.below(notation::formula(cursor, &names)?))
         };
-        words.expect("{")?;
-        let body = self.block(words, "}", &outer.clone().and(bounds))?;
+        cursor.expect("{")?;
+        let body = self.block(cursor, "}", &outer.clone().and(bounds))?;
         self.counters.pop();
         Ok(Node::Loop(Header { mode, span: start.to(name.span), ..Header::new(name.text) }, body))
     }
 
-    fn statement(&mut self, words: &mut Words, bounds: &Cond) -> Result<Vec<Node>> {
-        let (name, model) = (words.name("`for` or an array")?, &self.specification.model);
+    fn statement(&mut self, cursor: &mut Cursor, bounds: &Cond) -> Result<Vec<Node>> {
+        let (name, model) = (cursor.name("`for` or an array")?, &self.specification.model);
         let computed = (0..model.arrays.len()).filter(|&it| model.is_written(it));
         let named: Vec<_> =
             computed.clone().filter(|&it| model.arrays[it].name == name.text).collect();
@@ -157,15 +159,15 @@ impl Reader<'_> {
                 .help(format!("it computes {}", listed(computed.map(|it| &model.arrays[it].name))))
                 .into());
         };
-        let is_exact = words.eat("!");
-        let indices = words.subscripts(&|name| self.value(name))?;
-        let (span, rank) = (name.span.to(words.last()), model.arrays[array].rank);
+        let is_exact = cursor.eat("!");
+        let indices = notation::subscripts(cursor, &|name| self.value(name))?;
+        let (span, rank) = (cursor.since(name.span), model.arrays[array].rank);
         if indices.len() != rank {
             let message = format!("`{}` has {rank} dimensions, not {}", name.text, indices.len());
-            return Err(Word { span, ..name }.error(Code::TypeMismatch, message));
+            return Err(Token { span, ..name }.error(Code::TypeMismatch, message));
         }
-        if words.peek().text != "}" && !words.is_done() {
-            words.expect(";")?;
+        if cursor.peek() != "}" && !cursor.is_at_end() {
+            cursor.expect(";")?;
         }
         let (indices, counters) = (self.specification.mirrored(&indices), self.counters.clone());
         self.add(Use { array, indices, is_exact, counters, bounds: bounds.clone(), span }, &[])

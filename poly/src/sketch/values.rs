@@ -3,10 +3,11 @@
 use foehn_middle::affine::{Access, Cell, Piece, Writes};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::scalar::Library;
+use foehn_middle::text::{Cursor, Token};
 
 use super::Equations;
 use crate::Result;
-use crate::words::{Word, Words};
+use crate::notation;
 
 const OPERATORS: [&str; 12] = ["+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=", "&&", "||"];
 
@@ -40,37 +41,37 @@ impl Value<'_> {
 
     /// Operators keep their order, so C groups them as the user did. Comparisons give 0 or 1, and
     /// only a `?` may use that.
-    pub fn read(&mut self, words: &mut Words) -> Result<()> {
-        let mut comparison: Option<Word> = None;
-        self.operand(words)?;
-        while let Some(position) = OPERATORS.iter().position(|it| *it == words.peek().text) {
-            let operator = words.next();
+    pub fn read(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let mut comparison: Option<Token> = None;
+        self.operand(cursor)?;
+        while let Some(position) = OPERATORS.iter().position(|it| *it == cursor.peek()) {
+            let operator = cursor.take();
             self.put(format!(" {} ", operator.text));
             comparison = comparison.or((position >= 4).then_some(operator));
-            self.operand(words)?;
+            self.operand(cursor)?;
         }
-        if !words.eat("?") {
+        if !cursor.eat("?") {
             return comparison.map_or(Ok(()), |it| {
                 Err(it.error(Code::TypeMismatch, "a comparison must be followed by `?`"))
             });
         }
         self.put(" ? ");
-        words.nested(|words| self.read(words))?;
-        words.expect(":")?;
+        notation::nested(cursor, |cursor| self.read(cursor))?;
+        cursor.expect(":")?;
         self.put(" : ");
-        words.nested(|words| self.read(words))
+        notation::nested(cursor, |cursor| self.read(cursor))
     }
 
-    fn operand(&mut self, words: &mut Words) -> Result<()> {
-        if words.eat("-") {
-            self.put(if words.peek().text == "-" { "- " } else { "-" });
-            return words.nested(|words| self.operand(words));
+    fn operand(&mut self, cursor: &mut Cursor) -> Result<()> {
+        if cursor.eat("-") {
+            self.put(if cursor.peek() == "-" { "- " } else { "-" });
+            return notation::nested(cursor, |cursor| self.operand(cursor));
         }
-        if words.peek().text == "(" {
-            return self.arguments(words, 1);
+        if cursor.peek() == "(" {
+            return self.arguments(cursor, 1);
         }
-        if words.peek().is_number() {
-            let number = words.next();
+        if cursor.token().is_number() {
+            let number = cursor.take();
             let value = number.text.parse::<f64>().ok().filter(|it| it.is_finite());
             let value = value.ok_or_else(|| {
                 number.error(Code::InvalidLiteral, "this is not a number that a double holds")
@@ -78,42 +79,43 @@ impl Value<'_> {
             self.put(format!("{value:?}"));
             return Ok(());
         }
-        let name = words.name("a value")?;
-        if words.peek().text == "(" {
+        let name = cursor.name("a value")?;
+        if cursor.peek() == "(" {
             let unknown = || {
                 name.error(
                     Code::UnknownName,
                     format!("`{}` is not a function of the maths library", name.text),
                 )
             };
-            let (function, arity) = function(&name.text).ok_or_else(unknown)?;
+            let (function, arity) = function(name.text).ok_or_else(unknown)?;
             self.put(function);
-            return self.arguments(words, arity);
+            return self.arguments(cursor, arity);
         }
-        if let Ok(value) = self.equations.value(self.indices, &name) {
+        if let Ok(value) = self.equations.value(self.indices, name) {
             self.pieces.push(Piece::Value(value, "double".into()));
             return Ok(());
         }
-        let subscripts = words.subscripts(&|it| self.equations.value(self.indices, it))?;
-        let array = self.equations.array(&name, subscripts.len())?;
+        let subscripts =
+            notation::subscripts(cursor, &|it| self.equations.value(self.indices, it))?;
+        let array = self.equations.array(name, subscripts.len())?;
         let cell = Cell { array, subscripts: subscripts.into_iter().map(Some).collect() };
         self.pieces.push(Piece::Access(self.accesses.len()));
         self.accesses.push(Access {
             cell,
             reads: true,
             writes: Writes::Never,
-            span: name.span.to(words.last()),
+            span: cursor.since(name.span),
         });
         Ok(())
     }
 
-    fn arguments(&mut self, words: &mut Words, count: usize) -> Result<()> {
+    fn arguments(&mut self, cursor: &mut Cursor, count: usize) -> Result<()> {
         for position in 0..count {
-            words.expect(if position == 0 { "(" } else { "," })?;
+            cursor.expect(if position == 0 { "(" } else { "," })?;
             self.put(if position == 0 { "(" } else { ", " });
-            words.nested(|words| self.read(words))?;
+            notation::nested(cursor, |cursor| self.read(cursor))?;
         }
         self.put(")");
-        words.expect(")")
+        cursor.expect(")")
     }
 }

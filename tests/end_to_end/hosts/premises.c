@@ -5,7 +5,7 @@
 
 enum { SIZE = 4096 };
 static double pool[SIZE], *const a = pool, *const b = pool + 1024, *const c = pool + 2048;
-static int counts[64];
+static int counts[64], limit;
 
 static void digest(const char *call) {
   double sum = 0;
@@ -105,6 +105,8 @@ static void sizes(void) {
     float half = pool[i] / 2;
     pool[i] = half + sizeof(pool[0]) + sizeof half + sizeof(i);
   }
+  for (int i = 0; i < 2 * (int)sizeof(pool) / 4096; i++)
+    pool[2 * sizeof(limit) - 1 + i] = sizeof(limit) * pool[i] - sizeof(limit) - pool[i + 1];
 #pragma endscop
 }
 
@@ -131,7 +133,6 @@ static void optional(int n, double *u, int damped, const table *sponge, const do
 #pragma endscop
 }
 
-static int limit;
 static double scale;
 static double scaled(double x) { return x * scale; }
 
