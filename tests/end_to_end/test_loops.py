@@ -78,9 +78,15 @@ def region(folder, code):
         ("for (i = 0; i < n; i++) *p++ = 0;", 25, "only a named array"),
         ("for (i = 0; i < n; i++) if (p[i] < 0) return;", 39, "cannot hold a jump"),
         ("for (i = 0; i < n; i++) p[i] = 0; s = i;", 39, "outside the loop that it counts"),
-        ("for (i = 0; i < n; i++) { p[i] = 0; p = p + 1; }", 41, "cannot copy the pointer `p`"),
-        ("for (i = 0; i < n; i++) { p[i] = 0; p = t[i]; }", 37, "cannot assign the pointer `p`"),
-        ("for (i = 0; i < n; i++) { double *q = t[i * i]; }", 34, "at an affine place"),
+        (
+            "for (i = 0; i < n; i++) { p[i] = 0; p = p + 1; }",
+            27,
+            "not certain where the pointer `p`",
+        ),
+        ("{ if (n) p = t[0]; p[0] = 1; }", 20, "not certain where the pointer `p`"),
+        ("{ double *q = p; p = t[0]; t[0] = q; }", 15, "not set to an affine place"),
+        ("while (s) p = t[0];", 11, "cannot assign the pointer `p`"),
+        ("for (i = 0; i < n; i++) { double *q = t[i * i]; }", 39, "not set to an affine place"),
         ("{ double *q = p; q[0] = 1; q++; }", 28, "cannot copy the pointer `q`"),
         ("while (s) { struct row h = r[0]; h.v[0] = 1; }", 34, "cannot hold pointers"),
         ("for (i = 0; i < n; i++) a[i][0] = a[i];", 25, "has 2 subscripts here"),
@@ -168,6 +174,11 @@ def test_what_cannot_be_checked_keeps_its_order(foehn, tmp_path, code, words):
 )
 def test_independent_iterations_get_threads(foehn, tmp_path, code):
     assert "omp parallel for" in foehn("loops", region(tmp_path, code), "--auto").stdout
+
+
+def test_a_very_long_subscript(foehn, tmp_path):
+    code = "for (i = 0; i < n; i++) p[i" + " + 1" * 900 + "] = 0;"
+    assert "writes p[*]" in foehn("loops", region(tmp_path, code), "--show").stdout
 
 
 def test_an_unknown_type_may_be_a_pointer(foehn, tmp_path):

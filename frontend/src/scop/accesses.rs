@@ -10,6 +10,9 @@ use super::parse::Node;
 use super::polynomial::Polynomial;
 use super::reader::{Meaning, Reader, Reference, is_within};
 
+pub const ROW_POINTERS: &str = "a pointer that only the region uses may be set to `a[i]`, \
+    `a + i * n` or `&a[i][1]`; to let two arrays trade places, write `u[t % 2][i]`";
+
 /// What a statement does, as far as it has been read.
 #[derive(Default)]
 pub struct Effects {
@@ -100,9 +103,8 @@ impl<'a> Reader<'a> {
             Some(Meaning::Row) if subscripts.is_empty() => Err(self.bare_pointer(base, how)),
             Some(Meaning::Row) => {
                 let Some(row) = self.perhaps(how.is_certain, |this| this.address(base)) else {
-                    let message = format!(
-                        "the pointer `{name}`, or a variable in its definition, is assigned"
-                    );
+                    let message =
+                        format!("it is not certain where the pointer `{name}` points here");
                     return self.refuse(base, message);
                 };
                 self.outer(node, row, how, found)
@@ -132,9 +134,7 @@ impl<'a> Reader<'a> {
         let (name, verb) = (self.spelling(node), if how.reads { "copy" } else { "assign" });
         let message = format!("a region cannot {verb} the pointer `{name}`; it needs subscripts");
         let error = self.error(Code::UnsupportedSyntax, node, message);
-        let help = "give a row pointer its value where it is declared, as in `double *row = a[i];`, \
-            and let two arrays trade places with a subscript such as `u[t % 2][i]`";
-        error.help(help).into()
+        error.help(ROW_POINTERS).into()
     }
 
     fn local(

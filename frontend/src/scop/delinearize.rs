@@ -54,12 +54,13 @@ fn multiples(
         let (at, rest) = divisors
             .find_map(|(at, it)| Some((at, quotient(own, it)?)))
             .expect("the last stride divides any");
-        all[at] = all[at].clone()
-            + match &rest[..] {
-                [] => multiple.clone(),
-                [only] => only.clone() * multiple.constant,
-                _ => product(&rest) * multiple.constant,
-            };
+        let term = match (&rest[..], multiple.as_constant()) {
+            ([], _) => multiple.clone(),
+            ([only], Some(number)) => only.clone() * number,
+            (_, Some(number)) => product(&rest) * number,
+            (_, None) => product(&[&rest[..], std::slice::from_ref(multiple)].concat()),
+        };
+        all[at] = all[at].clone() + term;
     }
     all
 }

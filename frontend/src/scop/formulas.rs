@@ -16,6 +16,9 @@ use crate::gtclang::lex::Kind;
 /// Each definition may mention the one before several times.
 const MOST_SUBSTITUTIONS: usize = 6;
 
+/// A deeper expression is not taken as a formula, to spare the stack.
+const DEEPEST: usize = 200;
+
 struct Value {
     sum: Polynomial,
     ty: Type,
@@ -150,7 +153,13 @@ impl Reader<'_> {
                 Value { ty: self.assume_type(name, value.ty.integer().promoted()), ..value }
             }
             Some(name) if self.is_invariant(node) => self.invariant(name.into(), node)?,
-            _ => self.parts(node)?,
+            _ if self.nesting == DEEPEST => return None,
+            _ => {
+                self.nesting += 1;
+                let value = self.parts(node);
+                self.nesting -= 1;
+                value?
+            }
         };
         value.sum.is_moderate().then_some(value)
     }

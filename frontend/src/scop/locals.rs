@@ -10,11 +10,18 @@ use foehn_middle::affine::{Array, Piece, Role, Writes};
 use foehn_middle::diagnostic::Code;
 
 use super::Result;
-use super::accesses::{Effects, Use};
+use super::accesses::{Effects, ROW_POINTERS, Use};
 use super::parse::Node;
 use super::reader::{Definition, Meaning, Reader};
 use super::types::{Class, Integer};
 use crate::gtclang::tokens::text_at;
+
+/// The two sides of a statement that only assigns to a variable.
+fn assignment(statement: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let [only] = statement.children()[..] else { return None };
+    let target = only.target().filter(|it| it.kind() == "identifier" && only.operator() == "=")?;
+    Some((target, only.part("right")))
+}
 
 impl<'a> Reader<'a> {
     /// Each variable becomes a temporary, with a copy for each iteration of the loops around it.
@@ -62,40 +69,62 @@ impl<'a> Reader<'a> {
     }
 
     fn declare_row(&mut self, declaration: Node, declarator: Node<'a>) -> Result<()> {
-        let (name, value) = (self.spelling(declarator.declared_name()), declarator.field("value"));
-        // Only its uses count, so this attempt is taken back.
+        let name = self.spelling(declarator.declared_name());
+        let has_brackets = self.unit.tokens[declarator.declared_name().tokens().end].is("[");
+        if has_brackets || self.is_lasting(declaration) {
+            let message = "a region can declare only plain pointers";
+            return Err(self.error(Code::UnsupportedSyntax, declarator, message));
+        }
+        self.names.push((name.clone(), Meaning::Row));
+        declarator.field("value").map_or(Ok(()), |value| self.point_row(name, value))
+    }
+
+    /// Takes the pointers that only the region uses, and that it assigns, as its own.
+    pub fn adopt_rows(&mut self, region: Node) {
+        region.walk(&mut |it| {
+            let Some(name) = it.target().map(|it| self.spelling(it)) else { return };
+            if self.surroundings.get(&name).is_some_and(|it| it.is_pointer())
+                && !self.surroundings.is_seen_outside(&name, self.unit.tokens, &self.tokens)
+            {
+                self.names.push((name, Meaning::Row));
+            }
+        });
+    }
+
+    /// Follows a statement such as `row = a[i];`, if it is one.
+    pub fn assign_row(&mut self, statement: Node<'a>) -> Result<bool> {
+        let Some((target, value)) = assignment(statement) else { return Ok(false) };
+        let name = self.spelling(target);
+        let is_row = matches!(self.meaning(&name), Some(Meaning::Row));
+        if is_row { self.point_row(name, value).map(|()| true) } else { Ok(false) }
+    }
+
+    fn point_row(&mut self, name: String, value: Node<'a>) -> Result<()> {
+        // Only the pointer's uses count, so this attempt is taken back.
         let mut base = None;
         self.attempt(|this| {
-            base = this.address(value?).map(|it| this.spelling(it.base));
+            base = this.address(value).map(|it| this.spelling(it.base));
             None::<()>
         });
-        let is_typed =
-            |base: &String| self.surroundings.path(base).is_none_or(|it| it.base != "void");
-        let is_plain = !self.is_lasting(declaration) && base.as_ref().is_some_and(is_typed);
-        let Some(value) = value.filter(|_| is_plain) else {
-            let message =
-                format!("the pointer `{name}` does not start at an affine place in an array");
-            let help =
-                "write `a[i]`, `a + i * n` or `&a[i][1]`, with an array from before the region";
-            return Err(self.error(Code::UnsupportedSyntax, declarator, message).help(help).into());
-        };
-        self.names.push((name.clone(), Meaning::Row));
+        if base.is_none_or(|it| self.surroundings.path(&it).is_some_and(|it| it.base == "void")) {
+            let message = format!("the pointer `{name}` is not set to an affine place in an array");
+            let error = self.error(Code::UnsupportedSyntax, value, message);
+            return Err(error.help(ROW_POINTERS).into());
+        }
         self.define(name, value, None);
         Ok(())
     }
 
     /// Takes note of a statement such as `at = i * n + j;`.
     pub fn define_by_assignment(&mut self, statement: Node<'a>) {
-        let [only] = statement.children()[..] else { return };
-        let is_variable = |it: &Node| it.kind() == "identifier" && only.operator() == "=";
-        let Some(target) = only.target().filter(is_variable) else { return };
+        let Some((target, value)) = assignment(statement) else { return };
         let class = match self.meaning(&self.spelling(target)) {
             Some(Meaning::Local { class, .. }) => class,
             Some(_) => return,
             None => self.class(target),
         };
         if let Some(ty) = class.integer() {
-            self.define(self.spelling(target), only.part("right"), Some(ty));
+            self.define(self.spelling(target), value, Some(ty));
         }
     }
 

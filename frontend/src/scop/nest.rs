@@ -38,7 +38,8 @@ pub fn excerpt(
     let (mut assigned, mut pinned) = (FxHashSet::default(), FxHashSet::default());
     tree.root().walk(&mut |it| assigned.extend(it.target().map(|it| variable_of(unit, it))));
     loop {
-        let reader = Reader::new(unit, surroundings, tokens.clone(), &assigned, pinned.clone());
+        let mut reader = Reader::new(unit, surroundings, tokens.clone(), &assigned, pinned.clone());
+        reader.adopt_rows(tree.root());
         let mut nest =
             Nest { reader, outer_counters: Vec::new(), skeleton: Vec::new(), label: None };
         let outcome = tree.root().children().into_iter().try_for_each(|it| nest.statement(it));
@@ -75,6 +76,7 @@ impl<'a> Nest<'a> {
                 self.label = None;
             }
             "expression_statement" if node.children().is_empty() => {}
+            "expression_statement" if self.reader.assign_row(node)? => {}
             "declaration" => {
                 for declarator in node.declarators() {
                     self.reader.forget_spoiled(declarator);

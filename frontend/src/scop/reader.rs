@@ -94,7 +94,8 @@ pub struct Reader<'a> {
 
     pub names: Vec<(String, Meaning)>,
     pub definitions: Vec<Definition<'a>>,
-    /// How many definitions are being read, one inside another.
+    /// How many formulas are being read one inside another, and how many definitions.
+    pub nesting: usize,
     pub substitutions: usize,
     pub loops: Vec<Loop>,
     pub domain: Cond,
@@ -132,6 +133,7 @@ impl<'a> Reader<'a> {
             pinned,
             names: Vec::new(),
             definitions: Vec::new(),
+            nesting: 0,
             substitutions: 0,
             loops: Vec::new(),
             domain: Cond::TRUE,

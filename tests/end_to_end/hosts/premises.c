@@ -51,6 +51,12 @@ static void components(int n, int size, double *u) {
 #pragma endscop
 }
 
+static void cancelled(int n, int m, double *u) {
+#pragma scop
+  for (int i = 0; i < n; i++) u[(i + m) * n - i * n + i] += u[n * m * 2 + i];
+#pragma endscop
+}
+
 static void literal_rows(int n, int m, double *u) {
 #pragma scop
   for (int i = 1; i < n; i++)
@@ -59,10 +65,11 @@ static void literal_rows(int n, int m, double *u) {
 }
 
 static void rows(int n, double **from, double **to, double *u) {
+  double *out;
 #pragma scop
   for (int i = 1; i < n; i++) {
     const double *above = from[i - 1], *own = &from[i][1];
-    double *out = u + i * n;
+    out = u + i * n;
     for (int j = 0; j < n; j++) out[j] = to[i][j] = above[j] + own[j - 1] / 2;
   }
 #pragma endscop
@@ -168,6 +175,7 @@ int main(void) {
   NEW(flat(0, 7, 8, NULL, NULL, NULL));
   NEW(cube(5, 6, 7, a));
   NEW(components(9, 243, a));
+  NEW(cancelled(9, 3, a));
   NEW(literal_rows(9, 40, a));
   OLD(literal_rows(9, 45, a));
   NEW(rows(4, apart, others, c));
