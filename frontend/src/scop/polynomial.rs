@@ -143,6 +143,6 @@ impl Mul<i64> for Polynomial {
 
     fn mul(self, by: i64) -> Polynomial {
         let terms = self.0.into_iter().map(|(stride, multiple)| (stride, multiple * by));
-        Polynomial::default() + Polynomial(terms.collect())
+        Polynomial(terms.filter(|_| by != 0).collect())
     }
 }
