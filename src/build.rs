@@ -84,6 +84,12 @@ impl Build {
         self
     }
 
+    /// Tunes stencils for a compute domain of about this size, as `--expected-size` does.
+    pub fn expected_size(&mut self, points: [usize; 3]) -> &mut Build {
+        self.stencils.target.domain = points.map(|points| points.clamp(1, 1 << 30) as i64);
+        self
+    }
+
     /// Stores the tensor of this name in a format such as `csr`, in each `.tensor` file that has it.
     pub fn format(&mut self, tensor: &str, format: &str) -> &mut Build {
         self.tensors.formats.push((tensor.to_owned(), format.to_owned()));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
 use foehn_driver::outputs::Guard;
@@ -11,7 +12,7 @@ use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
-use foehn_middle::loops::Kernel;
+use foehn_middle::loops::{Kernel, Layout};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
 use foehn_middle::signature::Signature;
@@ -68,6 +69,8 @@ impl Input {
         if tuning.level == Some(0) {
             source.default_schedule = Schedule::plain();
         }
+        source.target.domain = tuning.expected_size.unwrap_or(source.target.domain);
+        source.target.layout = tuning.contiguous;
         tuning.schedule.iter().try_for_each(|path| source.load_schedules(path))?;
         Ok(source)
     }
@@ -89,12 +92,28 @@ pub struct Tuning {
     /// Take choices from a schedule file, such as `foehn tune` writes
     #[arg(long, value_name = "FILE")]
     pub schedule: Option<PathBuf>,
+    /// Tune for a compute domain of about this size. Any other gives the same results [default: 300,300,80]
+    #[arg(long, value_name = "NI,NJ,NK", value_parser = domain_size)]
+    expected_size: Option<[i64; 3]>,
+    /// Leave out the loops for arrays whose contiguous axis is another. Those still run, but slowly
+    #[arg(long, value_name = "AXIS", value_parser = contiguous_axis())]
+    contiguous: Option<Layout>,
     /// Let products and sums fuse. Faster, but the last bits then depend on the compiler
     #[arg(long)]
     fma: bool,
     /// As --fma, and compute exp, log and pow on whole vectors, a little less exactly
     #[arg(long)]
     fast_math: bool,
+}
+
+fn domain_size(text: &str) -> std::result::Result<[i64; 3], String> {
+    let size = triple(text)?;
+    if size.contains(&0) { Err("each axis needs at least one point".into()) } else { Ok(size) }
+}
+
+fn contiguous_axis() -> impl TypedValueParser<Value = Layout> {
+    let layout = |axis: String| if axis == "i" { Layout::IContiguous } else { Layout::KContiguous };
+    PossibleValuesParser::new(["i", "k"]).map(layout)
 }
 
 impl Tuning {

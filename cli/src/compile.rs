@@ -64,10 +64,10 @@ pub struct Compile {
 impl Compile {
     pub fn run(self, console: &Console) -> Result<()> {
         let program = self.input.program(&self.tuning, console)?;
-        self.write(&program, &self.generate(&program)?)
+        self.write(&program, &self.generate(&program, 0)?.0)
     }
 
-    fn generate(&self, program: &Program) -> Result<Vec<File>> {
+    fn generate(&self, program: &Program, pieces: usize) -> Result<(Vec<File>, Vec<File>)> {
         let all = [
             (Emit::Gridtools, Wrapper::GridTools),
             (Emit::Fortran, Wrapper::Fortran),
@@ -78,7 +78,7 @@ impl Compile {
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
         let options = c::Options { columns: self.columns, ..self.tuning.c_options() };
-        outputs::generate(program, &wrappers, options)
+        outputs::generate_for_build(program, &wrappers, options, pieces)
     }
 
     fn write(&self, program: &Program, files: &[File]) -> Result<()> {
@@ -101,17 +101,15 @@ impl Build {
         let mut compile = self.compile;
         compile.emit.push(Emit::Python);
         let program = compile.input.program(&compile.tuning, console)?;
-        let (stem, mut files) = (&program.source.stem, compile.generate(&program)?);
-        let library = PathBuf::from(outputs::library_name(stem));
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let (mut files, pieces) = compile.generate(&program, processors)?;
+        let library = PathBuf::from(outputs::library_name(&program.source.stem));
         let names = files.iter().map(|file| &file.path).chain([&library]);
         let derived = names.map(|name| (compile.output.join(name), Naming::Derived));
         let depfile = compile.depfile.clone().map(|path| (path, Naming::Given));
         compile.overwrite.guard(&program.source.files).check(derived.chain(depfile))?;
 
-        // The runner is left to the model's own MPI compiler.
-        let runner = PathBuf::from(format!("{stem}_mpi.c"));
-        let serial: Vec<_> = files.iter().filter(|it| it.path != runner).cloned().collect();
-        let (bytes, has_openmp) = Compiler::from_env().shared_library(&serial)?;
+        let (bytes, has_openmp) = Compiler::from_env().shared_library(&pieces)?;
         console.note_openmp(has_openmp);
         files.push(File::new(library, bytes));
         compile.write(&program, &files)

@@ -13,6 +13,7 @@ use foehn_middle::pipeline::{self, Checked};
 use foehn_middle::schedule::{Schedule, Schedules};
 use foehn_middle::source::{FileId, Sources};
 use foehn_middle::stencil::{self, Function, Module};
+use foehn_middle::target::Target;
 
 use crate::{Error, Result, SourceOptions};
 
@@ -28,6 +29,7 @@ pub struct Source {
     /// Each stencil that it does not name gets `default_schedule`.
     pub schedules: Schedules,
     pub default_schedule: Schedule,
+    pub target: Target,
     /// Items that the Rust output holds after the stencils, such as compiled `#[tensor]` functions.
     pub more_rust: String,
     /// What a `stencil!` file says beyond the IR.
@@ -97,6 +99,7 @@ impl Source {
             warnings,
             schedules,
             default_schedule,
+            target: Target::default(),
             more_rust: String::new(),
             interfaces,
             allowed,
@@ -145,6 +148,7 @@ impl Source {
     pub fn check(mut self) -> Result<Program> {
         let mut checked = pipeline::check(&self.module).map_err(|errors| self.refuse(errors))?;
         self.warnings.extend(checked.warnings.drain(..).filter(|it| !self.allowed.covers(it)));
+        checked.target = self.target;
         Ok(Program { source: self, checked })
     }
 }

@@ -8,7 +8,7 @@ use foehn_middle::schedule::Schedule;
 use foehn_middle::source::Sources;
 
 /// Programs that share one run of the C compiler.
-const BATCH: usize = 4;
+const BATCH: usize = 12;
 
 /// Batches take these in turn. No warning is allowed, and no flag may change a result.
 const SETTINGS: &[&str] = &[

@@ -8,7 +8,7 @@ use foehn_driver::{Program, Source, SourceOptions};
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::{self, Scalars};
 use foehn_middle::loops::{self, Kernel};
-use foehn_middle::pipeline::{Ir, Pass, run_passes};
+use foehn_middle::pipeline::{Ir, Pass};
 use foehn_middle::schedule::Schedule;
 use foehn_middle::source::FileId;
 use foehn_middle::stencil::{self, Module};
@@ -47,11 +47,11 @@ fn stencil_passes_keep_the_meaning() {
         for passes in
             [&[][..], &[Inline], &[Extents], &[Version], &[Fold], &[Split], &[Fold, Split]]
         {
-            let Ok(Ir::Stencil(module)) = run_passes(original, passes, |_| Schedule::default())
-            else {
-                panic!("seed {seed}")
-            };
-            let module = reparsed(&module);
+            let (ir, schedule) =
+                (Ir::new(original.clone(), Default::default()), Schedule::default());
+            let ir = ir.run(Pass::needed_for(passes), |_| &schedule, Ir::verify_after);
+            let Ok(Ir::Stencil(checked)) = ir else { panic!("seed {seed}") };
+            let module = reparsed(&checked.module);
             for (trial, expected) in &trials {
                 let mut found = trial.clone();
                 let outcome = interp::run(
@@ -95,6 +95,8 @@ fn random_stencils_meet_every_technique() {
         "[lane, ",
         " start {",
         " rows 2 {",
+        " unswitched {",
+        " with #",
         "vector k",
         " stream ",
         " prefetch ",
@@ -120,7 +122,7 @@ fn check_plans(program: &Program, schedule: &Schedule, seed: u64) {
     let (original, signature) = (&program.source.module, &program.checked.signatures[0]);
     let kernel = reparsed_kernel(&program.checked.kernel(0, schedule));
     let deep = kernel.plans[0].min_levels;
-    for (trial, expected) in trials(program, &[[1, 2, 1], [2, 1, deep], [7, 6, deep + 2]], seed) {
+    for (trial, expected) in trials(program, &[[1, 2, 1], [2, 1, deep], [10, 6, deep + 4]], seed) {
         let levels = trial.domain.points(Axis::K);
         for (index, plan) in
             kernel.plans.iter().enumerate().filter(|(_, it)| it.min_levels <= levels)

@@ -87,6 +87,16 @@ impl fmt::Display for Axes {
 pub struct Offset(pub [i32; 3]);
 
 impl Offset {
+    /// For a name: `_ip1_jm2` for i + 1, j - 2, and nothing for the point itself.
+    pub fn suffix(self) -> String {
+        let part = |axis: Axis| match self.0[axis] {
+            0 => String::new(),
+            distance @ 1.. => format!("_{axis}p{distance}"),
+            distance => format!("_{axis}m{}", distance.unsigned_abs()),
+        };
+        Axis::ALL.map(part).concat()
+    }
+
     pub const ZERO: Offset = Offset([0; 3]);
 
     pub fn along(axis: Axis, distance: i32) -> Offset {
@@ -264,6 +274,16 @@ impl Interval {
 
     pub fn is_static(self) -> bool {
         ![self.first, self.last].iter().any(|bound| matches!(bound.anchor, Anchor::Context(_)))
+    }
+
+    /// Its part of a domain of so many levels, where a level given at run time lies halfway up.
+    pub fn typical_levels(self, levels: i64) -> std::ops::Range<i64> {
+        let level = |Bound { anchor, offset }| match anchor {
+            Anchor::Start => i64::from(offset),
+            Anchor::Context(_) => i64::from(offset) + levels / 2,
+            Anchor::End => i64::from(offset) + levels - 1,
+        };
+        level(self.first).max(0)..(level(self.last) + 1).min(levels)
     }
 
     /// Whether it holds `other` on every domain, however small.

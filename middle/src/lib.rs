@@ -18,4 +18,5 @@ pub mod schedule;
 pub mod signature;
 pub mod source;
 pub mod stencil;
+pub mod target;
 pub mod text;

@@ -3,7 +3,7 @@
 use foehn_backends::c;
 use foehn_driver::outputs::{self, Wrapper};
 use foehn_driver::{Program, Source, SourceOptions};
-use foehn_middle::pipeline::{Pass, run_passes};
+use foehn_middle::pipeline::Pass;
 use foehn_middle::schedule::Schedule;
 use foehn_middle::stencil::FunctionKind;
 use foehn_snapshots::{own_part, path};
@@ -13,9 +13,10 @@ const REPRESENTATIVES: [&str; 2] = ["diffusion4_limited", "hydrostatic_balance"]
 
 fn kernels() -> Vec<String> {
     let files = path("cosmo-kernels/kernels").read_dir().unwrap().map(|it| it.unwrap().file_name());
-    let names: Vec<_> =
+    let mut names: Vec<_> =
         files.filter_map(|file| Some(file.to_str()?.strip_suffix(".cpp")?.to_owned())).collect();
     assert!(names.len() >= 37);
+    names.sort();
     names
 }
 
@@ -29,11 +30,6 @@ fn source(kernel: &str) -> Source {
         }
     }
     source
-}
-
-fn ir_after(last: Pass, kernel: &str) -> String {
-    let passes: Vec<_> = Pass::ALL.into_iter().filter(|&pass| pass <= last).collect();
-    run_passes(&source(kernel).module, &passes, |_| Schedule::default()).unwrap().to_string()
 }
 
 fn program(kernel: &str, schedule: Schedule) -> Program {
@@ -65,30 +61,26 @@ fn snapshot(folder: &str, name: &str, text: &str) {
     }, { insta::assert_snapshot!(name, text) });
 }
 
+/// The outline shows a reviewer what has changed, and the checksum holds the rest of the C.
 #[test]
-fn the_schedule_of_every_kernel() {
+fn the_nests_and_the_c_of_every_kernel() {
+    let mut outline = String::new();
     for kernel in kernels() {
-        snapshot("schedule", &kernel, &ir_after(Pass::Schedule, &kernel));
-    }
-}
-
-#[test]
-fn the_plain_loops_of_every_kernel() {
-    for kernel in kernels() {
-        let c = output(&program(&kernel, Schedule::plain()), &[], ".c");
-        let c = own_part(&c);
-        let loops = line_with(c, "_nest_")..line_with(c, &format!("{kernel}_create("));
-        snapshot("plain", &kernel, &c[loops]);
-    }
-}
-
-#[test]
-fn every_pass() {
-    for kernel in REPRESENTATIVES {
-        for pass in Pass::ALL.into_iter().filter(|&pass| pass != Pass::Schedule) {
-            snapshot("passes", &format!("{kernel}.{}", pass.name()), &ir_after(pass, kernel));
+        let program = program(&kernel, Schedule::default());
+        let c = output(&program, &[], ".c");
+        let (lines, checksum) =
+            (own_part(&c).lines().count(), crc32fast::hash(own_part(&c).as_bytes()));
+        outline += &format!("\n{kernel}: {lines} lines of C, checksum {checksum:08x}\n");
+        let scheduled = program.checked.entry_after(Pass::Schedule, 0, &Schedule::default());
+        for plan in scheduled.to_string().split("\n  plan ").skip(1) {
+            let head = |text: &str| text.split(" {").next().unwrap().to_owned();
+            let nest =
+                |text: &str| format!("{}, {} loops", head(text), text.matches(" loop ").count());
+            let nests = plan.split_once("\n    ").unwrap().1.split("\n    }\n    ").map(nest);
+            outline += &format!("  {}: {}\n", head(plan), Vec::from_iter(nests).join("; "));
         }
     }
+    snapshot("tuned", "outline", &outline);
 }
 
 #[test]

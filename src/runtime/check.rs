@@ -1,9 +1,9 @@
 //! What a call must satisfy before anything is written. Kernels check nothing themselves, so their
 //! memory safety rests on this file.
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
-use super::{Bound, Footprint, K, Kernel, RawField, RawScalar};
+use super::{K, Kernel, RawField, RawScalar};
 use crate::{Domain, Error};
 
 const AXES: [&str; 3] = ["i", "j", "k"];
@@ -45,45 +45,24 @@ impl Call<'_> {
                 return Err(refuse(format!("level `{name}` is {level}, outside 0 to {last}")));
             }
         }
-        self.kernel
-            .footprints
-            .iter()
-            .try_for_each(|footprint| self.covers(footprint))
-            .map_err(refuse)
+        let covers = |field, cells| self.covers(field, cells);
+        (self.kernel.reaches)(self.points, &|scalar| self.level(scalar), &covers).map_err(refuse)
     }
 
-    fn covers(&self, footprint: &Footprint) -> Result<(), String> {
-        let ranges = [0, 1, 2].map(|axis| self.range(axis, footprint.points[axis]));
-        if ranges.iter().any(RangeInclusive::is_empty) {
-            return Ok(());
-        }
-        let (name, axes) = self.kernel.fields[footprint.field];
+    fn covers(&self, field: usize, cells: [Range<i64>; 3]) -> Result<(), String> {
+        let (name, axes) = self.kernel.fields[field];
         for axis in (0..3).filter(|&axis| axes[axis]) {
             let halo = self.domain.halo().low[axis] as i64;
-            let length = self.fields[footprint.field].shape[axis] as i64;
-            let first = halo + ranges[axis].start() + footprint.reach[axis][0];
-            let needed = halo + ranges[axis].end() + footprint.reach[axis][1] + 1;
-            for (beyond, end) in [(-first, "low"), (needed - length, "high")] {
-                if beyond > 0 {
-                    let fault = format!("the stencil reaches {beyond} beyond its {end} end");
-                    return Err(format!(
-                        "field `{name}` is too small along {}: {fault}",
-                        AXES[axis]
-                    ));
-                }
+            let length = self.fields[field].shape[axis] as i64;
+            let (below, above) = (-(halo + cells[axis].start), halo + cells[axis].end - length);
+            if let Some((beyond, end)) =
+                [(below, "low"), (above, "high")].iter().find(|it| it.0 > 0)
+            {
+                let fault = format!("the stencil reaches {beyond} beyond its {end} end");
+                return Err(format!("field `{name}` is too small along {}: {fault}", AXES[axis]));
             }
         }
         Ok(())
-    }
-
-    fn range(&self, axis: usize, bounds: [Bound; 2]) -> RangeInclusive<i64> {
-        let end = self.points[axis] - 1;
-        let [first, last] = bounds.map(|bound| match bound {
-            Bound::Start(offset) => offset,
-            Bound::End(offset) => end + offset,
-            Bound::FromLevel(scalar, offset) => self.level(scalar) + offset,
-        });
-        if axis == K { first..=last } else { first.max(0)..=last.min(end) }
     }
 
     fn level(&self, scalar: usize) -> i64 {

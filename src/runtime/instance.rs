@@ -12,7 +12,7 @@ pub struct Instance {
     kernel: &'static Kernel,
     domain: Domain,
     points: [i64; 3],
-    /// Those that suit the domain, up to the first that suits every layout.
+    /// Those that suit the domain.
     plans: Vec<(&'static Plan, Arrangement)>,
     /// How many the memory has room for.
     threads: usize,
@@ -41,13 +41,8 @@ impl Overrides {
 impl Instance {
     pub fn new(kernel: &'static Kernel, domain: &Domain) -> Result<Instance, Error> {
         let points = check::points(kernel.name, domain)?;
-        let mut plans = Vec::new();
-        for plan in kernel.plans.iter().filter(|plan| plan.min_levels <= points[K]) {
-            plans.push((plan, Arrangement::of(plan, points).ok_or_else(|| no_memory(kernel))?));
-            if !plan.is_k_contiguous {
-                break;
-            }
-        }
+        let plans = kernel.plans.iter().filter(|plan| plan.levels.contains(&points[K]));
+        let plans: Vec<_> = plans.map(|plan| (plan, Arrangement::of(plan, points))).collect();
         let threads = super::guest::threads();
         let memory = allocate(&plans, threads).ok_or_else(|| no_memory(kernel))?;
         Ok(Instance { kernel, domain: *domain, points, plans, threads, memory })
@@ -69,12 +64,12 @@ impl Instance {
             self.memory = allocate(&self.plans, threads).ok_or_else(|| no_memory(kernel))?;
             self.threads = threads;
         }
-        let strides = kernel.leading_field.map(|field| fields[field].strides);
-        let is_k_contiguous = strides.is_some_and(|strides| strides[K] == 1 && strides[I] != 1);
-        let suited = self.plans.iter().find(|(plan, _)| is_k_contiguous || !plan.is_k_contiguous);
+        let is_along_k =
+            |field: usize| fields[field].strides[K] == 1 && fields[field].strides[I] != 1;
+        let suited = self.plans.iter().find(|(plan, _)| plan.along_k.is_none_or(is_along_k));
         let (plan, arrangement) = suited.expect("the last plan suits every run");
-        let bytes = points.iter().product::<i64>().saturating_mul(plan.bytes_per_point);
-        let cache_bytes = (*CACHE_BYTES).max(threads as i64 * (2 << 20));
+        let (bytes, cache_bytes) =
+            ((plan.bytes)(points), (kernel.cache_bytes)(*CACHE, threads as i64));
         let run = Run {
             points,
             threads: threads as i64,
@@ -97,20 +92,19 @@ pub(super) fn level() -> Level {
 }
 
 fn allocate(plans: &[(&Plan, Arrangement)], threads: usize) -> Option<Memory> {
-    Memory::new(plans.iter().try_fold(0, |most, (_, it)| Some(it.bytes(threads)?.max(most)))?)
+    Memory::new(plans.iter().try_fold(0, |most, (_, it)| Some(it.start_of(threads)?.max(most)))?)
 }
 
 fn no_memory(kernel: &Kernel) -> Error {
     Error::new(format!("{}: there is not enough memory for its temporaries", kernel.name))
 }
 
-/// As in the C: a few threads get no more than 32 MB of a large shared cache, and many span several.
-static CACHE_BYTES: LazyLock<i64> = LazyLock::new(|| {
-    const MOST: i64 = 32 << 20;
+/// The bytes of the largest cache, if the system tells.
+static CACHE: LazyLock<i64> = LazyLock::new(|| {
     #[cfg(all(target_os = "linux", target_env = "gnu", not(miri)))]
     // SAFETY: It only reads a setting.
     let reported = unsafe { libc::sysconf(libc::_SC_LEVEL3_CACHE_SIZE) } as _;
     #[cfg(not(all(target_os = "linux", target_env = "gnu", not(miri))))]
     let reported = 0;
-    if (1..MOST).contains(&reported) { reported } else { MOST }
+    if reported > 0 { reported } else { i64::MAX }
 });

@@ -1,4 +1,6 @@
-//! The tables in which generated code describes a kernel. They mirror the loop IR.
+//! The tables in which generated code describes a kernel. The compiler has worked out their contents.
+
+use std::ops::Range;
 
 use super::Run;
 
@@ -10,52 +12,68 @@ pub struct Kernel {
     pub name: &'static str,
     /// Their names, and the axes that each has.
     pub fields: &'static [(&'static str, [bool; 3])],
-    /// Together they hold every cell of a field that a run may touch.
-    pub footprints: &'static [Footprint],
     /// The scalars that are levels, with their names and how far above the last level they may lie.
     pub levels: &'static [(usize, &'static str, i64)],
-    /// The field whose strides choose between plans.
-    pub leading_field: Option<usize>,
+    /// From the lengths of the compute domain and the value of each level, shows every box of cells
+    /// that a run may touch.
+    pub reaches: fn([i64; 3], &dyn Fn(usize) -> i64, &Covers<'_>) -> Result<(), String>,
+    /// From the size of the largest cache and the number of threads, the most that a run can use.
+    pub cache_bytes: fn(i64, i64) -> i64,
     /// A run takes the first that suits it. The last suits every run.
     pub plans: &'static [Plan],
 }
 
-/// The cells of a field that some regions access: their points, if they have any, moved by `reach`.
-pub struct Footprint {
-    pub field: usize,
-    /// The first and the last point along each axis. Those of i and j are clipped to the domain.
-    pub points: [[Bound; 2]; 3],
-    pub reach: [[i64; 2]; 3],
-}
-
-#[derive(Clone, Copy)]
-pub enum Bound {
-    Start(i64),
-    End(i64),
-    /// Counted from the level that a scalar holds.
-    FromLevel(usize, i64),
-}
+/// Says what is wrong, unless this field holds these cells.
+pub type Covers<'a> = dyn Fn(usize, [Range<i64>; 3]) -> Result<(), String> + 'a;
 
 pub struct Plan {
-    pub min_levels: i64,
-    pub is_k_contiguous: bool,
-    pub bytes_per_point: i64,
-    pub shared: &'static [Buffer],
-    /// For each nest.
-    pub private: &'static [&'static [Buffer]],
+    /// The numbers of levels that it suits.
+    pub levels: Range<i64>,
+    /// It suits only if this field has a stride of 1 along k, and not along i.
+    pub along_k: Option<usize>,
+    /// What a run moves.
+    pub bytes: fn([i64; 3]) -> i64,
+    /// The shared buffers, and then those that each thread has for each nest.
+    pub areas: fn([i64; 3]) -> Vec<Area>,
     pub run: unsafe fn(&Run<'_>),
 }
 
-pub struct Buffer {
-    pub element_bytes: usize,
-    /// The contiguous one first.
-    pub dims: &'static [Dim],
+/// Buffers that lie together, from the start of a cache line.
+#[derive(Default)]
+pub struct Area {
+    pub bytes: i64,
+    pub places: Vec<Place>,
 }
 
-pub struct Dim {
-    pub axis: usize,
-    /// The lowest index, which is 0 or less.
-    pub low: i64,
-    /// From the lengths of the compute domain.
-    pub length: fn([i64; 3]) -> i64,
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The byte of index zero.
+    pub origin: i64,
+    pub strides: [i64; 3],
+}
+
+/// The functions in index expressions.
+pub mod index {
+    /// A size that has reached this may have been cut short.
+    pub(in crate::runtime) const CAP: i64 = 1 << 44;
+
+    #[inline(always)]
+    pub fn min(x: i64, y: i64) -> i64 {
+        x.min(y)
+    }
+
+    #[inline(always)]
+    pub fn max(x: i64, y: i64) -> i64 {
+        x.max(y)
+    }
+
+    #[inline]
+    pub fn capped_mul(x: i64, y: i64) -> i64 {
+        x.saturating_mul(y).min(CAP)
+    }
+
+    #[test]
+    fn the_cap_is_that_of_the_compiler() {
+        assert_eq!(CAP, foehn_middle::loops::IndexOp::CAP);
+    }
 }

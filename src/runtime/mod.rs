@@ -23,9 +23,8 @@ pub use ndarray::{ArrayViewMut0, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
 pub use arguments::{RawField, RawScalar};
 pub use foreign::{CInstance, CKernel};
 pub use instance::{Instance, Overrides};
-pub use kernel::Bound::{End, FromLevel, Start};
-pub use kernel::{Bound, Buffer, Dim, Footprint, I, J, K, Kernel, Plan};
+pub use kernel::{Area, I, J, K, Kernel, Place, Plan, index};
 pub use run::{Nest, Run};
-pub use simd::{Isa, Level, Mask, libm, position, scalar, vectors};
+pub use simd::{Isa, Level, Mask, libm, position, scalar, strips};
 
 pub use crate::{Domain, Error, Float, Halo};

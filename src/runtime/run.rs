@@ -1,8 +1,8 @@
 //! What a loop nest sees of one call.
 
-use super::scratch::{Arrangement, Place};
+use super::scratch::Arrangement;
 use super::simd::{self, Grid, Lane, One, Vector, Widths};
-use super::{Isa, Level, RawField, RawScalar, scalar, team};
+use super::{Isa, Level, Place, RawField, RawScalar, scalar, team};
 
 pub struct Run<'a> {
     pub points: [i64; 3],
@@ -121,10 +121,12 @@ impl Run<'_> {
         let shares = self.threads.min(count);
         let start = |share: i64| from + share * (count / shares) + share.min(count % shares);
         team::run(shares as usize, &|share| {
-            let Arrangement { private, shared_bytes, private_bytes, .. } = self.arrangement;
-            let memory = self.memory.wrapping_add(shared_bytes + share * private_bytes);
+            let own =
+                self.arrangement.start_of(share).expect("the memory has room for each thread");
+            let (places, memory) =
+                (&self.arrangement.private[nest].places, self.memory.wrapping_add(own));
             let share = share as i64;
-            work((start(share), start(share + 1)), Private { places: &private[nest], memory });
+            work((start(share), start(share + 1)), Private { places, memory });
         });
     }
 
@@ -139,7 +141,7 @@ impl Run<'_> {
 
     #[inline(always)]
     pub fn shared<T>(&self, index: usize) -> Grid<T> {
-        self.arrangement.shared[index].grid(self.memory)
+        self.arrangement.shared.places[index].grid(self.memory)
     }
 
     /// # Safety
@@ -158,6 +160,16 @@ impl Run<'_> {
     pub unsafe fn set<T: Lane>(&self, index: usize, value: Vector<T, One>) {
         // SAFETY: The caller vouches for the index and the type.
         unsafe { self.scalars.add(index).cast::<T>().write(value.get()) }
+    }
+
+    /// Sets all shared buffers to zero.
+    ///
+    /// # Safety
+    ///
+    /// No parallel loop may be running.
+    pub unsafe fn clear(&self) {
+        // SAFETY: The memory starts with the shared area, and nothing else is using it.
+        unsafe { self.memory.write_bytes(0, self.arrangement.shared.bytes as usize) }
     }
 
     /// Waits until this thread's streaming stores are visible to the others.

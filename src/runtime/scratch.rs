@@ -4,74 +4,38 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 use super::simd::Grid;
-use super::{Buffer, Plan};
+use super::{Area, Place, Plan, index};
 use crate::field::{LINE, ask_for_huge_pages};
-
-/// Where a buffer lies in its part of the scratch.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    /// The byte of index zero.
-    origin: usize,
-    strides: [isize; 3],
-}
 
 impl Place {
     #[inline(always)]
-    pub fn grid<T>(self, part: *mut u8) -> Grid<T> {
-        Grid { origin: part.wrapping_add(self.origin).cast(), strides: self.strides }
+    pub(super) fn grid<T>(self, area: *mut u8) -> Grid<T> {
+        let strides = self.strides.map(|stride| stride as isize);
+        Grid { origin: area.wrapping_add(self.origin as usize).cast(), strides }
     }
 }
 
-/// A plan's buffers on one domain: the shared part, and then a private part for each thread.
+/// A plan's buffers on one domain: the shared area, and then a private one for each thread.
 pub(super) struct Arrangement {
-    pub shared: Vec<Place>,
+    pub shared: Area,
     /// For each nest. Nests take turns, so they reuse the same bytes.
-    pub private: Vec<Vec<Place>>,
-    pub shared_bytes: usize,
-    pub private_bytes: usize,
+    pub private: Vec<Area>,
+    pub private_bytes: i64,
 }
 
 impl Arrangement {
-    /// Fails if a size overflows.
-    pub fn of(plan: &Plan, points: [i64; 3]) -> Option<Arrangement> {
-        let (shared, shared_bytes) = arrange(plan.shared, points)?;
-        let nests = plan.private.iter().map(|buffers| arrange(buffers, points));
-        let (private, sizes): (_, Vec<_>) = nests.collect::<Option<_>>()?;
-        let largest = sizes.into_iter().max().unwrap_or(0);
-        // Threads keep a page apart, where the hardware's prefetching stops.
-        let private_bytes = if largest == 0 { 0 } else { largest.checked_add(4096)? };
-        Some(Arrangement { shared, private, shared_bytes, private_bytes })
+    pub fn of(plan: &Plan, points: [i64; 3]) -> Arrangement {
+        let mut private = (plan.areas)(points);
+        let shared = private.remove(0);
+        let private_bytes = private.iter().map(|area| area.bytes).max().unwrap_or(0);
+        Arrangement { shared, private, private_bytes }
     }
 
-    pub fn bytes(&self, threads: usize) -> Option<usize> {
-        self.private_bytes.checked_mul(threads)?.checked_add(self.shared_bytes)
+    /// Where a thread's area starts, and so where those before it end.
+    pub fn start_of(&self, thread: usize) -> Option<usize> {
+        let bytes = self.shared.bytes + index::capped_mul(self.private_bytes, thread as i64);
+        usize::try_from(bytes).ok().filter(|_| bytes < index::CAP)
     }
-}
-
-fn arrange(buffers: &[Buffer], points: [i64; 3]) -> Option<(Vec<Place>, usize)> {
-    let mut end = 0usize;
-    let place = |buffer: &Buffer| {
-        let lanes = LINE / buffer.element_bytes;
-        let (mut strides, mut origin, mut cells) = ([0; 3], 0usize, 1usize);
-        for (index, dim) in buffer.dims.iter().enumerate() {
-            let mut before = usize::try_from(-dim.low).ok()?;
-            let mut after = usize::try_from(((dim.length)(points) + dim.low).max(0)).ok()?;
-            if index == 0 {
-                (before, after) = (before.next_multiple_of(lanes), after.next_multiple_of(lanes));
-                // Rows would compete for the same cache sets.
-                after += if (before + after).is_multiple_of(16 * lanes) { lanes } else { 0 };
-            }
-            strides[dim.axis] = isize::try_from(cells).ok()?;
-            origin = origin.checked_add(before.checked_mul(cells)?)?;
-            cells = cells.checked_mul(before + after)?;
-        }
-        let start = end;
-        // An odd number of lines keeps buffers of one size out of each other's cache sets.
-        end = end.checked_add((cells.div_ceil(lanes) | 1).checked_mul(LINE)?)?;
-        Some(Place { origin: start + origin * buffer.element_bytes, strides })
-    };
-    let places = buffers.iter().map(place).collect::<Option<_>>()?;
-    Some((places, end))
 }
 
 /// Zeroed memory. Pages that no run touches cost nothing.

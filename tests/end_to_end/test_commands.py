@@ -58,6 +58,49 @@ def test_manual_of_schedules(shell, tmp_path):
     )
 
 
+def test_opt_shows_the_plan_that_is_compiled(foehn):
+    source = "bench/kernels/vadv.cpp"
+    shown = foehn("opt", source, "--stop-after", "schedule").stdout
+    for passes in ["schedule", "fold,split,schedule"]:
+        assert foehn("opt", source, "--passes", passes).stdout == shown
+
+
+def test_the_expected_size_steers_the_tiles(foehn):
+    """A tile of whole columns must shrink as they grow, to keep its buffers in the cache."""
+
+    def points_of_a_tile(levels):
+        size = ["--expected-size", f"300,300,{levels}", "--contiguous", "k"]
+        plan = foehn("opt", "bench/kernels/hdiff_smag.cpp", "--stop-after", "schedule", *size).stdout
+        i, j = re.search(r"tile (\d+), (\d+)", plan).groups()
+        return int(i) * int(j)
+
+    assert points_of_a_tile(400) < points_of_a_tile(10)
+
+
+@pytest.mark.parametrize(("kept", "dropped"), ["ik", "ki"])
+def test_a_dropped_layout_has_no_loops_and_right_results(foehn, tmp_path, kept, dropped):
+    arguments = ["examples/hdiff.cpp", "--contiguous", kept]
+    foehn("compile", *arguments, "-o", tmp_path)
+    c = (tmp_path / "hdiff.c").read_text()
+    assert f"_along_{kept}_nest" in c and f"_along_{dropped}_nest" not in c
+    assert "bit for bit" in foehn("verify", *arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "most_lines"),
+    [
+        ("bench/kernels/hdiff.cpp", 700),
+        ("bench/kernels/vadv.cpp", 1000),
+        ("cosmo-kernels/kernels/fast_waves_step.cpp", 7000),
+    ],
+)
+def test_the_c_is_short_enough_to_review(foehn, tmp_path, source, most_lines):
+    foehn("compile", source, "-o", tmp_path)
+    c = (tmp_path / Path(source).with_suffix(".c").name).read_text()
+    assert c.count("\n") <= most_lines
+    assert "(void)" not in c.split("/* ---- ", 1)[1]
+
+
 @pytest.mark.parametrize(
     ("text", "status", "words"),
     [

@@ -75,7 +75,7 @@ fn threads_assemble_the_same_result() {
 
 /// Enough rows for threads. Storing the matrix adds 1e-20 to 1, and a row multiplies 1 + 2^-52 by
 /// itself. Both round down to the nearest number.
-fn rounds_to_nearest() -> bool {
+pub fn rounds_to_nearest() -> bool {
     const N: usize = 20_000;
     let above_one = 1.0 + f64::EPSILON;
     let entries = (0..N).flat_map(|i| [([i, i], above_one), ([i, i], 1e-20)]);
@@ -83,35 +83,4 @@ fn rounds_to_nearest() -> bool {
     let mut y = Array1::zeros(N);
     apply(&a, Array1::from_elem(N, above_one).view(), y.view_mut()).unwrap();
     y.iter().all(|it| it.to_bits() == 1f64.to_bits() + 2)
-}
-
-#[test]
-fn the_hosts_rounding_mode_changes_no_bit_and_stays() {
-    unsafe extern "C" {
-        safe fn fesetround(mode: i32) -> i32;
-        safe fn fegetround() -> i32;
-        safe fn feclearexcept(flags: i32) -> i32;
-        safe fn fetestexcept(flags: i32) -> i32;
-    }
-    const UPWARD: i32 = if cfg!(target_arch = "x86_64") { 0x800 } else { 0x40_0000 };
-    let pool = rayon_core::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    assert_eq!(pool.broadcast(|_| fesetround(UPWARD) | feclearexcept(-1)), [0; 3]);
-    assert!(pool.install(rounds_to_nearest));
-    assert_eq!(pool.broadcast(|_| (fegetround(), fetestexcept(-1))), [(UPWARD, 0); 3]);
-}
-
-#[test]
-fn a_forked_child_can_run_a_function() {
-    assert!(rounds_to_nearest());
-    let mut status = -1;
-    // SAFETY: The child only computes, and ends without running the harness's code.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            libc::alarm(60);
-            libc::_exit(i32::from(!rounds_to_nearest()));
-        }
-        libc::waitpid(child, &raw mut status, 0);
-    }
-    assert_eq!(status, 0);
 }

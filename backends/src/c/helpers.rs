@@ -41,15 +41,12 @@ impl Lanes {
     }
 }
 
-/// A function body with a faster way where a preprocessor condition holds.
-pub fn either(condition: &str, fast: &str, general: &str) -> String {
-    format!("#if {condition}\n  {fast}\n#else\n{general}#endif\n")
-}
-
 #[derive(Default)]
 pub struct Helpers {
     defined: HashSet<String>,
     text: String,
+    /// Code outside the file computes something: the maths library, or the user's C++.
+    pub calls_library: bool,
 }
 
 impl Helpers {
@@ -66,7 +63,10 @@ impl Helpers {
     ) -> String {
         if self.defined.insert(name.clone()) {
             let definition = define(self, &name);
-            self.text.push('\n');
+            // One-line helpers stand together.
+            if self.text.is_empty() || definition.lines().count() > 1 {
+                self.text.push('\n');
+            }
             self.text.push_str(&definition);
         }
         name
@@ -105,6 +105,11 @@ impl Helpers {
 
     /// A function body that sets each lane `l` of the result.
     pub fn fill(&mut self, ty: Scalar, lanes: Lanes, lane: &str) -> String {
+        self.fill_first(ty, lanes, "FOEHN_UNROLLED for (int l = 0; l < $N; l++)", lane)
+    }
+
+    /// The same with a loop of the caller's own. Lanes that it leaves out are zero.
+    pub fn fill_first(&mut self, ty: Scalar, lanes: Lanes, each_lane: &str, lane: &str) -> String {
         let vector = self.vector_type(ty, lanes);
         let (ty, lane, result) = match ty {
             Scalar::I1 => {
@@ -112,9 +117,7 @@ impl Helpers {
             }
             _ => (vector, lane.to_owned(), "r".to_owned()),
         };
-        format!(
-            "  {ty} r = {{0}};\n  FOEHN_UNROLLED for (int l = 0; l < $N; l++) FOEHN_LANE(r, l) = {lane};\n  return {result};\n"
-        )
+        format!("  {ty} r = {{0}};\n  {each_lane} FOEHN_LANE(r, l) = {lane};\n  return {result};\n")
     }
 
     /// A function on one vector type. In its text `$NAME`, `$V`, `$T` and `$E` stand for its name
@@ -169,19 +172,31 @@ impl Helpers {
 
     pub fn lane_max(&mut self, lanes: Lanes) -> String {
         self.on_vectors("lane_max", Scalar::I32, lanes, |_| {
-            "FOEHN_INLINE $T $NAME($V x, foehn_stretch lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
+            "FOEHN_INLINE $T $NAME($V x, foehn_strip lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
              r = FOEHN_LANE(x, l) > r ? FOEHN_LANE(x, l) : r;\n  return r;\n}\n"
                 .into()
         })
     }
 
+    pub fn barrier(&mut self) -> String {
+        self.require("foehn_barrier".into(), |_, name| {
+            include_str!("text/barrier.c").replace("$NAME", name)
+        })
+    }
+
+    /// What an object with temporaries needs.
+    pub fn scratch(&mut self) {
+        self.require("foehn_buffer".into(), |_, _| include_str!("text/scratch.c").into());
+    }
+
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = match ty {
-            Scalar::I1 => self.fill(ty, lanes, "p[l]"),
-            _ => "  $V r;\n  memcpy(&r, p, sizeof r);\n  return r;\n".into(),
+            Scalar::I1 => self.fill_first(ty, lanes, COMPUTED_LANES, "p[l]"),
+            _ => "  $V r = {*p};\n  if (lanes.step > 1) memcpy(&r, p, sizeof r);\n  return r;\n"
+                .into(),
         };
         self.on_vectors("load", ty, lanes, |_| {
-            format!("FOEHN_INLINE $V $NAME(const $E *p) {{\n{body}}}\n")
+            format!("FOEHN_INLINE $V $NAME(const $E *p, foehn_strip lanes) {{\n{body}}}\n")
         })
     }
 
@@ -194,7 +209,7 @@ impl Helpers {
         self.on_vectors("keep", ty, lanes, |_| {
             format!(
                 "/* Loads once. Left to itself, gcc repeats an unaligned load for every use. */\n\
-                 FOEHN_INLINE $V $NAME(const $E *p) {{\n  $V r = {load}(p);\n\
+                 FOEHN_INLINE $V $NAME(const $E *p, foehn_strip lanes) {{\n  $V r = {load}(p, lanes);\n\
                  #if FOEHN_X86 && !defined(__clang__)\n  __asm__(\"\" : \"+v\"(r));\n#endif\n  return r;\n}}\n"
             )
         })
@@ -202,60 +217,80 @@ impl Helpers {
 
     /// Loads lanes that lie a stride apart.
     pub fn collect(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = self.fill(ty, lanes, "p[l * stride]");
-        self.on_vectors("collect", ty, lanes, |_| {
-            format!("FOEHN_INLINE $V $NAME(const $E *p, int64_t stride) {{\n{body}}}\n")
-        })
+        let body = self.fill_first(ty, lanes, COMPUTED_LANES, "p[l * stride]");
+        let head = "$V $NAME(const $E *p, int64_t stride, foehn_strip lanes)";
+        self.on_vectors("collect", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
     }
 
     /// Loads each lane from a level of its own.
     pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let levels = self.vector_type(Scalar::I32, lanes);
-        let body = self.fill(ty, lanes, "p[l * stride + FOEHN_LANE(level, l) * level_stride]");
-        let head =
-            format!("$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t level_stride)");
+        let cell = "p[l * stride + FOEHN_LANE(level, l) * sk]";
+        let body = self.fill_first(ty, lanes, COMPUTED_LANES, cell);
+        let head = format!(
+            "$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t sk, foehn_strip lanes)"
+        );
         self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
     }
 
     /// Stores lanes a stride apart.
     pub fn spread(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = format!(
-            "for (int l = lanes.first; l < lanes.end; l++) p[l * stride] = {};",
-            self.lane("x", ty, lanes)
-        );
-        let head = "void $NAME($E *p, $V x, foehn_stretch lanes, int64_t stride)";
-        self.on_vectors("spread", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n  {body}\n}}\n"))
-    }
-
-    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let some = format!("  {}(p, x, lanes, 1);\n", self.spread(ty, lanes));
-        let masked = |packed| {
-            format!("_mm512_mask_storeu_{packed}(p, (1u << lanes.end) - (1u << lanes.first), x);")
-        };
-        let some = lanes
-            .packed(ty)
-            .map_or(some.clone(), |it| either("FOEHN_X86 == 512", &masked(it), &some));
-        // A load that follows a masked store must wait for it, so whole vectors take a plain one.
-        let all = if ty == Scalar::I1 {
-            ""
-        } else {
-            "  if (FOEHN_IS_WHOLE(lanes, $N)) memcpy(p, &x, sizeof x);\n  else\n"
-        };
-        self.on_vectors("store", ty, lanes, |_| {
-            format!("FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes) {{\n{all}{some}}}\n")
+        let lane = self.lane("x", ty, lanes);
+        let head = "void $NAME($E *p, int64_t stride, $V x, foehn_strip lanes)";
+        self.on_vectors("spread", ty, lanes, |_| {
+            format!("FOEHN_INLINE {head} {{\n  {STORED_LANES} p[l * stride] = {lane};\n}}\n")
         })
     }
 
-    /// A store that bypasses the cache if its last argument is true and it is whole and aligned.
-    pub fn stream(&mut self, ty: Scalar, lanes: Lanes) -> Option<String> {
-        let (packed, store) = (lanes.packed(ty)?, self.store(ty, lanes));
-        Some(self.on_vectors("stream", ty, lanes, |_| {
+    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let mut some = format!("{STORED_LANES} p[l] = {}", self.lane("x", ty, lanes));
+        if let Some(packed) = lanes.packed(ty) {
+            let mask = "(1u << lanes.end) - (1u << lanes.first)";
+            some = format!(
+                "if (lanes.step == 1) *p = FOEHN_LANE(x, 0);\n  \
+                 else FOEHN_IF_AVX512(_mm512_mask_storeu_{packed}(p, {mask}, x),\n                       {some})"
+            );
+        }
+        // A load that follows a masked store must wait for it, so whole vectors take a plain one.
+        let all = match ty {
+            Scalar::I1 => "",
+            _ => {
+                "if (FOEHN_LIKELY(lanes.end - lanes.first == $N)) memcpy(p, &x, sizeof x);\n  else "
+            }
+        };
+        self.on_vectors("store", ty, lanes, |_| {
             format!(
-                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_stretch lanes, bool large) {{\n#if FOEHN_X86\n  \
-                 if (large && FOEHN_IS_WHOLE(lanes, $N) && (uintptr_t)p % sizeof x == 0) {{\n    \
-                 FOEHN_MM(stream_{packed})(p, x);\n    return;\n  }}\n\
-                 #endif\n  (void)large;\n  {store}(p, x, lanes);\n}}\n"
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_strip lanes) {{\n  {all}{some};\n}}\n"
             )
-        }))
+        })
+    }
+
+    /// Stores all lanes, to a buffer that has a cell for each.
+    pub fn put(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = match ty {
+            Scalar::I1 => {
+                format!("for (int l = 0; l < $N; l++) p[l] = {};", self.lane("x", ty, lanes))
+            }
+            _ => "memcpy(p, &x, sizeof x);".into(),
+        };
+        self.on_vectors("put", ty, lanes, |_| {
+            format!("FOEHN_INLINE void $NAME($E *p, $V x) {{ {body} }}\n")
+        })
+    }
+
+    /// A store that may bypass the cache, of floats that fill a register.
+    pub fn stream(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let (packed, store) =
+            (lanes.packed(ty).expect("only such values stream"), self.store(ty, lanes));
+        self.on_vectors("stream", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_strip lanes, bool streams) {{\n  \
+                 if (lanes.is_large && streams) FOEHN_IF_X86(FOEHN_MM(stream_{packed})(p, x), {store}(p, x, lanes));\n  \
+                 else {store}(p, x, lanes);\n}}\n"
+            )
+        })
     }
 }
+
+const COMPUTED_LANES: &str = "FOEHN_UNROLLED for (int l = 0; l < $N; l++) if (l < lanes.step)";
+const STORED_LANES: &str = "for (int l = lanes.first; l < lanes.end; l++)";

@@ -6,18 +6,21 @@ mod helpers;
 mod interface;
 mod nest;
 mod object;
+mod pieces;
 pub mod prelude;
 mod prims;
 mod scalars;
 pub mod scan;
+mod setup;
 
-use foehn_middle::loops::Kernel;
+use foehn_middle::loops::{IndexOp, Kernel};
 use foehn_middle::source::Sources;
 
 pub(crate) use interface::{Interface, describe_field, interfaces};
 pub use scalars::{literal, scalar_type, type_tag};
 
 use self::helpers::Helpers;
+use self::pieces::Piece;
 use crate::code::{Code, banner, emit};
 use crate::names;
 
@@ -97,13 +100,25 @@ impl Unit<'_> {
 
     /// `STEM.c`. It includes the header by name if that is given, and else holds a copy.
     pub fn source(&self, header: Option<&str>) -> String {
+        self.source_of(header, None)
+    }
+
+    /// The code of [`Unit::source`] in up to `count` files, for one library.
+    pub fn pieces(&self, count: usize) -> Vec<String> {
+        match &pieces::split(self.kernels, count)[..] {
+            [_] => vec![self.source(None)],
+            pieces => pieces.iter().map(|it| self.source_of(None, Some(it))).collect(),
+        }
+    }
+
+    fn source_of(&self, header: Option<&str>, piece: Option<&Piece>) -> String {
         let declarations =
             header.map_or_else(|| self.declarations(), |name| format!("#include \"{name}\"\n"));
         format!(
             "/* {} */\n{declarations}\n{}\n{}",
             banner(self.stem),
             self.platform(),
-            self.definitions()
+            self.definitions_of(piece)
         )
     }
 
@@ -122,14 +137,24 @@ impl Unit<'_> {
 
     /// The functions. With [`Options::internal`] they need no header and may stand in a namespace.
     pub fn definitions(&self) -> String {
+        self.definitions_of(None)
+    }
+
+    fn definitions_of(&self, piece: Option<&Piece>) -> String {
         let (mut helpers, mut kernels) = (Helpers::default(), Code::default());
         for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
-            object::define(&mut kernels, &mut helpers, self, kernel, &interface);
+            object::define(&mut kernels, &mut helpers, self, kernel, &interface, piece);
         }
+        // Another piece may call one.
+        let calls_library = helpers.calls_library || piece.is_some();
         let [open, close] = prelude::arithmetic(self.options.fma || self.options.fast_math);
         let mut code = Code::default();
         code.verbatim(&open);
-        code.verbatim(include_str!("text/runtime.c"));
+        code.gap();
+        code.verbatim(&prelude::guest(calls_library));
+        code.gap();
+        let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
+        code.verbatim(&include_str!("text/runtime.c").replace("$CAP", &cap));
         if self.options.columns {
             code.verbatim(concat!("\n", include_str!("text/columns.c")));
         }

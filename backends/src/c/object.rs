@@ -1,58 +1,93 @@
 //! A stencil's object and the functions around its loops: create, check, dispatch, destroy.
 
-use foehn_middle::geometry::{Anchor, Axis, Bound, Interval};
-use foehn_middle::loops::{Buffer, Dim, Index, Kernel, Layout, Plan};
-use foehn_middle::signature::Footprint;
+use foehn_middle::loops::setup::{self, Choice};
+use foehn_middle::loops::{Aim, Kernel, Layout, Plan};
 
 use super::helpers::Helpers;
 use super::nest::{self, Place};
-use super::scalars::{literal, scalar_type, type_tag};
+use super::pieces::Piece;
+use super::scalars::{element_type, literal, type_tag};
+use super::setup as run_time;
 use super::{Interface, Unit};
 use crate::code::{Code, commas, emit, harmless};
+use crate::names::Scope;
 
+/// With a `piece`, the nests of other pieces are only declared.
 pub fn define(
     code: &mut Code,
     helpers: &mut Helpers,
     unit: &Unit,
     kernel: &Kernel,
     interface: &Interface,
+    piece: Option<&Piece>,
 ) {
     let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
+    let (plans, buffers) = place(kernel, &interface.name);
     let has_columns = unit.options.columns;
     let mut object =
         Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
-    object.structure(unit.options.internal);
-    object.tables();
-    let (mut number, mut buffer) = (0, 0);
-    let mut places = Vec::new();
-    for plan in &kernel.plans {
-        let shared = buffer;
-        buffer += plan.shared.len();
-        let mut of_plan = Vec::new();
-        for nest in &plan.nests {
-            let place = Place {
-                function: format!("foehn_{}_nest_{number}", interface.name),
-                shared,
-                private: buffer,
-            };
-            (number, buffer) = (number + 1, buffer + nest.private.len());
-            nest::define(object.code, helpers, unit, kernel, interface, (plan, nest), &place);
-            of_plan.push(place);
+    object.structure(unit.options.internal, buffers);
+    for (choice, places) in &plans {
+        for (nest, place) in choice.plan.nests.iter().zip(places) {
+            let linkage =
+                piece.map_or("FOEHN_STATIC", |_| r#"__attribute__((visibility("hidden")))"#);
+            object.code.gap();
+            let head = format!("{linkage} void {}(const foehn_job *job)", place.function);
+            if piece.is_none_or(|it| it.has(nest)) {
+                let body = nest::body(helpers, unit, kernel, interface, (choice.plan, nest), place);
+                object.code.verbatim(&format!("{head} {{\n{body}}}\n"));
+            } else {
+                emit!(object.code, "{head};");
+            }
         }
-        places.push(of_plan);
     }
-    object.create(&places);
+    if piece.is_some_and(|it| !it.is_main) {
+        return;
+    }
+    object.fields();
+    object.work(helpers, &plans);
+    object.create(helpers, &plans);
     if has_columns {
-        object.loops(&places);
         super::columns::define(object.code, kernel, interface);
     }
-    object.accessors();
-    object.run(&places);
+    object.accessors(buffers > 0);
+    object.run(&plans);
     if unit.options.python {
         object.python();
     }
     if unit.options.mpi {
         object.check();
+    }
+}
+
+/// A plan, and the place of each of its nests.
+pub type Placed<'a> = (Choice<'a>, Vec<Place>);
+
+/// Also returns the number of buffers.
+fn place<'a>(kernel: &'a Kernel, name: &str) -> (Vec<Placed<'a>>, usize) {
+    let (mut labels, mut buffers) = (Scope::default(), 0);
+    let mut plans = Vec::new();
+    for choice in setup::choices(kernel) {
+        let (plan, shared) = (choice.plan, buffers);
+        let label = labels.fresh(label(plan, choice.too_many_levels.is_some()));
+        buffers += plan.shared.len();
+        let mut places = Vec::new();
+        for (number, nest) in (1..).zip(&plan.nests) {
+            let function = format!("foehn_{name}_{label}_nest_{number}");
+            places.push(Place { function, shared, private: buffers });
+            buffers += nest.private.len();
+        }
+        plans.push((choice, places));
+    }
+    (plans, buffers)
+}
+
+fn label(plan: &Plan, is_for_shallow: bool) -> &'static str {
+    match (plan.aim, plan.layout) {
+        _ if is_for_shallow => "shallow",
+        (Aim::Plain, _) => "plain",
+        (_, Layout::IContiguous) => "along_i",
+        (_, Layout::KContiguous) => "along_k",
     }
 }
 
@@ -71,7 +106,7 @@ impl Object<'_> {
         emit!(self.code, "{}{prototype} {{", self.linkage);
     }
 
-    fn structure(&mut self, needs_typedef: bool) {
+    fn structure(&mut self, needs_typedef: bool, buffers: usize) {
         let (name, signature) = (self.name, &self.kernel.signature);
         self.code.gap();
         emit!(self.code, "/* ---- {} ---- */\n", harmless(&signature.name));
@@ -80,151 +115,85 @@ impl Object<'_> {
         }
         emit!(self.code, "struct {name}_object {{");
         emit!(self.code, "foehn_core core;");
-        if self.has_columns {
-            emit!(self.code, "foehn_columns *columns;");
-        }
-        let count = |plan: &Plan| {
-            plan.shared.len() + plan.nests.iter().map(|it| it.private.len()).sum::<usize>()
-        };
-        let buffers: usize = self.kernel.plans.iter().map(count).sum();
         if buffers > 0 {
             emit!(self.code, "foehn_buffer buffers[{buffers}];");
         }
+        if self.has_columns {
+            emit!(self.code, "foehn_columns *columns; /* only the scalars follow */");
+        }
         for (scalar, member) in signature.scalars.iter().zip(&self.interface.scalars) {
-            emit!(self.code, "{} s_{member};", scalar_type(scalar.initial.ty()));
+            emit!(self.code, "{} s_{member};", element_type(scalar.initial.ty()));
         }
         emit!(self.code, "}};");
     }
 
-    fn tables(&mut self) {
-        let (name, signature) = (self.name, &self.kernel.signature);
-        let fields = signature.fields.iter().map(|field| {
-            let axes = commas(field.axes.0.map(|has| has.to_string()));
-            format!("{{\"{}\", {}, {{{axes}}}}}", harmless(&field.name), type_tag(field.element))
-        });
-        let fields = self.table("foehn_param", "fields", fields.collect());
-        let footprints = signature.footprints.iter().map(|it| self.footprint(it)).collect();
-        let footprints = self.table("foehn_footprint", "footprints", footprints);
-        let counts = format!("{}, {}", signature.fields.len(), signature.footprints.len());
+    /// C has no empty arrays, so a stencil without fields has no table.
+    fn fields(&mut self) {
+        let fields = &self.kernel.signature.fields;
+        if !fields.is_empty() {
+            emit!(self.code, "\nstatic const foehn_param foehn_{}_fields[] = {{", self.name);
+            for field in fields {
+                let (tag, axes) =
+                    (type_tag(field.element), commas(field.axes.0.map(|it| it.to_string())));
+                emit!(self.code, "{{\"{}\", {tag}, {{{axes}}}}},", harmless(&field.name));
+            }
+            emit!(self.code, "}};");
+        }
+    }
+
+    /// The length of that table and the table itself, as arguments.
+    fn params(&self) -> String {
+        match self.kernel.signature.fields.len() {
+            0 => "0, NULL".into(),
+            count => format!("{count}, foehn_{}_fields", self.name),
+        }
+    }
+
+    /// What each thread does: the nests of the first plan that suits.
+    fn work(&mut self, helpers: &mut Helpers, plans: &[Placed]) {
         emit!(
             self.code,
-            "static const foehn_signature foehn_{name}_signature = {{{counts}, {fields}, {footprints}}};"
+            "\nstatic void foehn_{}_work(const void *run, int thread, int threads) {{",
+            self.name
         );
-    }
-
-    /// Returns how to refer to the table. C has no empty arrays.
-    fn table(&mut self, ty: &str, suffix: &str, rows: Vec<String>) -> String {
-        if rows.is_empty() {
-            return "NULL".into();
-        }
-        self.code.gap();
-        emit!(self.code, "static const {ty} foehn_{}_{suffix}[] = {{", self.name);
-        rows.iter().for_each(|row| emit!(self.code, "{row},"));
-        emit!(self.code, "}};");
-        format!("foehn_{}_{suffix}", self.name)
-    }
-
-    fn footprint(&self, it: &Footprint) -> String {
-        let signature = &self.kernel.signature;
-        let bound = |Bound { anchor, offset }| match anchor {
-            Anchor::Start => format!("{{FOEHN_START, {offset}}}"),
-            Anchor::End => format!("{{FOEHN_END, {offset}}}"),
-            Anchor::Context(id) => {
-                let level =
-                    signature.levels.iter().position(|&scalar| scalar == signature.scalar_of(id));
-                format!("{{{}, {offset}}}", level.expect("the signature lists every level"))
+        emit!(self.code, "foehn_job job = *(const foehn_job *)run;");
+        emit!(self.code, "job.thread = thread, job.threads = threads;");
+        for (at, (choice, places)) in plans.iter().enumerate() {
+            let condition = run_time::suits(choice, "job.core", "job.views");
+            let head = condition.map(|it| format!("if ({it}) ")).unwrap_or_default();
+            let head = if at == 0 { head } else { format!("else {head}") };
+            if let [only] = &places[..] {
+                emit!(self.code, "{head}{}(&job);", only.function);
+                continue;
             }
-        };
-        let side = |axis| {
-            it.window.along(axis).unwrap_or(if axis == Axis::K {
-                it.levels
-            } else {
-                Interval::WHOLE
-            })
-        };
-        let first = commas(Axis::ALL.map(|axis| bound(side(axis).first)));
-        let last = commas(Axis::ALL.map(|axis| bound(side(axis).last)));
-        let [low, high] =
-            [it.reach.low, it.reach.high].map(|offset| commas(offset.0.map(|n| n.to_string())));
-        format!("{{{}, {}, {{{first}}}, {{{last}}}, {{{low}}}, {{{high}}}}}", it.field, it.is_write)
+            emit!(self.code, "{head}{{");
+            for (at, place) in places.iter().enumerate() {
+                let wait = if at == 0 { String::new() } else { helpers.barrier() + "(&job), " };
+                emit!(self.code, "{wait}{}(&job);", place.function);
+            }
+            emit!(self.code, "}}");
+        }
+        emit!(self.code, "}}");
     }
 
-    fn create(&mut self, places: &[Vec<Place>]) {
+    fn create(&mut self, helpers: &mut Helpers, plans: &[Placed]) {
         let name = self.name;
         self.open(self.interface.create());
         emit!(self.code, "{name}_object *const self = ({name}_object *)calloc(1, sizeof *self);");
         emit!(self.code, "if (!self) return NULL;");
-        for (scalar, member) in self.kernel.signature.scalars.iter().zip(&self.interface.scalars) {
+        let scalars = self.kernel.signature.scalars.iter().zip(&self.interface.scalars);
+        for (scalar, member) in scalars.filter(|(it, _)| it.initial.to_bits() != 0) {
             emit!(self.code, "self->s_{member} = {};", literal(scalar.initial));
         }
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if ((core->broken = foehn_set_domain(core, domain))) return self;");
-        // Plans never run at once, so they share the scratch memory; so do the nests of a plan.
-        let mut taken_from = None;
-        for (plan, places) in self.kernel.plans.iter().zip(places) {
-            let mut conditions: Vec<_> =
-                taken_from.iter().map(|levels| format!("core->points[2] < {levels}")).collect();
-            conditions.extend(
-                (plan.min_levels > 1).then(|| format!("core->points[2] >= {}", plan.min_levels)),
-            );
-            if plan.layout == Layout::IContiguous {
-                taken_from = Some(plan.min_levels);
-            }
-            let shared = places.first().map(|place| (&plan.shared, place.shared, "shared_bytes"));
-            let private = plan
-                .nests
-                .iter()
-                .zip(places)
-                .map(|(nest, place)| (&nest.private, place.private, "private_bytes"));
-            for (buffers, first, total) in
-                shared.into_iter().chain(private).filter(|it| !it.0.is_empty())
-            {
-                self.place(&conditions, buffers, first, total);
-            }
-        }
-        emit!(self.code, "core->broken = foehn_allocate(core);");
+        run_time::size_cache(self.code, self.kernel, self.interface);
+        run_time::place_buffers(self.code, helpers, self.kernel, self.interface, plans);
         emit!(self.code, "return self;");
         emit!(self.code, "}}");
     }
 
-    fn place(&mut self, conditions: &[String], buffers: &[Buffer], first: usize, total: &str) {
-        match conditions {
-            [] => emit!(self.code, "{{"),
-            _ => emit!(self.code, "if ({}) {{", conditions.join(" && ")),
-        }
-        emit!(self.code, "int64_t at = 0;");
-        for (index, Buffer { element, dims, .. }) in (first..).zip(buffers) {
-            let param = |leaf: &Index| match leaf {
-                Index::Param(param) => nest::param_value(*param, self.interface),
-                _ => unreachable!("a buffer's size depends on no loop"),
-            };
-            let dim = |it: &Dim| {
-                format!(
-                    "{{{}, {}, {}}}",
-                    it.axis as usize,
-                    it.low,
-                    it.length.spell(&param, "foehn_")
-                )
-            };
-            let (rank, bytes) = (dims.len(), element.bytes());
-            let table = if rank == 0 { "NULL".to_owned() } else { format!("dims_{index}") };
-            if rank > 0 {
-                emit!(
-                    self.code,
-                    "const foehn_dim {table}[] = {{{}}};",
-                    commas(dims.iter().map(dim))
-                );
-            }
-            emit!(
-                self.code,
-                "at = foehn_place(&self->buffers[{index}], at, {bytes}, {rank}, {table});"
-            );
-        }
-        emit!(self.code, "core->{total} = foehn_max(core->{total}, at);");
-        emit!(self.code, "}}");
-    }
-
-    fn accessors(&mut self) {
+    fn accessors(&mut self, has_scratch: bool) {
         self.open(self.interface.destroy());
         if self.has_columns {
             emit!(
@@ -233,7 +202,9 @@ impl Object<'_> {
                 self.name
             );
         }
-        emit!(self.code, "if (self) free(self->core.memory);");
+        if has_scratch {
+            emit!(self.code, "if (self) free(self->core.memory);");
+        }
         emit!(self.code, "free(self);");
         emit!(self.code, "}}");
         self.open(self.interface.error());
@@ -242,8 +213,8 @@ impl Object<'_> {
             "return !self ? \"out of memory\" : self->core.message[0] ? self->core.message : NULL;"
         );
         emit!(self.code, "}}");
+        self.code.gap();
         for (index, member) in self.interface.scalars.iter().enumerate() {
-            self.code.gap();
             emit!(
                 self.code,
                 "{}{} {{ if (self) self->s_{member} = value; }}",
@@ -261,33 +232,11 @@ impl Object<'_> {
 
     /// The start of a run, which leaves `views` and `status`.
     fn begin(&mut self) {
-        let (name, signature) = (self.name, &self.kernel.signature);
         emit!(self.code, "if (!self) return FOEHN_NO_MEMORY;");
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if (core->broken) return core->broken;");
-        let level = |&index: &usize| format!("self->s_{}", self.interface.scalars[index]);
-        for index in &signature.levels {
-            let name = harmless(&signature.scalars[*index].name);
-            emit!(
-                self.code,
-                "if (foehn_check_level(core, \"{name}\", {}, {})) return FOEHN_BAD_LEVEL;",
-                level(index),
-                signature.highest_level(*index)
-            );
-        }
-        let levels = if signature.levels.is_empty() { "NULL" } else { "levels" };
-        if !signature.levels.is_empty() {
-            emit!(
-                self.code,
-                "const int32_t levels[] = {{{}}};",
-                commas(signature.levels.iter().map(level))
-            );
-        }
-        emit!(self.code, "foehn_view views[{}];", signature.fields.len().max(1));
-        emit!(
-            self.code,
-            "const int status = foehn_begin(core, &foehn_{name}_signature, fields, {levels}, views);"
-        );
+        run_time::check_reach(self.code, self.kernel, self.interface);
+        emit!(self.code, "const int status = foehn_begin(core, {}, fields, views);", self.params());
     }
 
     fn check(&mut self) {
@@ -301,58 +250,23 @@ impl Object<'_> {
         emit!(self.code, "}}");
     }
 
-    /// Runs the first plan that suits.
-    fn dispatch(&mut self, places: &[Vec<Place>]) {
-        for (plan, places) in self.kernel.plans.iter().zip(places) {
-            let mut conditions = Vec::new();
-            conditions.extend(
-                (plan.min_levels > 1).then(|| format!("core->points[2] >= {}", plan.min_levels)),
-            );
-            if plan.layout == Layout::KContiguous {
-                let Some(lead) = self.kernel.leading_field() else { continue };
-                conditions
-                    .push(format!("views[{lead}].stride[2] == 1 && views[{lead}].stride[0] != 1"));
-            }
-            if !conditions.is_empty() {
-                emit!(self.code, "if ({}) {{", conditions.join(" && "));
-            }
-            for place in places {
-                emit!(self.code, "{}(self, views);", place.function);
-            }
-            emit!(self.code, "return FOEHN_OK;");
-            if !conditions.is_empty() {
-                emit!(self.code, "}}");
-            }
-        }
-    }
-
-    /// The same as a function, for a whole domain or a block of columns.
-    fn loops(&mut self, places: &[Vec<Place>]) {
-        emit!(
-            self.code,
-            "\nstatic int foehn_{0}_loops({0}_object *self, const foehn_view *views) {{",
-            self.name
-        );
-        emit!(self.code, "const foehn_core *const core = &self->core;");
-        emit!(self.code, "(void)core, (void)views;");
-        self.dispatch(places);
-        emit!(self.code, "}}");
-    }
-
-    fn run(&mut self, places: &[Vec<Place>]) {
+    fn run(&mut self, plans: &[Placed]) {
         let (name, signature) = (self.name, &self.kernel.signature);
         self.open(self.interface.run_fields());
         self.begin();
         emit!(self.code, "if (status != FOEHN_OK) return status;");
         if self.has_columns {
-            emit!(self.code, "if (!self->columns) return foehn_{name}_loops(self, views);");
-            emit!(
-                self.code,
-                "return foehn_run_columns(core, self->columns, &foehn_{name}_stencil, views);"
-            );
-        } else {
-            self.dispatch(places);
+            let run =
+                format!("foehn_run_columns(core, self->columns, &foehn_{name}_stencil, views)");
+            emit!(self.code, "if (self->columns) return {run};");
         }
+        emit!(self.code, "const bool is_large = {};", run_time::is_large(self.interface, plans));
+        emit!(self.code, "const foehn_job job = {{core, views, is_large, 0, 1, 0}};");
+        emit!(
+            self.code,
+            "foehn_launch(foehn_{name}_work, &job, (int)foehn_min(core->threads, FOEHN_THREADS));"
+        );
+        emit!(self.code, "return FOEHN_OK;");
         emit!(self.code, "}}");
 
         self.open(self.interface.run());
@@ -386,7 +300,8 @@ impl Object<'_> {
         emit!(self.code, "foehn_field fields[{count}];");
         emit!(
             self.code,
-            "return foehn_py_run(&self->core, &foehn_{name}_signature, is_written, foehn_{name}_py_call, api, tuple, buffers, fields);"
+            "return foehn_py_run(&self->core, {}, is_written, foehn_{name}_py_call, api, tuple, buffers, fields);",
+            self.params()
         );
         emit!(self.code, "}}");
     }

@@ -1,6 +1,6 @@
 //! The pure operations in C, with the results that the IR defines and no undefined behaviour.
 
-use foehn_middle::scalar::{Prim, Scalar};
+use foehn_middle::scalar::{Library, Prim, Scalar};
 
 use super::helpers::{Helpers, Lanes};
 use super::scalars::scalar_type;
@@ -90,9 +90,7 @@ pub fn scalar(
     operands: &[Expr],
 ) -> Expr {
     let (from, x, y) = (types[0], &operands[0], &operands[operands.len().min(2) - 1]);
-    let library = |name: &str| {
-        Expr::call(&format!("{name}{}", if ty == Scalar::F32 { "f" } else { "" }), operands)
-    };
+    let library = |name: &str| Expr::call(&in_library(name, ty), operands);
     match (prim, operator(prim)) {
         (Prim::Cast, _) => cast(helpers, from, ty, x),
         (Prim::Select, _) => {
@@ -112,14 +110,44 @@ pub fn scalar(
         (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", x),
         (_, Some(operator)) if from.is_float() => Expr::infix(x, operator, y),
         (Prim::Abs, _) if ty.is_float() => library("fabs"),
-        (Prim::Rem, _) if ty.is_float() => library("fmod"),
-        (
-            Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Round | Prim::Library(_),
-            _,
-        ) => library(prim.name()),
+        (Prim::Rem, _) if ty.is_float() => {
+            helpers.calls_library = true;
+            library("fmod")
+        }
+        (Prim::Library(function), _) => {
+            Expr::call(&library_function(helpers, function, ty), operands)
+        }
+        (Prim::Sqrt | Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::Round, _) => {
+            library(prim.name())
+        }
         // Integers go through functions, where a constant operand draws no warning.
         _ => Expr::call(&scalar_function(helpers, prim, from, ty), operands),
     }
+}
+
+fn in_library(name: &str, ty: Scalar) -> String {
+    format!("{name}{}", if ty == Scalar::F32 { "f" } else { "" })
+}
+
+/// Where a C compiler sees the call, it computes `exp(1.5)` itself and rewrites `pow(x, 0.5)`, and
+/// does not always get the library's last bit. So it sees only a pointer.
+fn library_function(helpers: &mut Helpers, function: Library, ty: Scalar) -> String {
+    helpers.calls_library = true;
+    let (own, float) = (in_library(function.name(), ty), scalar_type(ty));
+    if matches!(function, Library::Copysign | Library::Fma | Library::Rint) {
+        return own;
+    }
+    let pointer = helpers.require(format!("foehn_library_{own}"), |_, name| {
+        let params = commas(vec![float; function.arity()]);
+        format!("static {float} (*const volatile {name})({params}) = {own};\n")
+    });
+    if function != Library::Pow {
+        return pointer;
+    }
+    helpers.require(format!("foehn_{own}"), |_, name| {
+        let value = format!("y == 2 ? x * x : y == -1 ? 1 / x : {pointer}(x, y)");
+        format!("FOEHN_INLINE {float} {name}({float} x, {float} y) {{ return {value}; }}\n")
+    })
 }
 
 fn scalar_function(helpers: &mut Helpers, prim: Prim, from: Scalar, ty: Scalar) -> String {
@@ -192,6 +220,7 @@ pub fn vector(
     }
 }
 
+/// That of a library function also takes the number of lanes to compute.
 pub fn vector_function(
     helpers: &mut Helpers,
     lanes: Lanes,
@@ -204,7 +233,7 @@ pub fn vector_function(
     helpers.on_vectors(&verb, from, lanes, |helpers| {
         let names = if prim == Prim::Select { ["m", "x", "y"] } else { ["x", "y", "z"] };
         let result = helpers.vector_type(ty, lanes);
-        let params = commas(
+        let mut params = commas(
             types
                 .iter()
                 .zip(names)
@@ -216,14 +245,27 @@ pub fn vector_function(
             .map(|(&it, name)| Expr::atom(helpers.lane(name, it, lanes)))
             .collect();
         let one_lane = scalar(helpers, prim, types, ty, &by_lane);
-        let general = helpers.fill(ty, lanes, &one_lane.text);
-        let mut body = String::new();
-        for (condition, code) in whole_vector(helpers, lanes, prim, from) {
-            body += &format!(
-                "#{} {condition}\n  return {code};\n",
-                if body.is_empty() { "if" } else { "elif" }
-            );
-        }
+        let mut ways = whole_vector(helpers, lanes, prim, from);
+        let general = if let Prim::Library(_) = prim {
+            params += ", int count";
+            helpers.fill_first(ty, lanes, "for (int l = 0; l < count; l++)", &one_lane.text)
+        } else if let Some((_, portable)) = ways.pop_if(|it| it.0 == VECTORS) {
+            let sign = if ty == Scalar::I1 { "-" } else { "" };
+            let alone = names.map(Expr::atom);
+            let alone = scalar(helpers, prim, types, ty, &alone[..types.len()]);
+            let mut value =
+                format!("FOEHN_IF_VECTORS({portable}, {sign}{})", alone.at_least(Binding::Atom));
+            if let Some((_, best)) = ways.pop() {
+                value = format!("FOEHN_IF_AVX512({best},\n                         {value})");
+            }
+            format!("  return {value};\n")
+        } else {
+            helpers.fill(ty, lanes, &one_lane.text)
+        };
+        let branch = |(at, (condition, code)): (usize, &(&str, String))| {
+            format!("#{} {condition}\n  return {code};\n", if at == 0 { "if" } else { "elif" })
+        };
+        let body: String = ways.iter().enumerate().map(branch).collect();
         let body =
             if body.is_empty() { general } else { format!("{body}#else\n{general}#endif\n") };
         // A loop of calls gains nothing from being inlined.
@@ -235,6 +277,8 @@ pub fn vector_function(
         format!("FOEHN_{storage} {result} $NAME({params}) {{\n{body}}}\n")
     })
 }
+
+const VECTORS: &str = "FOEHN_VECTOR_BYTES";
 
 /// Ways to do all lanes at once, best first, each with the preprocessor condition for it.
 fn whole_vector(
@@ -269,7 +313,7 @@ fn whole_vector(
     {
         let (bits, mask) = (helpers.bits_type(lanes), helpers.vector_type(Scalar::I1, lanes));
         ways.push((
-            "FOEHN_VECTOR_BYTES",
+            VECTORS,
             match operator(prim) {
                 Some(operator) => format!("{mask}_of(({bits})(x {operator} y))"),
                 None if prim == Select => {

@@ -7,15 +7,13 @@ use std::collections::BTreeSet;
 
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{
-    self, Access, Array, Condition, Index, Kernel, LoopKind, Nest, Op, Param, Plan, Stmt, Value,
-    Var,
+    self, Access, Array, Condition, Index, Kernel, LoopKind, Nest, Op, Param, Plan, Stmt, Strips,
+    Value, Var,
 };
 use foehn_middle::scalar::{Library, Prim, Scalar};
 use foehn_middle::source::{Sources, Span};
 
 use super::{Writer, commas, names};
-
-const CACHE_LINE: usize = 64;
 
 pub fn print(
     out: &mut Writer,
@@ -39,18 +37,8 @@ pub fn print(
     out.line("#[inline(always)]");
     out.open("unsafe fn run<S: Isa>(run: &Run<'_>) {");
     out.line("let ([ni, nj, nk], threads) = (run.points, run.threads);");
-    let mut printer = Printer {
-        out,
-        kernel,
-        plan,
-        nest,
-        number,
-        sources,
-        vars,
-        vector: None,
-        is_in_sweep: false,
-    };
-    for array in arrays(&nest.body) {
+    let mut printer = Printer { out, kernel, plan, nest, number, sources, vars, vector: None };
+    for array in loops::arrays(&nest.body) {
         match array {
             Array::Field(index) => printer.declare(array, "run.field", index),
             Array::Shared(index) => printer.declare(array, "run.shared", index),
@@ -70,17 +58,12 @@ pub fn index(index: &Index, vars: &[String]) -> String {
         Index::Var(var) => vars[var.0 as usize].clone(),
         Index::Param(Param::Points(axis)) => format!("n{axis}"),
         Index::Param(Param::Threads) => "threads".into(),
+        Index::Param(Param::Cache) => "cache".into(),
         Index::Param(Param::Level(scalar)) => format!("level{scalar}"),
         // A `Domain` is a whole grid, never a block of one, and an access names its first lane.
         _ => "0".into(),
     };
-    index.spell(&leaf, "i64::")
-}
-
-fn arrays(block: &[Stmt]) -> BTreeSet<Array> {
-    let mut arrays = BTreeSet::new();
-    loops::walk(block, &mut |stmt| arrays.extend(stmt.access().map(|access| access.array)));
-    arrays
+    index.spell(&leaf, "index::")
 }
 
 struct Printer<'a> {
@@ -93,8 +76,6 @@ struct Printer<'a> {
     vars: Vec<String>,
     /// The vector loop being printed.
     vector: Option<(Var, Axis)>,
-    /// It holds loops over k.
-    is_in_sweep: bool,
 }
 
 impl Printer<'_> {
@@ -107,25 +88,10 @@ impl Printer<'_> {
 
     /// One branch decides for all stores, or LLVM would move each one's arithmetic behind the last.
     fn stores(&mut self, run: &[Stmt]) {
-        let least_bytes = if self.is_in_sweep { CACHE_LINE } else { 0 };
-        let mut tests = Vec::new();
-        if let Some((Var(var), _)) = self.vector {
-            // All vectors of a stretch are aligned alike. Asking about the first takes the test out of the loop.
-            let name = std::mem::replace(&mut self.vars[var as usize], "lanes.first".into());
-            for stmt in run {
-                if let Stmt::Store { access, is_streaming: true, .. } = stmt {
-                    let (array, cell) = (self.array(access.array).0, self.cell(access));
-                    tests.push(format!("{array}.may_stream(lanes, {cell}, {least_bytes})"));
-                }
-            }
-            self.vars[var as usize] = name;
-        }
-        if tests.is_empty() {
+        if loops::streamed(run).is_empty() {
             return run.iter().for_each(|stmt| self.store(stmt, false));
         }
-        for (head, may_stream) in
-            [(format!("if {} {{", tests.join(" & ")), true), ("else {".into(), false)]
-        {
+        for (head, may_stream) in [("if streams {", true), ("else {", false)] {
             self.out.open(head);
             run.iter().for_each(|stmt| self.store(stmt, may_stream));
             self.out.close("}");
@@ -158,6 +124,11 @@ impl Printer<'_> {
             Stmt::For { var, from, to, kind, body } => {
                 return self.each(*var, [from, to], kind, body);
             }
+            Stmt::With { var, value, body } => {
+                let head = format!("{{ let {}: i64 = {};", self.var(*var), self.index(value));
+                return self.nested(head, body, "}");
+            }
+            Stmt::Strips(strips, body) => return self.strips(strips, body),
             Stmt::If { condition, body } => {
                 let condition = match condition {
                     Condition::Value(value) => format!("{}.get()", self.value(value)),
@@ -181,7 +152,6 @@ impl Printer<'_> {
                     pairs.iter().map(|(to, from)| (self.value(to), self.value(from))).unzip();
                 format!("({},) = ({},);", commas(to), commas(from))
             }
-            Stmt::Prefetch(_) if self.vector.is_none() => return,
             Stmt::Prefetch(access) => {
                 let cell = self.cell(access);
                 format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
@@ -189,6 +159,7 @@ impl Printer<'_> {
             // Blocks print their stores together, and loops their start.
             Stmt::Store { .. } | Stmt::Start(_) => return,
             Stmt::Drain => "run.drain();".into(),
+            Stmt::Clear => "run.clear();".into(),
             Stmt::SetScalar(index, value) => format!("run.set({index}, {});", self.stored(value)),
         };
         self.out.line(line);
@@ -201,6 +172,23 @@ impl Printer<'_> {
             places.iter().filter(|it| it.file == first.file).map(|it| it.line).collect();
         let file = first.file.rsplit(['/', '\\']).next().unwrap_or_default().escape_debug();
         self.out.line(format!("// {file}:{}", commas(lines.iter().map(usize::to_string))));
+    }
+
+    fn strips(&mut self, strips: &Strips, body: &[Stmt]) {
+        let [from, to, phase] = [&strips.from, &strips.to, &strips.phase].map(|it| self.index(it));
+        let is_large = if loops::minds_traffic(body) { "run.is_large" } else { "false" };
+        let axis = names::axis(strips.axis);
+        let closure = "#[inline(always)] |lanes| {";
+        self.out
+            .open(format!("strips::<S, {axis}>(({from}, {to}), {phase}, {is_large}, {closure}"));
+        let may_stream =
+            |it| format!("{}.may_stream(lanes, {})", self.array(it).0, strips.streams_from);
+        let tests: Vec<_> = loops::streamed(body).into_iter().map(may_stream).collect();
+        if !tests.is_empty() {
+            self.out.line(format!("let streams = {};", tests.join(" & ")));
+        }
+        self.block(body);
+        self.out.close("});");
     }
 
     fn each(&mut self, var: Var, range: [&Index; 2], kind: &LoopKind, body: &[Stmt]) {
@@ -216,7 +204,7 @@ impl Printer<'_> {
         let head = match kind {
             LoopKind::Rising { step: 1 }
             | LoopKind::Rows { step: 1 }
-            | LoopKind::Independent(_) => {
+            | LoopKind::Independent { .. } => {
                 format!("for {name} in {span} {{")
             }
             LoopKind::Rising { step } | LoopKind::Rows { step } => {
@@ -227,7 +215,7 @@ impl Printer<'_> {
                 let (nest, closure) =
                     (self.number, format!("#[inline(always)] move |{name}, private| {{"));
                 self.out.open(format!("run.parallel::<S>({nest}, ({from}, {to}), {closure}"));
-                for array in arrays(body) {
+                for array in loops::arrays(body) {
                     if let Array::Private(index) = array {
                         self.declare(array, "private.buffer", index);
                     }
@@ -235,26 +223,11 @@ impl Printer<'_> {
                 self.block(body);
                 return self.out.close("});");
             }
-            LoopKind::Vector { axis, align } => {
-                let mut is_tuned = false;
-                loops::walk(body, &mut |stmt| {
-                    is_tuned |=
-                        matches!(stmt, Stmt::Prefetch(_) | Stmt::Store { is_streaming: true, .. });
-                });
-                let is_large = if is_tuned { "run.is_large" } else { "false" };
-                let (array, cell) = (self.array(align.array).0, self.cell(align));
-                self.out.line(format!("let align = |{name}: i64| {array}.cell({cell});"));
-                let closure = format!("#[inline(always)] |{name}, lanes| {{");
-                let head = format!(
-                    "vectors::<S, {}, _>(({from}, {to}), align({from}), {is_large}, {closure}",
-                    names::axis(*axis)
-                );
+            LoopKind::Vector(axis) => {
                 self.vector = Some((var, *axis));
-                self.is_in_sweep = body.iter().any(|stmt| matches!(stmt, Stmt::For { .. }));
-                self.out.open(head);
+                self.out.line(format!("let {name} = lanes.first;"));
                 self.block(start);
-                self.nested(format!("for {name} in lanes.starts({name}) {{"), body, "}");
-                self.out.close("});");
+                self.nested(format!("for {name} in lanes.starts() {{"), body, "}");
                 self.vector = None;
                 return;
             }
@@ -393,6 +366,7 @@ fn library(function: Library, ty: Scalar) -> String {
         Library::Copysign => format!("{ty}::copysign"),
         Library::Fma => format!("{ty}::mul_add"),
         Library::Rint => format!("{ty}::round_ties_even"),
+        Library::Pow => format!("libm::power_{ty}"),
         _ => format!("libm::{}{}", function.name(), if ty == Scalar::F32 { "f" } else { "" }),
     }
 }

@@ -1,60 +1,40 @@
-//! A kernel's tables, from which the run time checks a call and lays out scratch, and its plans.
+//! What a run works out before its loops, as tables of closures for the run time, and the plans.
 
 use std::collections::BTreeSet;
 
-use foehn_middle::geometry::{Anchor, Axis, Bound, Interval};
-use foehn_middle::loops::{self, Array, Buffer, Kernel, Layout, LoopKind, Nest, Op, Plan, Stmt};
-use foehn_middle::signature::{Footprint, Signature};
+use foehn_middle::geometry::Axis;
+use foehn_middle::loops::setup::{self, Area, Choice};
+use foehn_middle::loops::{self, Array, Index, Kernel, LoopKind, Nest, Op, Stmt};
+use foehn_middle::signature::Signature;
 use foehn_middle::source::Sources;
 
 use super::{Writer, commas, names, nest};
 
 /// `name` is the stencil's, for messages.
 pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
-    let signature = &kernel.signature;
+    let (signature, choices) = (&kernel.signature, setup::choices(kernel));
     out.line("");
     out.open("pub const KERNEL: Kernel = Kernel {");
     out.line(format!("name: {name:?},"));
-    list(
-        out,
-        "fields",
-        signature.fields.iter().map(|it| format!("({:?}, {:?})", it.name, it.axes.0)),
-    );
-    list(out, "footprints", signature.footprints.iter().map(|it| footprint(signature, it)));
-    list(
-        out,
-        "levels",
-        signature.levels.iter().map(|&it| {
-            format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
-        }),
-    );
-    out.line(format!("leading_field: {:?},", kernel.leading_field()));
+    let fields = signature.fields.iter().map(|it| format!("({:?}, {:?})", it.name, it.axes.0));
+    out.line(format!("fields: &[{}],", commas(fields)));
+    let level = |&it: &usize| {
+        format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
+    };
+    out.line(format!("levels: &[{}],", commas(signature.levels.iter().map(level))));
+    reaches(out, signature);
+    let cache_bytes = spell(&setup::cache_bytes(&kernel.target.memory));
+    out.line(format!("cache_bytes: |cache, threads| {cache_bytes},"));
     out.open("plans: &[");
-    for (index, plan) in kernel.plans.iter().enumerate() {
-        out.open("Plan {");
-        out.line(format!("min_levels: {},", plan.min_levels));
-        out.line(format!("is_k_contiguous: {},", plan.layout == Layout::KContiguous));
-        out.line(format!("bytes_per_point: {},", plan.bytes_per_point));
-        list(out, "shared", plan.shared.iter().map(buffer));
-        list(
-            out,
-            "private",
-            plan.nests.iter().map(|it| format!("&[{}]", commas(it.private.iter().map(buffer)))),
-        );
-        out.line(format!("run: plan{index},"));
-        out.close("},");
-    }
+    choices.iter().enumerate().for_each(|(index, choice)| plan(out, kernel, choice, index));
     out.close("],");
     out.close("};");
-    for (index, plan) in kernel.plans.iter().enumerate() {
+    for (index, Choice { plan, .. }) in choices.into_iter().enumerate() {
         let name = |nest: usize| format!("Plan{index}Nest{nest}");
         out.line("");
         out.open(format!("unsafe fn plan{index}(run: &Run<'_>) {{"));
         out.open("unsafe {");
-        plan.nests
-            .iter()
-            .enumerate()
-            .for_each(|(at, nest)| dispatch(out, kernel, plan, nest, &name(at)));
+        plan.nests.iter().enumerate().for_each(|(at, nest)| dispatch(out, kernel, nest, &name(at)));
         out.close("}");
         out.close("}");
         for at in 0..plan.nests.len() {
@@ -63,39 +43,63 @@ pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
     }
 }
 
-fn list(out: &mut Writer, member: &str, items: impl ExactSizeIterator<Item = String>) {
-    if items.len() <= 1 {
-        return out.line(format!("{member}: &[{}],", commas(items)));
+fn spell(index: &Index) -> String {
+    nest::index(index, &[])
+}
+
+fn reaches(out: &mut Writer, signature: &Signature) {
+    out.open("reaches: |[ni, nj, nk], level, covers| {");
+    signature.levels.iter().for_each(|it| out.line(format!("let level{it} = level({it});")));
+    for reach in setup::reaches(signature) {
+        let cells =
+            commas(reach.cells.map(|(from, to)| format!("{}..{}", spell(&from), spell(&to))));
+        let check = format!("covers({}, [{cells}])?;", reach.field);
+        let has_points =
+            reach.points.iter().map(|(from, to)| format!("{} < {}", spell(from), spell(to)));
+        out.line(match has_points.reduce(|x, y| format!("{x} && {y}")) {
+            Some(condition) => format!("if {condition} {{ {check} }}"),
+            None => check,
+        });
     }
-    out.open(format!("{member}: &["));
-    items.for_each(|item| out.line(item + ","));
+    out.line("Ok(())");
+    out.close("},");
+}
+
+fn plan(out: &mut Writer, kernel: &Kernel, choice: &Choice, index: usize) {
+    let (plan, memory) = (choice.plan, &kernel.target.memory);
+    out.open("Plan {");
+    let too_many = choice.too_many_levels.map_or("i64::MAX".into(), |it| it.to_string());
+    out.line(format!("levels: {}..{too_many},", plan.min_levels));
+    out.line(format!("along_k: {:?},", choice.along_k));
+    out.line(format!("bytes: |[ni, nj, nk]| {},", spell(&setup::run_bytes(plan))));
+    out.open("areas: |[ni, nj, nk]| vec![");
+    area(out, &Area::shared(plan, memory));
+    plan.nests.iter().for_each(|nest| area(out, &Area::private(nest, memory)));
     out.close("],");
+    out.line(format!("run: plan{index},"));
+    out.close("},");
 }
 
-fn footprint(signature: &Signature, footprint: &Footprint) -> String {
-    let Footprint { field, window, levels, reach, .. } = footprint;
-    let bound = |Bound { anchor, offset }| match anchor {
-        Anchor::Start => format!("Start({offset})"),
-        Anchor::End => format!("End({offset})"),
-        Anchor::Context(id) => format!("FromLevel({}, {offset})", signature.scalar_of(id)),
-    };
-    let sides = [window.along(Axis::I), window.along(Axis::J), Some(*levels)];
-    let sides = sides.map(|side| side.unwrap_or(Interval::WHOLE));
-    let points = commas(sides.map(|side| format!("[{}, {}]", bound(side.first), bound(side.last))));
-    let reach = Axis::ALL.map(|axis| [reach.low.0[axis], reach.high.0[axis]]);
-    format!("Footprint {{ field: {field}, points: [{points}], reach: {reach:?} }}")
+fn area(out: &mut Writer, area: &Area) {
+    let Some(bytes) = &area.bytes else { return out.line("Area::default(),") };
+    let named = |(at, (name, _)): (usize, &(&str, _))| format!("{name}{at}");
+    let vars: Vec<_> = area.definitions.iter().enumerate().map(named).collect();
+    let spell = |it: &Index| nest::index(it, &vars);
+    out.open("{");
+    for (name, (_, value)) in vars.iter().zip(&area.definitions) {
+        out.line(format!("let {name} = {};", spell(value)));
+    }
+    out.open(format!("Area {{ bytes: {}, places: vec![", spell(bytes)));
+    for place in &area.places {
+        let (origin, strides) = (spell(&place.origin), commas(place.strides.iter().map(spell)));
+        out.line(format!("Place {{ origin: {origin}, strides: [{strides}] }},"));
+    }
+    out.close("] }");
+    out.close("},");
 }
 
-fn buffer(buffer: &Buffer) -> String {
-    let dims = buffer.dims.iter().map(|dim| {
-        let (axis, length) = (names::axis(dim.axis), nest::index(&dim.length, &[]));
-        format!("Dim {{ axis: {axis}, low: {}, length: |[ni, nj, nk]| {length} }}", dim.low)
-    });
-    format!("Buffer {{ element_bytes: {}, dims: &[{}] }}", buffer.element.bytes(), commas(dims))
-}
-
-fn dispatch(out: &mut Writer, kernel: &Kernel, plan: &Plan, nest: &Nest, name: &str) {
-    let Some(moving) = moving_fields(kernel, plan, nest) else {
+fn dispatch(out: &mut Writer, kernel: &Kernel, nest: &Nest, name: &str) {
+    let Some(moving) = dense_fields(nest) else {
         return out.line(format!("run.scalar::<{name}>();"));
     };
     let moving =
@@ -107,32 +111,24 @@ fn dispatch(out: &mut Writer, kernel: &Kernel, plan: &Plan, nest: &Nest, name: &
     out.line(format!("run.vectorised::<{name}, i{}>(&[{moving}]);", 8 * kernel.lane_bytes()));
 }
 
-/// The fields and axes that need a stride of 1 for a nest to use vectors, unless it never can.
-fn moving_fields(kernel: &Kernel, plan: &Plan, nest: &Nest) -> Option<BTreeSet<(usize, Axis)>> {
-    let mut moving = BTreeSet::new();
-    loops::walk(&nest.body, &mut |stmt| {
-        let Stmt::For { var, kind: LoopKind::Vector { axis, .. }, body, .. } = stmt else { return };
-        loops::walk(body, &mut |stmt| {
-            if let Stmt::Define(_, Op::Load(access)) | Stmt::Store { access, .. } = stmt
-                && access.moves_with(*var, *axis)
+/// The fields and axes that need a stride of 1 for a nest to use vectors, unless it never can. The
+/// Rust run time has no vectors whose lanes lie apart.
+fn dense_fields(nest: &Nest) -> Option<BTreeSet<(usize, Axis)>> {
+    let (mut fields, mut strips, mut vector, mut is_dense) = (BTreeSet::new(), None, None, true);
+    loops::walk(&nest.body, &mut |stmt| match stmt {
+        Stmt::Strips(it, _) => strips = Some(it),
+        Stmt::For { var, kind: LoopKind::Vector(_), .. } => vector = Some(*var),
+        Stmt::Define(_, Op::Load(access)) | Stmt::Store { access, .. } => {
+            if let Some((strips, var)) = strips.zip(vector)
+                && access.moves_with(var, strips.axis)
             {
-                moving.insert((access.array, *axis));
+                is_dense &= strips.dense.contains(&access.array);
+                if let Array::Field(field) = access.array {
+                    fields.insert((field, strips.axis));
+                }
             }
-        });
-    });
-    let is_contiguous =
-        |buffer: &Buffer, axis| buffer.dims.first().is_some_and(|dim| dim.axis == axis);
-    let can_be_dense = |&(array, axis): &(Array, Axis)| match array {
-        Array::Shared(index) => is_contiguous(&plan.shared[index], axis),
-        Array::Private(index) => is_contiguous(&nest.private[index], axis),
-        Array::Field(index) => {
-            (plan.layout, kernel.leading_field(), axis)
-                != (Layout::KContiguous, Some(index), Axis::I)
         }
-    };
-    let fields = moving.iter().filter_map(|&(array, axis)| match array {
-        Array::Field(index) => Some((index, axis)),
-        _ => None,
+        _ => {}
     });
-    (!moving.is_empty() && moving.iter().all(can_be_dense)).then(|| fields.collect())
+    (vector.is_some() && is_dense).then_some(fields)
 }

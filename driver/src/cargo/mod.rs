@@ -10,6 +10,7 @@ use foehn_backends::rust::{Engine, Unit};
 use foehn_middle::diagnostic::{Code, Diagnostic};
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
+use foehn_middle::target::Target;
 
 use crate::outputs::{File, Guard};
 use crate::report::{Format, render};
@@ -21,6 +22,7 @@ pub struct Job {
     /// For the files that are not Rust.
     pub options: SourceOptions,
     pub schedules: Vec<PathBuf>,
+    pub target: Target,
     /// For the C compiler.
     pub flags: Vec<String>,
     pub is_serial: bool,
@@ -101,7 +103,10 @@ impl Job {
 
     fn load(&self, path: &Path) -> Result<Source> {
         let is_rust = path.extension().is_some_and(|it| it == "rs");
-        Source::load(path, &if is_rust { SourceOptions::default() } else { self.options.clone() })
+        let options = if is_rust { SourceOptions::default() } else { self.options.clone() };
+        let mut source = Source::load(path, &options)?;
+        source.target = self.target;
+        Ok(source)
     }
 }
 

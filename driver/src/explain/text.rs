@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use foehn_middle::explain::{Explanation, LEVELS, Loop, Nest, Temporary, Work};
+use foehn_middle::explain::{Explanation, Loop, Nest, Temporary, Work};
 use foehn_middle::geometry::{Axis, Extent};
 use foehn_middle::signature::Signature;
 use foehn_middle::source::{Sources, Span};
@@ -20,11 +20,13 @@ pub fn text(explanation: &Explanation, sources: &Sources) -> String {
     if !explanation.temporaries.is_empty() {
         parts.push(temporaries(&explanation.temporaries));
     }
-    parts.extend(explanation.plain.map(|why| format!("Nothing is fused: {why}.\n")));
+    parts.extend(
+        explanation.is_plain.then(|| "Nothing is fused: plain loops were asked for.\n".into()),
+    );
     parts.extend((1..).zip(&explanation.nests).map(|(number, it)| nest(number, it, sources)));
     if explanation.min_levels > 1 {
         parts
-            .push(format!("With fewer than {} levels, plain loops run.\n", explanation.min_levels));
+            .push(format!("With fewer than {} levels, other loops run.\n", explanation.min_levels));
     }
     parts.push(work(explanation));
     parts.join("\n")
@@ -122,7 +124,13 @@ fn work(explanation: &Explanation) -> String {
             [flops, divisions, calls, bytes].map(|it| ((it * 10.0).round() / 10.0).to_string());
         [label.to_owned(), flops, divisions, calls, bytes]
     };
-    let head = [&format!("A point, on {LEVELS} levels"), "Flops", "Divisions", "Calls", "Bytes"];
+    let head = [
+        &format!("A point, on {} levels", explanation.depth),
+        "Flops",
+        "Divisions",
+        "Calls",
+        "Bytes",
+    ];
     let rows = [
         head.map(String::from),
         row("as written", explanation.as_written),

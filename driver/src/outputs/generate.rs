@@ -27,6 +27,16 @@ pub fn library_name(stem: &str) -> String {
 
 /// `STEM.c`, `STEM.h` and the wrappers, with paths relative to the output folder.
 pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) -> Result<Vec<File>> {
+    generate_for_build(program, wrappers, options, 0).map(|(files, _)| files)
+}
+
+/// The same, and the code of `STEM.c` again in up to `count` pieces that compile at the same time.
+pub fn generate_for_build(
+    program: &Program,
+    wrappers: &[Wrapper],
+    options: c::Options,
+    count: usize,
+) -> Result<(Vec<File>, Vec<File>)> {
     let (stem, signatures) = (program.source.stem.as_str(), &program.checked.signatures);
     program.require_self_contained(0..signatures.len())?;
     if stem.contains(|c: char| c.is_control() || c == '"' || c == '\\') || stem.contains("??") {
@@ -86,7 +96,9 @@ pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) ->
             }
         }
     }
-    Ok(files)
+    let pieces = if count == 0 { Vec::new() } else { unit.pieces(count) };
+    let piece = |(text, number)| File::new(format!("{stem}.{number}.c"), text);
+    Ok((files, pieces.into_iter().zip(1..).map(piece).collect()))
 }
 
 fn exchanges(program: &Program) -> Result<Vec<Exchange>> {

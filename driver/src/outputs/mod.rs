@@ -6,7 +6,7 @@ mod origin;
 
 use std::path::PathBuf;
 
-pub use generate::{Wrapper, generate, library_name};
+pub use generate::{Wrapper, generate, generate_for_build, library_name};
 pub use guard::Guard;
 pub use origin::LIBRARY_MARK;
 

@@ -16,6 +16,12 @@ pub struct Compiler {
     pub flags: Vec<String>,
 }
 
+/// What the compiler says if it rejects the code. Any other trouble is an error.
+fn failure_of(command: &mut Command) -> Result<Option<Error>> {
+    let output = c_compiler::run(command)?;
+    Ok((!output.status.success()).then(|| c_compiler::failure(command, "failed", &output)))
+}
+
 impl Compiler {
     /// Honours `CC` and `CFLAGS`.
     pub fn from_env() -> Compiler {
@@ -52,10 +58,24 @@ impl Compiler {
 
         let (vendor, library) = (Vendor::of(self.bare_command())?, folder.path().join("library"));
         let link = |sources: &[PathBuf], with_openmp| {
-            let mut command = self.command_for(vendor, with_openmp);
-            let output = c_compiler::run(command.args(sources).arg("-lm").arg("-o").arg(&library))?;
-            let failure = || c_compiler::failure(&command, "failed", &output);
-            Ok::<_, Error>((!output.status.success()).then(failure))
+            let compiler = || self.command_for(vendor, with_openmp);
+            let mut inputs = sources.to_vec();
+            // The first source is only the mark.
+            if sources.len() > 2 {
+                inputs.iter_mut().for_each(|it| _ = it.set_extension("o"));
+                let compile = |source, object| {
+                    failure_of(compiler().arg("-c").arg(source).arg("-o").arg(object))
+                };
+                let failures: Vec<_> = std::thread::scope(|scope| {
+                    let start = |(source, object)| scope.spawn(move || compile(source, object));
+                    let jobs: Vec<_> = sources.iter().zip(&inputs).map(start).collect();
+                    jobs.into_iter().map(|job| job.join().expect("it only waits")).collect()
+                });
+                if let Some(failure) = failures.into_iter().find(|it| !matches!(it, Ok(None))) {
+                    return failure;
+                }
+            }
+            failure_of(compiler().arg("-shared").args(inputs).arg("-lm").arg("-o").arg(&library))
         };
         let mut has_openmp = true;
         if let Some(failure) = link(&sources, true)? {
@@ -77,7 +97,7 @@ impl Compiler {
 
     fn command_for(&self, vendor: Vendor, with_openmp: bool) -> Command {
         let mut command = self.bare_command();
-        command.args(["-O2", "-fPIC", "-shared"]).args(vendor.precise_arithmetic());
+        command.args(["-O2", "-fPIC"]).args(vendor.precise_arithmetic());
         // NVIDIA's compilers build for this processor anyway, and refuse flags that they do not know.
         if vendor != Vendor::Nvidia {
             let is_x86 = cfg!(any(target_arch = "x86", target_arch = "x86_64"));

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::stages;
 use crate::geometry::{Axis, Offset};
 use crate::loops::storage::Storage;
 use crate::loops::{Array, Buffer, Index};
-use crate::schedule::flow::{FieldId, Stage, Store, Values};
-use crate::schedule::{Plan, Schedule};
+use crate::schedule::flow::{Stage, Store, Values};
+use crate::schedule::graph::FieldId;
+use crate::schedule::{Aim, Plan, Schedule};
 use crate::stencil::{self, Function, OpKind};
 
 /// From the least memory to the most. `levels` is absent where all are kept.
@@ -57,7 +57,7 @@ impl Fates {
     pub fn new(written: (&Values, &Plan), tuned: (&Values, &Plan), choices: &Schedule) -> Fates {
         let ((values, plan), first_new) = (tuned, written.0.fields.len());
         let (live, storage) = (live_fields(written.0, written.1), Storage::of(values, plan));
-        let loads = stages(written.1).flat_map(Stage::loads);
+        let loads = written.1.stages().flat_map(Stage::loads);
         let read_at_offset: BTreeSet<_> =
             loads.filter(|it| it.offset != Offset::ZERO).map(|it| it.field).collect();
         let shifted_names: BTreeSet<_> =
@@ -83,15 +83,16 @@ impl Fates {
                 Array::Field(_) => Fate::Registers,
             };
             let reason = match () {
-                _ if fate <= Fate::Recomputed || plan.min_levels.is_none() => None,
+                _ if fate <= Fate::Recomputed || plan.aim == Aim::Plain => None,
                 _ if recurrences.contains(&id) => Some("it is a recurrence along k"),
+                _ if plan.min_levels.is_none() => Some("a level is given at run time"),
                 _ if choices.store.contains(name) => Some("the schedule stores it"),
                 _ if is_cheap => Some("its inputs change, or no one expression gives all of it"),
                 _ => Some("recomputing it would cost more"),
             };
             (id, Temporary { name: name.clone(), fate, reason })
         };
-        let used = stages(written.1).flat_map(Stage::uses).map(|it| it.field);
+        let used = written.1.stages().flat_map(Stage::uses).map(|it| it.field);
         let ids: BTreeSet<_> = used.chain((first_new..values.fields.len()).map(FieldId)).collect();
         let all: BTreeMap<_, _> =
             ids.into_iter().filter(|&id| !values.field(id).is_api).map(temporary).collect();
@@ -134,7 +135,7 @@ fn levels(buffer: &Buffer) -> Option<i64> {
 /// The fields whose values can reach an API field.
 fn live_fields(values: &Values, plan: &Plan) -> BTreeSet<FieldId> {
     let mut writers = BTreeMap::<FieldId, Vec<&Stage>>::new();
-    for stage in stages(plan) {
+    for stage in plan.stages() {
         stage.stores().iter().for_each(|store| writers.entry(store.field).or_default().push(stage));
     }
     let mut pending: Vec<_> =
@@ -153,6 +154,6 @@ fn recurrences(values: &Values, plan: &Plan) -> BTreeSet<FieldId> {
         let alone = stage.with_stores(values, vec![**store]);
         alone.loads().iter().any(|load| load.field == store.field && !load.stays_on_level())
     };
-    let stores = stages(plan).flat_map(|stage| stage.stores().iter().map(move |it| (stage, it)));
+    let stores = plan.stages().flat_map(|stage| stage.stores().iter().map(move |it| (stage, it)));
     stores.filter(is_recurrence).map(|(_, store)| store.field).collect()
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fate, stages};
+use super::Fate;
 use crate::geometry::{Axes, Extent, Offset};
 use crate::schedule::Plan;
-use crate::schedule::flow::{FieldId, Use, Values};
+use crate::schedule::flow::{Use, Values};
+use crate::schedule::graph::FieldId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -46,7 +47,7 @@ pub(super) fn lives(values: &Values, plan: &Plan, fate: impl Fn(FieldId) -> Fate
         }
     };
     let (mut lives, mut current) = (Vec::<Life>::new(), BTreeMap::<FieldId, usize>::new());
-    for stage in stages(plan) {
+    for stage in plan.stages() {
         let mut sources = BTreeMap::<usize, bool>::new();
         for &Use { field, offset, .. } in stage.loads() {
             let index = *current.entry(field).or_insert_with(|| {

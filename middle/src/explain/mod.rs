@@ -1,7 +1,7 @@
 //! What the scheduler made of a stencil, and why, in the user's terms.
 //!
 //! It compares two plans over the same fields: the plain one, which is the program as written, and
-//! the one that runs where i is contiguous.
+//! the one that runs where i is contiguous, or in the only layout that the target has.
 
 mod fates;
 mod flow;
@@ -11,21 +11,26 @@ use std::collections::BTreeSet;
 
 pub use fates::{Fate, Temporary};
 pub use flow::{Life, Role};
-pub use work::{LEVELS, Work};
+pub use work::Work;
 
 use crate::geometry::{Axis, Interval};
-use crate::schedule::flow::{FieldId, Stage, Values};
-use crate::schedule::reasons::{Boundary, Obstacle};
-use crate::schedule::{self, Layout, Plan, Schedule, Shape};
+use crate::schedule::flow::Values;
+use crate::schedule::graph::FieldId;
+use crate::schedule::reasons::Boundary;
+use crate::schedule::tiling::Obstacle;
+use crate::schedule::{self, Aim, Schedule, Shape};
 use crate::signature::Signature;
 use crate::source::Span;
 use crate::stencil::{Function, print};
+use crate::target::{Layout, Target};
 
 pub struct Explanation {
     pub signature: Signature,
-    /// Why the loops are those of the source, if they are.
-    pub plain: Option<&'static str>,
-    /// A domain with fewer levels takes plain loops.
+    /// The loops are those of the source, as was asked for.
+    pub is_plain: bool,
+    /// The levels that the work is averaged over.
+    pub depth: i64,
+    /// A domain with fewer levels takes another plan.
     pub min_levels: i64,
     pub nests: Vec<Nest>,
     pub temporaries: Vec<Temporary>,
@@ -58,19 +63,18 @@ pub fn explain(
     prepared: &Function,
     signature: &Signature,
     choices: &Schedule,
+    target: &Target,
 ) -> Explanation {
-    let mut written = schedule::schedule(prepared, signature, &Schedule::plain());
-    let mut tuned = schedule::schedule(prepared, signature, choices);
-    let plan = tuned.plans.iter().find(|plan| plan.layout == Layout::IContiguous);
-    let (plain, plan) = (&written.plans[0], plan.expect("the last plan suits every layout"));
+    let mut written = schedule::schedule(prepared, signature, &Schedule::plain(), target);
+    let mut tuned = schedule::schedule(prepared, signature, choices, target);
+    let plan =
+        tuned.plans.iter().find(|it| it.layout == target.layout.unwrap_or(Layout::IContiguous));
+    let (plain, plan) = (&written.plans[0], plan.unwrap_or(&tuned.plans[0]));
     let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
     Explanation {
         signature: signature.clone(),
-        plain: match plan.min_levels {
-            Some(_) => None,
-            None if choices.plain => Some("plain loops were asked for"),
-            None => Some("a level is given at run time"),
-        },
+        is_plain: plan.aim == Aim::Plain,
+        depth: work::depth(&tuned.values),
         min_levels: plan.min_levels.unwrap_or(1),
         nests: plan.nests.iter().map(|it| nest(&tuned.values, signature, it)).collect(),
         temporaries: fates.all(entry),
@@ -78,10 +82,6 @@ pub fn explain(
         as_written: work::as_written(&mut written.values, signature, plain),
         as_scheduled: work::as_scheduled(&mut tuned.values, signature, plan),
     }
-}
-
-fn stages(plan: &Plan) -> impl Iterator<Item = &Stage> + Clone {
-    plan.nests.iter().flat_map(schedule::Nest::stages)
 }
 
 fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
@@ -102,9 +102,10 @@ fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
     };
     let contexts = signature.context_labels();
     let mut loops = Vec::new();
-    for pass in &nest.passes {
-        let order = if nest.shape == Shape::Planes { "parallel" } else { pass.direction.name() };
-        for body in pass.bodies() {
+    for traversal in &nest.traversals {
+        let order =
+            if nest.shape == Shape::Planes { "parallel" } else { traversal.direction.name() };
+        for body in traversal.bodies() {
             let (stage, scope) = (&body.stage, body.stage.scope);
             let Interval { first, last } = scope.levels;
             let levels = match first == last {

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::geometry::{Anchor, Axes, Axis, Bound, Interval, Offset};
+use crate::geometry::{Axes, Axis, Interval, Offset};
 use crate::scalar::Prim;
-use crate::schedule::flow::{FieldId, Scope, Values};
-use crate::schedule::graph::{Expr, Graph};
+use crate::schedule::flow::{Scope, Values};
+use crate::schedule::graph::{Expr, FieldId, Graph};
 use crate::schedule::{Body, Nest, Plan};
 use crate::signature::Signature;
-
-/// The depth of that domain.
-pub const LEVELS: u32 = 80;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Work {
@@ -40,20 +37,17 @@ pub(super) fn as_scheduled(values: &mut Values, signature: &Signature, plan: &Pl
 /// One bit for each level.
 type Levels = u128;
 
-fn mask(Interval { first, last }: Interval) -> Levels {
-    let level = |Bound { anchor, offset }| {
-        i64::from(offset)
-            + match anchor {
-                Anchor::Start => 0,
-                Anchor::Context(_) => i64::from(LEVELS / 2),
-                Anchor::End => i64::from(LEVELS - 1),
-            }
-    };
-    (level(first).max(0)..=level(last).min(i64::from(LEVELS - 1))).map(|k| 1 << k).sum()
+/// The depth of that domain: the expected one, as far as there are bits for it.
+pub(super) fn depth(values: &Values) -> i64 {
+    values.target.domain[Axis::K].min(Levels::BITS.into())
 }
 
-fn share(levels: Levels) -> f64 {
-    f64::from(levels.count_ones()) / f64::from(LEVELS)
+fn mask(depth: i64, levels: Interval) -> Levels {
+    levels.typical_levels(depth).map(|k| 1 << k).sum()
+}
+
+fn share(depth: i64, levels: Levels) -> f64 {
+    f64::from(levels.count_ones()) / depth as f64
 }
 
 /// Whether a stage runs on more than the edges of the plane while the scalars have their defaults.
@@ -69,9 +63,8 @@ fn counts(graph: &mut Graph, signature: &Signature, scope: Scope) -> bool {
 }
 
 fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
-    let (graph, mut work) = (&mut values.graph, Work::default());
-    let passes = plan.nests.iter().flat_map(|nest| &nest.passes);
-    for Body { stage, rows, .. } in passes.flat_map(|pass| pass.bodies()) {
+    let (depth, graph, mut work) = (depth(values), &mut values.graph, Work::default());
+    for Body { stage, rows, .. } in plan.nests.iter().flat_map(Nest::bodies) {
         if !counts(graph, signature, stage.scope) {
             continue;
         }
@@ -80,7 +73,7 @@ fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
         for row in (0..*rows).map(|row| Offset::along(Axis::J, row as i32)) {
             roots.extend(stage.stores().iter().map(|store| graph.shift(store.value, row)));
         }
-        let weight = share(mask(stage.scope.levels)) / *rows as f64;
+        let weight = share(depth, mask(depth, stage.scope.levels)) / *rows as f64;
         for node in graph.reachable(roots).into_iter().filter(|&it| graph.varies_along_rows(it)) {
             use Prim::*;
             match graph.def(node).expr {
@@ -107,24 +100,25 @@ fn bytes(
     is_in_memory: impl Fn(&Values, FieldId) -> bool,
 ) -> f64 {
     let (mut read, mut written) = (BTreeMap::<_, Levels>::new(), BTreeMap::<_, Levels>::new());
-    for pass in nests.iter().flat_map(|nest| &nest.passes) {
-        let mut stages: Vec<_> = pass.bodies().map(|body| &body.stage).collect();
+    let depth = depth(values);
+    for traversal in nests.iter().flat_map(|nest| &nest.traversals) {
+        let mut stages: Vec<_> = traversal.bodies().map(|body| &body.stage).collect();
         stages.retain(|stage| counts(&mut values.graph, signature, stage.scope));
         let mut swept = BTreeMap::<_, Levels>::new();
         for stage in &stages {
             for store in stage.stores() {
-                *swept.entry(store.field).or_default() |= mask(stage.scope.levels);
+                *swept.entry(store.field).or_default() |= mask(depth, stage.scope.levels);
             }
         }
         for stage in stages {
             for access in stage.uses() {
-                let mut levels = mask(access.levels(stage.scope.levels));
+                let mut levels = mask(depth, access.levels(stage.scope.levels));
                 let known = written.entry(access.field).or_default();
                 if access.is_write {
                     *known |= levels;
                     continue;
                 }
-                if pass.direction.is_behind(access.offset.k()) {
+                if traversal.direction.is_behind(access.offset.k()) {
                     levels &= !swept.get(&access.field).unwrap_or(&0);
                 }
                 *read.entry(access.field).or_default() |= levels & !*known;
@@ -135,6 +129,6 @@ fn bytes(
     moved
         .filter(|&(id, _)| values.field(id).axes == Axes::IJK && is_in_memory(values, id))
         .fold(0.0, |sum, (id, levels)| {
-            sum + share(levels) * values.field(id).element.bytes() as f64
+            sum + share(depth, levels) * values.field(id).element.bytes() as f64
         })
 }

@@ -14,44 +14,43 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 
-/// Each takes a register for the whole loop.
-const MOST_CARRIED: usize = 12;
-const MOST_SLID: usize = 8;
-/// The operations that a slide must save: it is one itself, and a row's first point is computed too.
-const LEAST_SAVING: f64 = 2.5;
-
 pub fn carry(kernel: &mut Kernel) {
-    let lane_bytes = kernel.lane_bytes();
-    for nest in kernel.plans.iter_mut().flat_map(|plan| &mut plan.nests) {
+    let (lane_bytes, target) = (kernel.lane_bytes(), kernel.target);
+    for nest in kernel.nests_mut() {
         let mut body = std::mem::take(&mut nest.body);
-        visit(nest, &mut body, lane_bytes);
+        visit(nest, &mut body, &target, lane_bytes);
         nest.body = body;
     }
 }
 
-fn visit(nest: &mut Nest, block: &mut Block, lane_bytes: usize) {
+fn visit(nest: &mut Nest, block: &mut Block, target: &Target, lane_bytes: usize) {
     for stmt in block {
-        if let Stmt::For { var, from, to, kind, body } = stmt
-            && body.iter().all(|it| it.body().is_none())
-            && to.clone() - from.clone() != Index::Constant(1)
+        if let Stmt::Strips(Strips { is_hot: false, .. }, body) = stmt
+            && !body.iter().filter_map(Stmt::body).any(|it| has_sweeps(it))
         {
-            let (step, slides) = match kind {
-                LoopKind::Rising { step } => (*step, None),
-                LoopKind::Falling => (-1, None),
-                LoopKind::Vector { axis, .. } => (1, Some(*axis)),
-                _ => continue,
-            };
-            let body_of = Body::new(body, *var, step);
-            let carried = match slides {
-                Some(axis) => body_of.worth_sliding(nest, axis, lane_bytes),
-                None => body_of.choose(MOST_CARRIED, |value| nest.info(value).is_vector),
-            };
-            if !carried.is_empty() {
-                *body = body_of.rewritten(nest, &carried, slides.is_some());
-            }
-        } else if let Some(body) = stmt.body_mut() {
-            visit(nest, body, lane_bytes);
+            continue;
         }
+        stmt.body_mut().into_iter().for_each(|body| visit(nest, body, target, lane_bytes));
+        carry_in(nest, stmt, target, lane_bytes);
+    }
+}
+
+fn carry_in(nest: &mut Nest, stmt: &mut Stmt, target: &Target, lane_bytes: usize) {
+    let Stmt::For { var, kind, body, .. } = stmt else { return };
+    let (step, slides) = match kind {
+        _ if body.iter().any(|it| it.body().is_some()) => return,
+        LoopKind::Rising { step } => (*step, None),
+        LoopKind::Falling => (-1, None),
+        LoopKind::Vector(axis) => (1, Some(*axis)),
+        _ => return,
+    };
+    let body_of = Body::new(body, *var, step);
+    let carried = match slides {
+        Some(axis) => body_of.worth_sliding(nest, axis, target, lane_bytes),
+        None => body_of.choose(target.core.carried, |value| nest.info(value).is_vector),
+    };
+    if !carried.is_empty() {
+        *body = body_of.rewritten(nest, &carried, slides.is_some());
     }
 }
 
@@ -117,7 +116,14 @@ impl<'a> Body<'a> {
         all.filter(|it| self.definitions.contains_key(it))
     }
 
-    fn worth_sliding(&self, nest: &Nest, axis: Axis, lane_bytes: usize) -> Vec<Value> {
+    fn worth_sliding(
+        &self,
+        nest: &Nest,
+        axis: Axis,
+        target: &Target,
+        lane_bytes: usize,
+    ) -> Vec<Value> {
+        let costs = &target.costs;
         let mut uses = FxHashMap::<Value, f64>::default();
         self.stmts
             .iter()
@@ -131,21 +137,24 @@ impl<'a> Body<'a> {
         let mut loads_over_arithmetic = 0;
         for (value, op, _) in definitions(self.stmts) {
             let own = match op {
-                Op::Load(_) => 0.5,
-                Op::Prim(Prim::Div | Prim::Sqrt | Prim::Library(_), _) => LEAST_SAVING,
-                _ => 1.0,
+                Op::Load(_) => costs.load.time,
+                // A slide of this value itself saves it, so no more of it counts for its users.
+                Op::Prim(prim, _) => {
+                    costs.of(*prim, nest.info(value).ty).time.min(costs.slide.time)
+                }
+                _ => costs.add.time,
             };
             let shares: f64 = self.operands(value).map(|it| savings[&it] / uses[&it]).sum();
             savings.insert(value, own + shares);
             // A load that is not aligned takes two turns.
             loads_over_arithmetic += shift(value).map_or(-1, |it| if it == 0 { 1 } else { 2 });
         }
-        self.choose(MOST_SLID, |value| {
+        self.choose(target.core.slid, |value| {
             let ty = nest.info(value).ty;
             let relieves_loads = loads_over_arithmetic > 0 && shift(value) == Some(-1);
             ty.is_float()
                 && ty.bytes() == lane_bytes
-                && (savings[&value] >= LEAST_SAVING || relieves_loads)
+                && (savings[&value] >= costs.slide.time || relieves_loads)
         })
     }
 
@@ -181,32 +190,37 @@ impl<'a> Body<'a> {
     }
 
     fn rewritten(&self, nest: &mut Nest, carried: &[Value], slides: bool) -> Block {
-        let mut start = in_order(self.stmts, carried.to_vec());
-        start.retain(|stmt| matches!(stmt, Stmt::Define(..)));
-        let mut copies = FxHashMap::default();
-        for stmt in &mut start {
-            let Stmt::Define(value, op) = stmt else { continue };
-            if let Op::Prim(_, operands) = op {
+        let (mut start, mut copies) = (Block::new(), FxHashMap::default());
+        let (mut updates, mut slid) = (Vec::new(), FxHashMap::default());
+        for (value, op, _) in definitions(&in_order(self.stmts, carried.to_vec())) {
+            let (mut op, info, is_carried) =
+                (op.clone(), nest.info(value).clone(), carried.contains(&value));
+            if let Op::Prim(_, operands) = &mut op {
                 operands.iter_mut().for_each(|it| *it = *copies.get(it).unwrap_or(it));
             }
-            let copy = nest.add_value(ValueInfo { name: None, ..*nest.info(*value) });
-            copies.insert(std::mem::replace(value, copy), copy);
-        }
-
-        let (mut updates, mut slid) = (Vec::new(), FxHashMap::default());
-        for &value in carried {
-            let (source, info) = (self.sources[&value], nest.info(value).clone());
-            let (mut variable, mut first) = (value, copies[&value]);
-            if slides {
-                let name =
-                    Some(info.name.as_ref().map_or("before".into(), |it| it.clone() + "_before"));
-                variable = nest.add_value(ValueInfo { name, ..info });
-                first = nest.add_value(ValueInfo { name: None, ..info });
-                start.push(Stmt::Define(first, Op::FirstLane(copies[&value])));
-                slid.insert(value, Stmt::Define(value, Op::Slide(variable, source)));
+            let mut define = |name, op| {
+                let value = nest.add_value(ValueInfo { name, ..info });
+                start.push(Stmt::Define(value, op));
+                value
+            };
+            let copy = define(prefixed("first", &info).filter(|_| !is_carried), op);
+            copies.insert(value, copy);
+            match (is_carried, slides) {
+                (false, _) => {}
+                (true, false) => {
+                    start.push(Stmt::Define(value, Op::Variable(copy)));
+                    updates.push((value, self.sources[&value]));
+                }
+                (true, true) => {
+                    let (first, source) = (define(None, Op::FirstLane(copy)), self.sources[&value]);
+                    let last = define(
+                        prefixed("last", &info).or(Some("last".into())),
+                        Op::Variable(first),
+                    );
+                    slid.insert(value, Stmt::Define(value, Op::Slide(last, source)));
+                    updates.push((last, source));
+                }
             }
-            start.push(Stmt::Define(variable, Op::Variable(first)));
-            updates.push((variable, source));
         }
         let replaced = |stmt: &Stmt| match stmt {
             Stmt::Define(value, _) if carried.contains(value) => slid.remove(value),
@@ -218,6 +232,10 @@ impl<'a> Body<'a> {
             stmts.iter().filter(|it| !matches!(it, Stmt::Define(..))).flat_map(Stmt::operands);
         [vec![Stmt::Start(start)], in_order(&stmts, roots.collect())].concat()
     }
+}
+
+fn prefixed(prefix: &str, value: &ValueInfo) -> Option<String> {
+    value.name.as_ref().map(|name| format!("{prefix}_{name}"))
 }
 
 fn definitions(stmts: &[Stmt]) -> impl Iterator<Item = (Value, &Op, &Stmt)> {

@@ -6,8 +6,8 @@ use super::storage::Storage;
 use super::{Access, Block, Index, Nest, Op, Param, Stmt, Value, ValueInfo};
 use crate::geometry::{Axis, Offset};
 use crate::scalar::Scalar;
-use crate::schedule::flow::{FieldId, Values};
-use crate::schedule::graph::{Expr, Node};
+use crate::schedule::flow::Values;
+use crate::schedule::graph::{Expr, FieldId, Node};
 
 /// A block being filled, and the nodes that it has defined.
 #[derive(Default)]
@@ -158,8 +158,7 @@ impl<'a> Emitter<'a> {
                 return;
             }
         };
-        let name = self.values.graph.name(node).map(|field| self.values.field(field).name.clone());
-        let value = self.push(site, op, def.ty, name);
+        let value = self.push(site, op, def.ty, self.name(node));
         self.sites[site].defined.insert(node, value);
     }
 
@@ -167,8 +166,7 @@ impl<'a> Emitter<'a> {
         let site = self.site_of(node);
         let (firsts, nexts) = operands[1..].split_at(operands.len() / 2);
         let variable = |(&first, &next): (&Node, &Node)| {
-            let name =
-                self.values.graph.name(next).map(|field| self.values.field(field).name.clone());
+            let name = self.name(next);
             self.push(
                 site,
                 Op::Variable(self.defined(first)),
@@ -192,6 +190,15 @@ impl<'a> Emitter<'a> {
         let count = self.defined(operands[0]);
         self.sites[site].block.push(Stmt::Repeat { count, body });
         self.sites[site].loops.insert(node, variables);
+    }
+
+    /// The field that a node is the value of, and where: `lap_im1` is `lap` at i - 1.
+    fn name(&self, node: Node) -> Option<String> {
+        let (field, offset) = match self.values.graph.def(node).expr {
+            Expr::Load(field, offset) => (field, offset),
+            _ => self.values.graph.name(node)?,
+        };
+        Some(self.values.field(field).name.clone() + &offset.suffix())
     }
 
     fn push(&mut self, site: usize, op: Op, ty: Scalar, name: Option<String>) -> Value {

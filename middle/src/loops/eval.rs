@@ -1,16 +1,25 @@
 //! Runs the loop IR with every check that compiled code lacks, to test the passes that make it.
 //!
-//! It stops at an access out of bounds, a load of scratch that nothing wrote, and a cell that one
-//! iteration of a parallel or independent loop writes and another touches.
+//! It stops at an access outside a buffer or outside the cells that a run has checked, at a load of
+//! scratch that nothing wrote for it, and at a cell that one iteration of a parallel, independent
+//! or vector loop writes and another touches.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::setup::{self, Area};
 use super::*;
 use crate::domain::Domain;
 use crate::interp::{self, Scalars};
 
+/// Few, so that the rows of small domains have strips of every kind.
+const LANES: usize = 4;
+
 type Run<T = ()> = Result<T, String>;
 type Cell = (Array, [i64; 3]);
+/// A scalar has the same value in all lanes.
+type Register = [Constant; LANES];
 
 /// Runs one plan on arrays that suit the signature.
 pub fn run(
@@ -24,25 +33,32 @@ pub fn run(
     let params = &kernel.signature.scalars;
     let values =
         params.iter().map(|it| scalars.get(&it.name).copied().unwrap_or(it.initial)).collect();
-    let (scratch, vars, registers, loops) = Default::default();
-    let nest = &Nest::default();
+    let (checked, places, scratch, vars, registers, watches) = Default::default();
     let mut machine = Machine {
         kernel,
         plan,
-        nest,
+        nest: &Nest::default(),
         domain,
         threads,
         fields,
         scalars: values,
+        checked,
+        places,
         scratch,
+        is_cleared: false,
         vars,
         registers,
-        loops,
+        watches,
+        strip: Strip::by_points(0..0),
+        lanes: None,
     };
+    machine.check_fields();
+    machine.place(&Area::shared(plan, &kernel.target.memory), Array::Shared);
     for nest in &plan.nests {
         machine.nest = nest;
+        machine.place(&Area::private(nest, &kernel.target.memory), Array::Private);
         machine.vars = vec![0; nest.vars.len()];
-        machine.registers = vec![Constant::bool(false); nest.values.len()];
+        machine.registers = vec![[Constant::bool(false); LANES]; nest.values.len()];
         machine.block(&nest.body)?;
     }
     let globals = params.iter().zip(machine.scalars).filter(|(it, _)| it.context.is_none());
@@ -50,16 +66,54 @@ pub fn run(
     Ok(())
 }
 
+#[derive(Clone)]
+struct Strip {
+    /// Where its vectors start.
+    range: Range<i64>,
+    /// How many lanes are computed.
+    width: usize,
+    /// Those that are stored.
+    active: Range<usize>,
+}
+
+impl Strip {
+    fn by_points(range: Range<i64>) -> Strip {
+        Strip { range, width: 1, active: 0..1 }
+    }
+
+    /// The partial vectors lie within the row, and overlap the others.
+    fn all(Range { start, end }: Range<i64>, phase: i64) -> Vec<Strip> {
+        let width = LANES as i64;
+        if end - start < width {
+            return vec![Strip::by_points(start..end)];
+        }
+        let (head, tail) = ((-start - phase).rem_euclid(width), (end + phase).rem_euclid(width));
+        let strip = |range, active: Range<i64>| Strip {
+            range,
+            width: LANES,
+            active: active.start as usize..active.end as usize,
+        };
+        vec![
+            strip(start + head..end - tail, 0..width),
+            strip(start..start + width, 0..head),
+            strip(end - width..end, width - tail..width),
+        ]
+    }
+}
+
 enum Home {
     Field(usize, [usize; 3]),
-    /// An index into [`Machine::scratch`].
-    Scratch(usize),
+    /// An index into [`Machine::scratch`], and a byte there.
+    Scratch(usize, i64),
 }
 
 /// A loop whose iterations must not depend on each other.
+#[derive(Default)]
 struct Watch {
     iteration: i64,
     is_parallel: bool,
+    /// Each lane is an iteration.
+    is_over_lanes: bool,
     /// For each cell, an iteration that touched it, whether others did, and whether any wrote it.
     touched: FxHashMap<Cell, (i64, bool, bool)>,
 }
@@ -72,14 +126,47 @@ struct Machine<'a> {
     threads: i64,
     fields: &'a mut [interp::Array],
     scalars: Vec<Constant>,
-    /// Shared buffers, private ones, and those with a cell for each lane.
-    scratch: [FxHashMap<Cell, Constant>; 3],
+    /// For each field, the box around the cells that a run checks.
+    checked: FxHashMap<usize, [Range<i64>; 3]>,
+    /// Each buffer's origin and strides, and the size of its area.
+    places: FxHashMap<Array, (i64, [i64; 3], i64)>,
+    /// Shared buffers, private ones, and those with a cell for each lane. Each byte that was written
+    /// has its cell, which shows if two cells share it.
+    scratch: [FxHashMap<i64, (Cell, Constant)>; 3],
+    /// Shared buffers hold zeros where nothing has written.
+    is_cleared: bool,
     vars: Vec<i64>,
-    registers: Vec<Constant>,
-    loops: Vec<Watch>,
+    registers: Vec<Register>,
+    watches: Vec<Watch>,
+    strip: Strip,
+    /// The variable and the axis of the vector loop that is running.
+    lanes: Option<(Var, Axis)>,
 }
 
 impl Machine<'_> {
+    fn check_fields(&mut self) {
+        for reach in setup::reaches(&self.kernel.signature) {
+            let range = |(from, to): &setup::Range| self.index(from)..self.index(to);
+            if !reach.points.iter().any(|it| range(it).is_empty()) {
+                let cells = reach.cells.each_ref().map(range);
+                let all = self.checked.entry(reach.field).or_insert(cells.clone());
+                for (all, own) in all.iter_mut().zip(cells) {
+                    *all = all.start.min(own.start)..all.end.max(own.end);
+                }
+            }
+        }
+    }
+
+    fn place(&mut self, area: &Area, array: fn(usize) -> Array) {
+        self.vars.clear();
+        area.definitions.iter().for_each(|(_, value)| self.vars.push(self.index(value)));
+        let bytes = area.bytes.as_ref().map_or(0, |it| self.index(it));
+        for (at, place) in area.places.iter().enumerate() {
+            let strides = place.strides.each_ref().map(|it| self.index(it));
+            self.places.insert(array(at), (self.index(&place.origin), strides, bytes));
+        }
+    }
+
     fn block(&mut self, block: &[Stmt]) -> Run {
         block.iter().try_for_each(|stmt| self.stmt(stmt))
     }
@@ -87,172 +174,210 @@ impl Machine<'_> {
     fn stmt(&mut self, stmt: &Stmt) -> Run {
         match stmt {
             Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain | Stmt::Start(_) => {}
+            Stmt::Clear => (self.scratch[0], self.is_cleared) = (Default::default(), true),
             Stmt::Let(var, index) => self.vars[var.0 as usize] = self.index(index),
+            Stmt::With { var, value, body } => {
+                self.vars[var.0 as usize] = self.index(value);
+                self.block(body)?
+            }
             Stmt::For { var, from, to, kind, body } => {
                 self.run_loop(*var, self.index(from)..self.index(to), kind, body)?
             }
-            Stmt::If { condition: Condition::Value(value), .. } if !self.get(value).is_true() => {}
-            Stmt::If { condition: Condition::Less(x, y), .. } if self.index(x) >= self.index(y) => {
+            Stmt::Strips(strips, body) => self.run_strips(strips, body)?,
+            Stmt::If { condition, body } => {
+                let holds = match condition {
+                    Condition::Value(value) => self.get(value)[0].is_true(),
+                    Condition::Less(x, y) => self.index(x) < self.index(y),
+                };
+                self.block(if holds { body } else { &[] })?
             }
-            Stmt::If { body, .. } => self.block(body)?,
             Stmt::Repeat { count, body } => {
-                (0..self.get(count).as_i64()).try_for_each(|_| self.block(body))?
+                (0..self.get(count)[0].as_i64()).try_for_each(|_| self.block(body))?
             }
             Stmt::Define(value, op) => {
-                self.registers[value.0 as usize] = self.op(op, self.nest.info(*value).ty)?
+                let info = self.nest.info(*value);
+                let mut register = [self.op(op, info, 0)?; LANES];
+                let is_by_lane = info.is_vector && !matches!(op, Op::Splat(_));
+                let width = if is_by_lane { self.strip.width } else { 1 };
+                for (lane, content) in register.iter_mut().enumerate().take(width).skip(1) {
+                    *content = self.op(op, info, lane)?;
+                }
+                self.registers[value.0 as usize] = register;
             }
             Stmt::Assign(pairs) => {
                 let updates: Vec<_> =
                     pairs.iter().map(|(to, from)| (to.0 as usize, self.get(from))).collect();
                 updates.into_iter().for_each(|(to, value)| self.registers[to] = value);
             }
-            Stmt::Store { access, value, .. } => {
-                let (cell, value) = (self.cell(access), self.get(value));
-                match self.touch(access, cell, true)? {
-                    Home::Field(field, at) => self.fields[field].set(at, value),
-                    Home::Scratch(kind) => self.scratch[kind].extend([(cell, value)]),
-                }
-            }
-            Stmt::SetScalar(index, value) => self.scalars[*index] = self.get(value),
+            Stmt::Store { access, value, .. } => self.store(access, self.get(value))?,
+            Stmt::SetScalar(index, value) => self.scalars[*index] = self.get(value)[0],
         }
         Ok(())
     }
 
-    /// A vector loop runs with one lane.
-    fn run_loop(
-        &mut self,
-        var: Var,
-        range: std::ops::Range<i64>,
-        kind: &LoopKind,
-        body: &[Stmt],
-    ) -> Run {
-        let (iterations, is_watched): (Vec<_>, _) = match kind {
-            LoopKind::Rising { step } => (range.step_by(*step as usize).collect(), false),
-            LoopKind::Rows { step } => (range.step_by(*step as usize).collect(), true),
+    fn run_strips(&mut self, strips: &Strips, body: &[Stmt]) -> Run {
+        let range = self.index(&strips.from)..self.index(&strips.to);
+        self.watches.push(Watch { is_over_lanes: true, ..Watch::default() });
+        for strip in Strip::all(range, self.index(&strips.phase)) {
+            if !strip.range.is_empty() && !strip.active.is_empty() {
+                self.strip = strip;
+                self.block(body)?;
+            }
+        }
+        self.watches.pop();
+        Ok(())
+    }
+
+    fn run_loop(&mut self, var: Var, range: Range<i64>, kind: &LoopKind, body: &[Stmt]) -> Run {
+        let outer_lanes = self.lanes;
+        let (iterations, is_watched): (Vec<_>, _) = match *kind {
+            LoopKind::Rising { step } => (range.step_by(step as usize).collect(), false),
+            LoopKind::Rows { step } => (range.step_by(step as usize).collect(), true),
             LoopKind::Falling => (range.rev().collect(), false),
-            _ => (range.collect(), true),
+            LoopKind::Parallel | LoopKind::Independent { .. } => (range.collect(), true),
+            LoopKind::Vector(axis) => {
+                self.lanes = Some((var, axis));
+                (self.strip.range.clone().step_by(self.strip.width).collect(), false)
+            }
         };
         let is_parallel = matches!(kind, LoopKind::Parallel);
-        self.loops.extend(is_watched.then(|| Watch {
-            iteration: 0,
-            is_parallel,
-            touched: FxHashMap::default(),
-        }));
+        self.watches.extend(is_watched.then(|| Watch { is_parallel, ..Watch::default() }));
         let mut start = split_start(body).0;
         for iteration in iterations {
             self.vars[var.0 as usize] = iteration;
-            if let Some(watch) = self.loops.last_mut().filter(|_| is_watched) {
+            if let Some(watch) = self.watches.last_mut().filter(|_| is_watched) {
                 watch.iteration = iteration;
             }
-            if is_parallel {
-                self.scratch[1].clear();
-            }
-            if matches!(kind, LoopKind::Independent(_) | LoopKind::Vector { .. }) {
-                self.scratch[2].clear();
+            match kind {
+                LoopKind::Parallel => self.scratch[1].clear(),
+                LoopKind::Independent { .. } | LoopKind::Vector(_) => self.scratch[2].clear(),
+                _ => {}
             }
             self.block(std::mem::take(&mut start))?;
             self.block(body)?;
         }
-        self.loops.truncate(self.loops.len() - usize::from(is_watched));
+        self.watches.truncate(self.watches.len() - usize::from(is_watched));
+        self.lanes = outer_lanes;
         Ok(())
     }
 
-    fn op(&mut self, op: &Op, ty: Scalar) -> Run<Constant> {
+    fn op(&mut self, op: &Op, result: &ValueInfo, lane: usize) -> Run<Constant> {
         Ok(match op {
             Op::Constant(constant) => *constant,
             Op::Scalar(index) => self.scalars[*index],
-            Op::Index(index) => Constant::int(ty, self.index(index)),
-            Op::Load(access) => self.load(access, self.cell(access))?,
+            Op::Index(index) => Constant::int(result.ty, self.index(index) + lane as i64),
+            Op::Load(access) => self.load(access, self.cell(access, lane), lane)?,
             Op::Gather(access, level) => {
-                let (array, [i, j, _]) = self.cell(access);
-                self.load(access, (array, [i, j, self.get(level).as_i64()]))?
+                let (array, [i, j, _]) = self.cell(access, lane);
+                self.load(access, (array, [i, j, self.get(level)[lane].as_i64()]), lane)?
             }
             Op::Prim(prim, operands) => {
-                prim.eval(&operands.iter().map(|it| self.get(it)).collect::<Vec<_>>(), ty)
+                let operands: Vec<_> = operands.iter().map(|it| self.get(it)[lane]).collect();
+                prim.eval(&operands, result.ty)
             }
             Op::Extern { .. } => return Err("only compiled code calls C++ functions".into()),
-            Op::Variable(value)
-            | Op::Splat(value)
-            | Op::LaneMax(value)
-            | Op::FirstLane(value)
-            | Op::Slide(value, _) => self.get(value),
+            Op::Variable(value) => self.get(value)[lane],
+            Op::Splat(value) | Op::FirstLane(value) => self.get(value)[0],
+            Op::LaneMax(value) => {
+                let counts = self.strip.active.clone().map(|lane| self.get(value)[lane].as_i64());
+                Constant::int(result.ty, counts.fold(0, i64::max))
+            }
+            Op::Slide(before, _) if lane == 0 => self.get(before)[self.strip.width - 1],
+            Op::Slide(_, next) => self.get(next)[lane - 1],
         })
     }
 
-    fn load(&mut self, access: &Access, cell: Cell) -> Run<Constant> {
-        match self.touch(access, cell, false)? {
+    fn load(&mut self, access: &Access, cell: Cell, lane: usize) -> Run<Constant> {
+        match self.touch(access, cell, lane, false)? {
             Home::Field(field, at) => Ok(self.fields[field].get(at)),
-            Home::Scratch(kind) => self.scratch[kind]
-                .get(&cell)
-                .copied()
-                .ok_or_else(|| format!("{cell:?} is unwritten")),
+            Home::Scratch(kind, byte) => match self.scratch[kind].get(&byte) {
+                Some(&(owner, value)) if owner == cell => Ok(value),
+                None if kind == 0 && self.is_cleared => {
+                    let buffer = self.plan.buffer(self.nest, cell.0).expect("it has a home");
+                    Ok(Constant::zero(buffer.element))
+                }
+                _ => Err(format!("{cell:?} is unwritten")),
+            },
         }
     }
 
+    fn store(&mut self, access: &Access, register: Register) -> Run {
+        let lanes = match self.lanes {
+            None => 0..1,
+            Some(_) if access.is_in_lanes() => 0..self.strip.width,
+            Some(_) => self.strip.active.clone(),
+        };
+        for lane in lanes {
+            let (cell, value) = (self.cell(access, lane), register[lane]);
+            match self.touch(access, cell, lane, true)? {
+                Home::Field(field, at) => self.fields[field].set(at, value),
+                Home::Scratch(kind, byte) => self.scratch[kind].extend([(byte, (cell, value))]),
+            }
+        }
+        Ok(())
+    }
+
     /// Checks an access, and finds its cell.
-    fn touch(&mut self, access: &Access, cell @ (array, index): Cell, is_write: bool) -> Run<Home> {
-        let is_private = matches!(array, Array::Private(_));
-        let is_in_lane = access.index[Axis::I] == Index::Param(Param::Lane);
-        for watch in
-            self.loops.iter_mut().filter(|it| !(is_in_lane || it.is_parallel && is_private))
-        {
+    fn touch(&mut self, access: &Access, cell: Cell, lane: usize, is_write: bool) -> Run<Home> {
+        let is_private = matches!(cell.0, Array::Private(_));
+        let point = self.lanes.map_or(i64::MIN, |(var, _)| self.vars[var.0 as usize] + lane as i64);
+        let counts = self.lanes.is_none() || self.strip.active.contains(&lane);
+        let watches = self.watches.iter_mut().filter(|_| counts && !access.is_in_lanes());
+        for watch in watches.filter(|it| !(it.is_parallel && is_private)) {
+            let iteration = if watch.is_over_lanes { point } else { watch.iteration };
             let (first, is_shared, is_written) =
-                watch.touched.entry(cell).or_insert((watch.iteration, false, false));
-            *is_shared |= *first != watch.iteration;
+                watch.touched.entry(cell).or_insert((iteration, false, false));
+            *is_shared |= *first != iteration;
             *is_written |= is_write;
             if *is_shared && *is_written {
                 return Err(format!("independent iterations race on {cell:?}"));
             }
         }
-        let buffer = match array {
-            Array::Shared(buffer) => &self.plan.shared[buffer],
-            Array::Private(buffer) => &self.nest.private[buffer],
-            Array::Field(field) => {
-                let (axes, shape) =
-                    (self.kernel.signature.fields[field].axes, self.fields[field].shape());
-                let at = Axis::ALL.map(|it| {
-                    (index[it] + if axes.has(it) { self.domain.halo_low[it] } else { 0 }) as usize
-                });
-                let is_inside = Axis::ALL.into_iter().all(|axis| at[axis] < shape[axis]);
-                return if is_inside {
-                    Ok(Home::Field(field, at))
-                } else {
-                    Err(format!("{cell:?} is out of bounds"))
-                };
-            }
+        let kind = usize::from(is_private) + usize::from(access.is_in_lanes());
+        self.home(cell, kind).ok_or_else(|| format!("{cell:?} is out of bounds"))
+    }
+
+    fn home(&self, (array, index): Cell, kind: usize) -> Option<Home> {
+        let Array::Field(field) = array else {
+            let (buffer, (origin, strides, bytes)) =
+                (self.plan.buffer(self.nest, array)?, self.places[&array]);
+            let holds =
+                |it: &Dim| (it.low..it.low + self.index(&it.length)).contains(&index[it.axis]);
+            let cells: i64 = Axis::ALL.into_iter().map(|axis| index[axis] * strides[axis]).sum();
+            let byte = origin + cells * buffer.element.bytes() as i64;
+            let is_inside = buffer.dims.iter().all(holds) && (0..bytes).contains(&byte);
+            return is_inside.then_some(Home::Scratch(kind, byte));
         };
-        let is_inside = buffer
-            .dims
-            .iter()
-            .all(|dim| (dim.low..dim.low + self.index(&dim.length)).contains(&index[dim.axis]));
-        if is_inside {
-            Ok(Home::Scratch(usize::from(is_private) + usize::from(is_in_lane)))
-        } else {
-            Err(format!("{cell:?} is out of bounds"))
+        let (axes, checked) = (self.kernel.signature.fields[field].axes, self.checked.get(&field)?);
+        let halo = |axis| if axes.has(axis) { self.domain.halo_low[axis] } else { 0 };
+        let at = Axis::ALL.map(|axis| (index[axis] + halo(axis)) as usize);
+        let is_inside = |axis: Axis| {
+            checked[axis].contains(&index[axis]) && at[axis] < self.fields[field].shape()[axis]
+        };
+        Axis::ALL.into_iter().all(is_inside).then_some(Home::Field(field, at))
+    }
+
+    fn cell(&self, access: &Access, lane: usize) -> Cell {
+        let mut index = access.index.each_ref().map(|index| self.index(index));
+        if let Some((_, axis)) = self.lanes.filter(|&(var, axis)| access.moves_with(var, axis)) {
+            index[axis] += lane as i64;
         }
+        (access.array, index)
     }
 
-    fn cell(&self, access: &Access) -> Cell {
-        (access.array, access.index.each_ref().map(|index| self.index(index)))
-    }
-
-    fn get(&self, value: &Value) -> Constant {
+    fn get(&self, value: &Value) -> Register {
         self.registers[value.0 as usize]
     }
 
     fn index(&self, index: &Index) -> i64 {
-        match index {
-            Index::Constant(constant) => *constant,
+        index.eval(&|leaf| match *leaf {
             Index::Var(var) => self.vars[var.0 as usize],
-            Index::Binary(op, operands) => {
-                op.eval(self.index(&operands[0]), self.index(&operands[1]))
-            }
-            Index::Param(Param::Points(axis)) => self.domain.points(*axis),
-            Index::Param(Param::Before(axis)) => self.domain.neighbours(*axis).0,
-            Index::Param(Param::After(axis)) => self.domain.neighbours(*axis).1,
+            Index::Param(Param::Points(axis)) => self.domain.points(axis),
+            Index::Param(Param::Before(axis)) => self.domain.neighbours(axis).0,
+            Index::Param(Param::After(axis)) => self.domain.neighbours(axis).1,
             Index::Param(Param::Threads) => self.threads,
-            Index::Param(Param::Lane) => 0,
-            Index::Param(Param::Level(scalar)) => self.scalars[*scalar].as_i64(),
-        }
+            Index::Param(Param::Level(scalar)) => self.scalars[scalar].as_i64(),
+            _ => 0,
+        })
     }
 }

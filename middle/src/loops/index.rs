@@ -19,6 +19,8 @@ pub enum Param {
     After(Axis),
     /// How many threads share a parallel loop.
     Threads,
+    /// The bytes of the largest cache as the system reports them, or any larger number.
+    Cache,
     /// One of the signature's scalars, an `i32`.
     Level(usize),
     /// The whole index along i of a private buffer in which each lane of a vector loop has a cell,
@@ -37,6 +39,8 @@ pub enum IndexOp {
     And,
     Min,
     Max,
+    /// A product of numbers that are not negative, but at most [`IndexOp::CAP`].
+    CappedMul,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,14 +52,12 @@ pub enum Index {
 }
 
 impl IndexOp {
-    pub const ALL: [IndexOp; 8] = {
-        use IndexOp::*;
-        [Add, Sub, Mul, Div, Rem, And, Min, Max]
-    };
+    /// No memory has this many bytes, and no sum of such sizes overflows.
+    pub const CAP: i64 = 1 << 44;
 
     /// An operator that C and Rust share, or the name of a function.
     pub fn symbol(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "&", "min", "max"][self as usize]
+        ["+", "-", "*", "/", "%", "&", "min", "max", "capped_mul"][self as usize]
     }
 
     pub fn eval(self, x: i64, y: i64) -> i64 {
@@ -68,6 +70,7 @@ impl IndexOp {
             IndexOp::And => x & y,
             IndexOp::Min => x.min(y),
             IndexOp::Max => x.max(y),
+            IndexOp::CappedMul => x.saturating_mul(y).min(IndexOp::CAP),
         }
     }
 }
@@ -92,8 +95,9 @@ impl Index {
             IndexOp::Sub if a == b => Index::Constant(m - n),
             IndexOp::Add | IndexOp::Sub if a != Index::ZERO => with(raw(op, a, b), op.eval(m, n)),
             IndexOp::Min | IndexOp::Max if a == b => with(a, op.eval(m, n)),
-            IndexOp::Mul | IndexOp::Div if y == Index::Constant(1) => x,
-            IndexOp::Mul if x == Index::Constant(1) => y,
+            IndexOp::Mul | IndexOp::CappedMul | IndexOp::Div if y == Index::Constant(1) => x,
+            IndexOp::Mul | IndexOp::CappedMul if x == Index::Constant(1) => y,
+            IndexOp::CappedMul if y == Index::ZERO => Index::ZERO,
             IndexOp::Rem if y == Index::Constant(1) => Index::ZERO,
             IndexOp::And if y == Index::ZERO => Index::ZERO,
             _ => raw(op, x, y),
@@ -118,6 +122,18 @@ impl Index {
 
     pub fn max(self, other: impl Into<Index>) -> Index {
         Index::binary(IndexOp::Max, self, other.into())
+    }
+
+    pub fn capped_mul(self, other: impl Into<Index>) -> Index {
+        Index::binary(IndexOp::CappedMul, self, other.into())
+    }
+
+    pub fn eval(&self, leaf: &impl Fn(&Index) -> i64) -> i64 {
+        match self {
+            Index::Constant(constant) => *constant,
+            Index::Binary(op, operands) => op.eval(operands[0].eval(leaf), operands[1].eval(leaf)),
+            _ => leaf(self),
+        }
     }
 
     pub fn div_ceil(self, divisor: impl Into<Index>) -> Index {
@@ -151,7 +167,7 @@ impl Index {
     }
 
     /// Spells it with few parentheses, in the syntax that C and Rust share. `leaf` spells
-    /// parameters and variables, and `call` the prefix of `min(x, y)` and `max(x, y)`.
+    /// parameters and variables, and `call` the prefix of a function such as `min(x, y)`.
     pub fn spell(&self, leaf: &impl Fn(&Index) -> String, call: &str) -> String {
         let Index::Binary(op, operands) = self else {
             return if let Index::Constant(constant) = self {

@@ -13,24 +13,25 @@ use rustc_hash::FxHashMap;
 
 use super::*;
 
-/// The processor sees all of a shorter run at once, and a longer one has no registers to spare.
-const LENGTHS: std::ops::Range<usize> = 24..400;
-/// How many of the run's own values may be alive at once.
-const REGISTERS: i64 = 16;
-/// Time is counted in operations, of which this many start in each cycle.
-const CYCLE: i64 = 4;
-
 pub fn interleave(kernel: &mut Kernel) {
-    for nest in kernel.plans.iter_mut().flat_map(|plan| &mut plan.nests) {
-        let mut uses = vec![0; nest.values.len()];
-        walk(&nest.body, &mut |stmt| {
-            stmt.operands().iter().for_each(|it| uses[it.0 as usize] += 1)
-        });
-        visit(&mut nest.body, &nest.values, &uses);
+    let target = &kernel.target;
+    for plan in &mut kernel.plans {
+        // Along the other axis, the loads and stores of single lanes keep the processor busy.
+        let dense = if plan.layout == Layout::KContiguous { Axis::K } else { Axis::I };
+        for Nest { body, values, .. } in &mut plan.nests {
+            let mut uses = vec![0; values.len()];
+            walk(body, &mut |stmt| stmt.operands().iter().for_each(|it| uses[it.0 as usize] += 1));
+            rewrite(body, &mut |stmt| match stmt {
+                Stmt::Strips(strips, body) if strips.is_hot && strips.axis == dense => {
+                    visit(body, values, &uses, target)
+                }
+                _ => {}
+            });
+        }
     }
 }
 
-fn visit(block: &mut Block, values: &[ValueInfo], uses: &[usize]) {
+fn visit(block: &mut Block, values: &[ValueInfo], uses: &[usize], target: &Target) {
     let is_movable = |stmt: &Stmt| match stmt {
         Stmt::Define(value, op) => {
             values[value.0 as usize].is_vector && !matches!(op, Op::Extern { .. })
@@ -38,51 +39,73 @@ fn visit(block: &mut Block, values: &[ValueInfo], uses: &[usize]) {
         _ => false,
     };
     for run in block.chunk_by_mut(|a, b| is_movable(a) && is_movable(b)) {
-        if LENGTHS.contains(&run.len()) {
-            let ordered: Block = order(run, uses).into_iter().map(|at| run[at].clone()).collect();
+        if (target.core.window..target.code.interleaved).contains(&run.len()) {
+            let order = order(tasks(run, values, uses, target), target.core.registers as i64);
+            let ordered: Block = order.into_iter().map(|at| run[at].clone()).collect();
             run.clone_from_slice(&ordered);
         }
     }
-    let loops = block.iter_mut().filter(|stmt| !matches!(stmt, Stmt::Start(_)));
-    loops.filter_map(Stmt::body_mut).for_each(|body| visit(body, values, uses));
+    let loops = block.iter_mut().filter(|it| !matches!(it, Stmt::Start(_) | Stmt::With { .. }));
+    loops.filter_map(Stmt::body_mut).for_each(|body| visit(body, values, uses, target));
 }
 
+/// An expression. Time is counted in operations, of which several start in each cycle.
 #[derive(Default)]
 struct Task {
-    /// Positions in the run, once for each use.
+    /// The positions of its definitions in the run, its own last. Empty if another has taken it in.
+    definitions: Vec<usize>,
+    /// How many of these are arithmetic.
+    operations: usize,
+    /// Other tasks, once for each use.
     operands: Vec<usize>,
     /// 0 for what takes no arithmetic, and is placed just before its first use.
     latency: i64,
     /// The time from its start to the end of the longest chain through it.
     tail: i64,
+    /// Divisions and roots take turns on one unit.
+    is_slow: bool,
+    /// It has one use and no name, so it may stand inside its user.
+    is_subexpression: bool,
     uses_left: usize,
     /// When its result is ready, once it is placed.
     ready: Option<i64>,
 }
 
-impl Task {
-    /// Divisions and roots take turns on one unit.
-    fn is_slow(&self) -> bool {
-        self.latency > 8 * CYCLE
-    }
-}
-
-fn tasks(run: &[Stmt], uses: &[usize]) -> Vec<Task> {
-    let (mut tasks, mut positions) = (Vec::new(), FxHashMap::default());
+/// One for each position in the run.
+fn tasks(run: &[Stmt], values: &[ValueInfo], uses: &[usize], target: &Target) -> Vec<Task> {
+    let Target { core, costs, .. } = target;
+    let (mut tasks, mut positions) = (Vec::<Task>::new(), FxHashMap::default());
     for stmt in run {
         let Stmt::Define(value, op) = stmt else { unreachable!("a run holds definitions") };
-        let operands = stmt.operands().iter().filter_map(|it| positions.get(it).copied()).collect();
-        let cycles = match op {
-            Op::Load(_) | Op::Splat(_) => 0,
-            Op::Prim(Prim::Sqrt | Prim::Library(_), _) | Op::Gather(..) => 20,
-            Op::Prim(Prim::Div | Prim::Rem, _) => 13,
-            Op::Slide(..) => 4,
-            Op::Prim(Prim::Mul, _) => 3,
-            _ => 2,
+        let (info, uses_left) = (&values[value.0 as usize], uses[value.0 as usize]);
+        let price = match op {
+            Op::Load(_) | Op::Splat(_) => costs.load,
+            Op::Gather(..) => costs.gather,
+            Op::Slide(..) => costs.slide,
+            Op::Prim(prim, _) => costs.of(*prim, info.ty),
+            _ => costs.add,
         };
-        let (latency, uses_left) = (cycles * CYCLE, uses[value.0 as usize]);
+        let is_slow = price.latency >= costs.divide.latency;
+        let is_subexpression =
+            uses_left == 1 && !is_slow && (info.name.is_none() || price.latency == 0);
+        let operations = usize::from(price.latency > 0);
+        let mut task = Task { operations, is_slow, is_subexpression, uses_left, ..Task::default() };
+        for &at in stmt.operands().iter().filter_map(|it| positions.get(it)) {
+            let part: &mut Task = &mut tasks[at];
+            if part.is_subexpression && task.operations + part.operations <= core.expression {
+                let part = std::mem::take(part);
+                task.definitions.extend(part.definitions);
+                task.operands.extend(part.operands);
+                task.operations += part.operations;
+                task.latency = task.latency.max(part.latency);
+            } else {
+                task.operands.push(at);
+            }
+        }
+        task.latency += price.latency * core.issue_width;
+        task.definitions.push(tasks.len());
         positions.insert(*value, tasks.len());
-        tasks.push(Task { operands, latency, uses_left, ..Task::default() });
+        tasks.push(task);
     }
     for at in (0..tasks.len()).rev() {
         tasks[at].tail += tasks[at].latency;
@@ -93,8 +116,7 @@ fn tasks(run: &[Stmt], uses: &[usize]) -> Vec<Task> {
     tasks
 }
 
-fn order(run: &[Stmt], uses: &[usize]) -> Vec<usize> {
-    let mut tasks = tasks(run, uses);
+fn order(mut tasks: Vec<Task>, registers: i64) -> Vec<usize> {
     let mut pending: Vec<_> = (0..tasks.len()).filter(|&at| tasks[at].latency > 0).collect();
     let (mut order, mut now, mut alive, mut divider_is_free) = (Vec::new(), 0, 0, 0);
     while !pending.is_empty() {
@@ -104,12 +126,12 @@ fn order(run: &[Stmt], uses: &[usize]) -> Vec<usize> {
             1 + operands(at).map(change).sum::<i64>()
         };
         let start = |at: usize| {
-            let unit = if tasks[at].is_slow() { divider_is_free } else { 0 };
+            let unit = if tasks[at].is_slow { divider_is_free } else { 0 };
             operands(at).filter_map(|it| it.ready).fold(now.max(unit), i64::max)
         };
         let is_possible = |at: usize| {
             operands(at).all(|it| it.ready.is_some() || it.latency == 0)
-                && (growth(at) <= 0 || alive + growth(at) <= REGISTERS)
+                && (growth(at) <= 0 || alive + growth(at) <= registers)
         };
         // Short of registers, the order as given needs the fewest.
         let candidates = pending.iter().copied().filter(|&at| is_possible(at));
@@ -125,13 +147,14 @@ fn order(run: &[Stmt], uses: &[usize]) -> Vec<usize> {
             tasks[operand].uses_left -= 1;
             alive -= i64::from(tasks[operand].uses_left == 0);
         }
-        if tasks[at].is_slow() {
+        if tasks[at].is_slow {
             divider_is_free = start + tasks[at].latency / 2;
         }
-        (tasks[at].ready, alive, now) = (Some(start + tasks[at].latency), alive + 1, now + 1);
+        (tasks[at].ready, alive, now) =
+            (Some(start + tasks[at].latency), alive + 1, now + tasks[at].operations as i64);
         order.push(at);
         pending.retain(|&it| it != at);
     }
     order.extend((0..tasks.len()).filter(|&at| tasks[at].ready.is_none()));
-    order
+    order.into_iter().flat_map(|at| std::mem::take(&mut tasks[at].definitions)).collect()
 }

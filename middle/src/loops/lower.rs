@@ -9,28 +9,32 @@
 //!
 //! Where k is contiguous, planes run as `parallel tile { for i { for j { for k { ... } } } }`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::coalesce::coalesced;
 use super::emit::Emitter;
+use super::setup::{self, Range};
 use super::storage::Storage;
 use super::tiles::{self, Tile};
-use super::traffic::{Row, Traffic};
 use super::*;
-use crate::geometry::{Anchor, Bound, Direction, Extent, Interval, Offset};
-use crate::schedule::flow::Stage;
-use crate::schedule::{self, Body, Scheduled, Segment, Shape};
+use crate::geometry::{Direction, Extent, Interval, Offset};
+use crate::schedule::flow::{Scope, Stage, Values};
+use crate::schedule::{self, Body, Scheduled, Segment, Shape, Traversal};
 
 pub fn lower(scheduled: Scheduled) -> Kernel {
-    let Scheduled { signature, schedule, mut values, plans, assigned } = scheduled;
+    let Scheduled { signature, mut values, plans, assigned, may_stream } = scheduled;
+    let target = values.target;
     let plan = |plan: &schedule::Plan| {
         let storage = Storage::of(&values, plan);
         let mut nests = Vec::new();
         for (nest, private) in plan.nests.iter().zip(&storage.private) {
-            let traffic = Traffic::new(&values, plan, nest, &schedule);
+            let outputs = if may_stream { outputs(&values, &storage, nest) } else { [].into() };
             let emitter = Emitter::new(&mut values, &storage);
-            let lowerer =
-                Lowerer { emitter, signature: &signature, traffic, nest, layout: plan.layout };
-            nests.push(Nest { private: private.clone(), ..lowerer.nest() });
+            let lowerer = Lowerer { emitter, signature: &signature, plan, nest };
+            nests.push(Nest { private: private.clone(), outputs, ..lowerer.nest() });
+        }
+        if let Some(first) = nests.first_mut().filter(|_| plan.clears_scratch) {
+            first.body.insert(0, Stmt::Clear);
         }
         if !assigned.is_empty() {
             let mut emitter = Emitter::new(&mut values, &storage);
@@ -40,8 +44,9 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
                 .collect();
             nests.push(emitter.finish(body));
         }
-        let uses = plan.nests.iter().flat_map(schedule::Nest::stages).flat_map(Stage::uses);
-        let in_memory: BTreeSet<_> = uses
+        let in_memory: BTreeSet<_> = plan
+            .stages()
+            .flat_map(Stage::uses)
             .map(|it| it.field)
             .filter(|&it| !matches!(storage.array(it), Array::Private(_)))
             .collect();
@@ -49,6 +54,7 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
             in_memory.into_iter().map(|id| values.field(id)).filter(|it| it.axes == Axes::IJK);
         let bytes_per_point = volumes.map(|field| field.element.bytes() as i64).sum();
         Plan {
+            aim: plan.aim,
             min_levels: plan.min_levels.unwrap_or(1),
             layout: plan.layout,
             bytes_per_point,
@@ -57,36 +63,45 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
         }
     };
     let plans = plans.iter().map(plan).collect();
-    Kernel { signature, plans }
+    Kernel { signature, target, plans }
 }
 
-/// A loop on no more levels than this is taken for a boundary condition.
-const FEW_LEVELS: i32 = 4;
-
-/// Half-open.
-type Range = (Index, Index);
+/// A field that the nest loads is in the cache anyway, and one stored twice should stay there.
+fn outputs(values: &Values, storage: &Storage, nest: &schedule::Nest) -> BTreeSet<Array> {
+    let mut uses = BTreeMap::<Array, Vec<(Scope, bool)>>::new();
+    for stage in nest.stages().filter(|_| nest.shape != Shape::Lockstep) {
+        for it in stage.uses().iter().filter(|it| values.field(it.field).axes == Axes::IJK) {
+            uses.entry(storage.array(it.field)).or_default().push((stage.scope, it.is_write));
+        }
+    }
+    let is_only_written_once = |uses: &[(Scope, bool)]| {
+        uses.iter().enumerate().all(|(index, &(scope, is_write))| {
+            let overlaps = |(other, _): &(Scope, bool)| {
+                other.guard == scope.guard && other.levels.overlaps(scope.levels)
+            };
+            is_write && !uses[..index].iter().any(overlaps)
+        })
+    };
+    uses.retain(|array, uses| !matches!(array, Array::Private(_)) && is_only_written_once(uses));
+    uses.into_keys().collect()
+}
 
 struct Lowerer<'a> {
     emitter: Emitter<'a>,
     signature: &'a Signature,
-    traffic: Traffic<'a>,
+    plan: &'a schedule::Plan,
     nest: &'a schedule::Nest,
-    layout: Layout,
 }
 
 impl Lowerer<'_> {
     fn nest(mut self) -> Nest {
         let nest = self.nest;
-        let segments =
-            nest.passes.iter().flat_map(|pass| pass.segments.iter().map(|it| (pass.direction, it)));
-        let all_levels = segments
-            .clone()
-            .map(|(_, it)| it.levels)
-            .reduce(Interval::hull)
-            .expect("a nest has work");
-        let all_range = self.levels(all_levels);
+        let segments = nest.traversals.iter().flat_map(|it| &it.segments);
+        let all_levels =
+            segments.map(|it| it.levels).reduce(Interval::hull).expect("a nest has work");
+        let (all_range, memory) = (self.levels(all_levels), self.emitter.values.target.memory);
         let tile = (nest.shape != Shape::Lockstep)
-            .then(|| Tile::new(&mut self.emitter.nest, nest, self.layout, all_range));
+            .then(|| Tile::new(&mut self.emitter.nest, nest, self.plan.layout, all_range, &memory));
         if let Some(tile) = &tile {
             self.emitter.corner = tile.ranges.clone().map(|(from, _)| from);
         }
@@ -94,43 +109,50 @@ impl Lowerer<'_> {
         match (nest.shape, &tile) {
             (Shape::Strands { rows }, Some(tile)) => block = self.strands(tile, rows),
             _ => {
-                for (direction, segment) in segments {
-                    block.extend(self.segment(segment, direction, tile.as_ref()));
+                for Traversal { direction, segments } in &nest.traversals {
+                    let segments = match self.plan.min_levels {
+                        Some(_) => &coalesced(segments, nest.shape.inner_axis(self.plan.layout)),
+                        None => segments,
+                    };
+                    for segment in segments {
+                        block.extend(self.segment(segment, *direction, tile.as_ref(), all_levels));
+                    }
                 }
             }
         }
         let block = match tile {
-            Some(tile) => {
-                block.extend(
-                    nest.stages()
-                        .flat_map(Stage::stores)
-                        .any(|it| self.traffic.streams(it.field))
-                        .then_some(Stmt::Drain),
-                );
-                tile.into_loop(block)
-            }
+            Some(tile) => tile.into_loop(block),
             None => block,
         };
         self.emitter.finish(block)
     }
 
-    fn segment(&mut self, segment: &Segment, direction: Direction, tile: Option<&Tile>) -> Block {
+    fn segment(
+        &mut self,
+        segment: &Segment,
+        direction: Direction,
+        tile: Option<&Tile>,
+        all_levels: Interval,
+    ) -> Block {
         let (from, to) = self.levels(segment.levels);
         let bodies = |this: &mut Self, level: Option<Var>| -> Block {
-            segment.bodies.iter().flat_map(|body| this.body(body, direction, tile, level)).collect()
+            let guarded = |body: &Body| {
+                let (own, block) = (body.stage.scope.levels, this.body(body, tile, level));
+                match level {
+                    Some(k) => this.on_levels(own, segment.levels, k, block),
+                    None => block,
+                }
+            };
+            segment.bodies.iter().flat_map(guarded).collect()
         };
         match tile.map(|tile| tile.level) {
             Some(Some(k)) => {
-                let body = bodies(self, Some(k));
-                let is_only =
-                    self.nest.passes.iter().map(|it| it.segments.len()).sum::<usize>() == 1;
-                if is_only && segment.levels == Interval::WHOLE {
-                    return body;
+                // The tiles cover all levels of the nest, and one level if there are none.
+                let mut body = bodies(self, Some(k));
+                if segment.levels.last == all_levels.last && self.may_be_empty(all_levels) {
+                    body = only_if(Condition::Less(k.into(), to), body);
                 }
-                only_if(
-                    Condition::Less(from - 1, k.into()),
-                    only_if(Condition::Less(k.into(), to), body),
-                )
+                self.on_levels(segment.levels, all_levels, k, body)
             }
             Some(None) if self.nest.shape == Shape::Planes => bodies(self, None),
             _ => {
@@ -140,35 +162,59 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Confines a block to some of the levels that `k` goes through.
+    fn on_levels(&self, some: Interval, all: Interval, k: Var, mut block: Block) -> Block {
+        let (from, to) = self.levels(some);
+        if some.last != all.last {
+            block = only_if(Condition::Less(k.into(), to), block);
+        }
+        if some.first != all.first {
+            block = only_if(Condition::Less(from - 1, k.into()), block);
+        }
+        block
+    }
+
+    fn may_be_empty(&self, levels: Interval) -> bool {
+        let (from, to) = self.levels(levels);
+        match (to - from).split() {
+            (Index::ZERO, count) => count < 1,
+            (Index::Param(Param::Points(_)), more) => self.plan.min_levels.unwrap_or(1) + more < 1,
+            _ => true,
+        }
+    }
+
+    /// A boundary is rare work only if the plan has other work.
+    fn is_hot(&self, levels: Interval) -> bool {
+        let code = self.emitter.values.target.code;
+        !code.is_boundary(levels) || self.plan.stages().all(|it| code.is_boundary(it.scope.levels))
+    }
+
     fn strands(&mut self, tile: &Tile, rows: i64) -> Block {
         let [along_i, along_j] = tile.ranges.clone();
-        let strand = |(rows, along_j): (i64, Range)| {
+        let strand = |(step, along_j): (i64, Range)| {
             let [j, i] = ["j", "i"].map(|name| self.emitter.nest.add_var(name));
             self.emitter.corner[Axis::J as usize] = j.into();
             let mut body = Block::new();
-            for (number, pass) in self.nest.passes.iter().enumerate() {
-                for segment in &pass.segments {
+            for traversal in &self.nest.traversals {
+                for segment in &traversal.segments {
                     let k = self.emitter.nest.add_var("k");
-                    let level =
-                        |body: &Body| self.level_of_strand(&body.stage, [i, j, k], rows, number);
+                    let level = |body: &Body| self.level_of_strand(&body.stage, [i, j, k], step);
                     let level = segment.bodies.iter().flat_map(level).collect();
-                    body.push(sweep(k, self.levels(segment.levels), pass.direction, level));
+                    body.push(sweep(k, self.levels(segment.levels), traversal.direction, level));
                 }
             }
             let (from, to) = along_i.clone();
-            let columns =
-                Stmt::For { var: i, from, to, kind: LoopKind::Independent(Axis::I), body };
-            rising(j, along_j, rows, vec![columns])
+            let kind = LoopKind::Independent { axis: Axis::I, is_hot: step == rows };
+            rising(j, along_j, step, vec![Stmt::For { var: i, from, to, kind, body }])
         };
         in_steps(along_j, rows).into_iter().map(strand).collect()
     }
 
-    fn level_of_strand(&mut self, stage: &Stage, point: [Var; 3], rows: i64, pass: usize) -> Block {
+    fn level_of_strand(&mut self, stage: &Stage, point: [Var; 3], rows: i64) -> Block {
         self.emitter.enter_point(point.map(Index::from), None);
-        let prefetches = self.traffic.strand_prefetches(&self.emitter, stage, rows, pass);
         let stores = self.stores(stage, rows);
         let (_, values) = self.emitter.leave_point();
-        let block = [vec![Stmt::Source(stage.spans.clone())], prefetches, values, stores].concat();
+        let block = [vec![Stmt::Source(stage.statements())], values, stores].concat();
         match self.guard(stage) {
             Some(guard) => only_if(guard, block),
             None => block,
@@ -182,17 +228,11 @@ impl Lowerer<'_> {
     }
 
     /// The loops of one body. Without a `level` they include the one over k, innermost.
-    fn body(
-        &mut self,
-        body: &Body,
-        direction: Direction,
-        tile: Option<&Tile>,
-        level: Option<Var>,
-    ) -> Block {
+    fn body(&mut self, body: &Body, tile: Option<&Tile>, level: Option<Var>) -> Block {
         let scope = body.stage.scope;
         let mut conditions = Vec::from_iter(self.guard(&body.stage));
         let [along_i, along_j] = Axis::HORIZONTAL.map(|axis| {
-            let (from, to) = window(axis, scope.window.along(axis));
+            let (from, to) = setup::window(axis, scope.window.along(axis));
             // An extent grows a window only if that holds a point.
             conditions.extend(
                 scope.window.along(axis).map(|_| Condition::Less(from.clone(), to.clone())),
@@ -204,19 +244,19 @@ impl Lowerer<'_> {
             Some(k) if body.stage.is_serial(self.emitter.values) => {
                 self.serial(body, along_i, along_j, k)
             }
-            Some(k) => self.rows(body, direction, along_j, (Axis::I, along_i), k),
+            Some(k) => self.rows(body, along_j, (Axis::I, along_i), k),
             None => {
                 let i = self.emitter.nest.add_var("i");
                 let (from, to) = self.levels(scope.levels);
                 // Without levels, a row must not load even what is the same on all of them.
-                if scope.levels != Interval::WHOLE {
+                if self.may_be_empty(scope.levels) {
                     conditions.push(Condition::Less(from.clone(), to.clone()));
                 }
-                let rows = self.rows(body, direction, along_j, (Axis::K, (from, to)), i);
+                let rows = self.rows(body, along_j, (Axis::K, (from, to)), i);
                 vec![rising(i, along_i, 1, rows)]
             }
         };
-        let mut block = vec![Stmt::Source(body.stage.spans.clone())];
+        let mut block = vec![Stmt::Source(body.stage.statements())];
         block.extend(
             conditions.into_iter().rfold(loops, |inner, condition| only_if(condition, inner)),
         );
@@ -249,44 +289,28 @@ impl Lowerer<'_> {
     }
 
     /// The loop over j and the innermost one. `outer` is the variable of the third axis.
-    fn rows(
-        &mut self,
-        body: &Body,
-        direction: Direction,
-        (from, to): Range,
-        inner: (Axis, Range),
-        outer: Var,
-    ) -> Block {
-        let band = (from.clone(), to.clone());
-        // Only loops that do most of the work are worth the code that a back end spends on rows.
-        let Interval { first, last } = body.stage.scope.levels;
-        let is_hot = (self.layout, self.nest.tile[1] > 1) == (Layout::IContiguous, true)
-            && (first.anchor != last.anchor || last.offset - first.offset >= FEW_LEVELS);
+    fn rows(&mut self, body: &Body, (from, to): Range, inner: (Axis, Range), outer: Var) -> Block {
+        let levels = body.stage.scope.levels;
+        let is_hot = self.is_hot(levels);
+        let is_too_short =
+            inner.0 == Axis::K && self.emitter.values.target.code.is_boundary(levels);
         let row = |(rows, (from, to)): (i64, Range)| {
             let (j, (axis, range)) = (self.emitter.nest.add_var("j"), inner.clone());
             let var = self.emitter.nest.add_var(axis.name());
             let point = if axis == Axis::I { [var, j, outer] } else { [outer, j, var] };
             self.emitter.enter_point(point.map(Index::from), Some(axis));
-            let row = Row { j, rows, axis, direction, band: band.clone() };
-            let (ahead, prefetches) = self.traffic.prefetches(&mut self.emitter, &body.stage, &row);
             let stores = self.stores(&body.stage, rows);
-            let (invariants, values) = self.emitter.leave_point();
-            let mut block = [ahead, invariants].concat();
-
-            block.push(Stmt::For {
-                var,
-                from: range.0,
-                to: range.1,
-                kind: LoopKind::Independent(axis),
-                body: [prefetches, values, stores].concat(),
-            });
-            let kind = if self.nest.shape == Shape::Lockstep {
-                LoopKind::Parallel
-            } else if is_hot && rows == body.rows {
-                LoopKind::Rows { step: rows }
-            } else {
-                LoopKind::Rising { step: rows }
+            let (mut block, values) = self.emitter.leave_point();
+            let independent = LoopKind::Independent { axis, is_hot: is_hot && rows == body.rows };
+            let (kind, along_row) = match self.nest.shape {
+                Shape::Lockstep => (LoopKind::Parallel, independent),
+                _ if is_too_short => {
+                    (LoopKind::Rising { step: rows }, LoopKind::Rising { step: 1 })
+                }
+                _ => (LoopKind::Rows { step: rows }, independent),
             };
+            let body = [values, stores].concat();
+            block.push(Stmt::For { var, from: range.0, to: range.1, kind: along_row, body });
             Stmt::For { var: j, from, to, kind, body: block }
         };
         in_steps((from, to), body.rows).into_iter().map(row).collect()
@@ -302,35 +326,15 @@ impl Lowerer<'_> {
                     self.emitter.value(node),
                     self.emitter.access(store.field, store.offset + row),
                 );
-                stores.push(Stmt::Store {
-                    access,
-                    value,
-                    is_streaming: self.traffic.streams(store.field),
-                });
+                stores.push(Stmt::Store { access, value, is_streaming: false });
             }
         }
         stores
     }
 
     fn levels(&self, levels: Interval) -> Range {
-        let level = |Bound { anchor, offset }| match anchor {
-            Anchor::Start => Index::from(offset),
-            Anchor::End => Index::from(Param::Points(Axis::K)) - 1 + offset,
-            Anchor::Context(id) => Index::from(Param::Level(self.signature.scalar_of(id))) + offset,
-        };
-        (level(levels.first), level(levels.last + 1))
+        setup::levels(self.signature, levels)
     }
-}
-
-/// The points of this block that lie in a window of the global domain.
-fn window(axis: Axis, side: Option<Interval>) -> Range {
-    let points = Index::from(Param::Points(axis));
-    let Some(Interval { first, last }) = side else { return (Index::ZERO, points) };
-    let index = |bound: Bound| match bound.anchor {
-        Anchor::End => points.clone() + Param::After(axis) - 1 + bound.offset,
-        _ => Index::from(bound.offset) - Param::Before(axis),
-    };
-    (index(first).max(0), index(last + 1).min(points.clone()))
 }
 
 /// The part of a range that goes in whole steps, and the rest, each with its step.

@@ -4,47 +4,61 @@
 //! first point of the compute domain. The number of lanes in a vector is left to the back end.
 
 mod carry;
+mod coalesce;
 mod emit;
 pub mod eval;
 mod index;
+mod interchange;
 mod interleave;
 mod lower;
 mod parse;
 mod print;
+pub mod setup;
 pub(crate) mod storage;
+mod tidy;
 mod tiles;
 mod traffic;
+mod unswitch;
 mod vectorise;
 mod verify;
 
 pub use carry::carry;
 pub use index::{Index, IndexOp, Param, Var};
+pub use interchange::interchange;
 pub use interleave::interleave;
 pub use lower::lower;
 pub use parse::parse;
-pub use vectorise::{vectorise, vectorise_plan};
+pub use tidy::tidy;
+pub use traffic::traffic;
+pub use unswitch::unswitch;
+pub use vectorise::vectorise;
 pub use verify::verify;
 
-pub use crate::schedule::Layout;
+pub use crate::schedule::Aim;
+pub use crate::target::Layout;
+
+use std::collections::BTreeSet;
 
 use crate::geometry::{Axes, Axis};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::source::Span;
+use crate::target::Target;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub signature: Signature,
+    pub target: Target,
     /// A run takes the first plan that suits it. The last suits every run.
     pub plans: Vec<Plan>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    pub aim: Aim,
     /// It suits only domains with this many levels or more.
     pub min_levels: i64,
-    /// [`Layout::KContiguous`] suits only runs whose [leading field](Kernel::leading_field) has a
-    /// stride of 1 along k and not along i. Either way, any strides give right results.
+    /// The layout on which it is fast. Any strides give right results.
     pub layout: Layout,
     /// A run is *large* if this many bytes for each point of the domain exceed the cache.
     pub bytes_per_point: i64,
@@ -59,7 +73,7 @@ pub struct Plan {
 pub struct Buffer {
     pub name: String,
     pub element: Scalar,
-    /// The contiguous one first. It is best padded so that index 0 starts a cache line.
+    /// The contiguous one first.
     pub dims: Vec<Dim>,
 }
 
@@ -76,6 +90,8 @@ pub struct Dim {
 pub struct Nest {
     /// Each thread has its own, for use within one iteration of a parallel loop.
     pub private: Vec<Buffer>,
+    /// The arrays in main memory whose cells it writes once, never reads, and need not keep near.
+    pub outputs: BTreeSet<Array>,
     /// A name for each [`Var`]. They need not be distinct.
     pub vars: Vec<String>,
     pub values: Vec<ValueInfo>,
@@ -108,6 +124,14 @@ pub enum Stmt {
         kind: LoopKind,
         body: Block,
     },
+    /// A variable that has one value for the length of a block.
+    With {
+        var: Var,
+        value: Index,
+        body: Block,
+    },
+    /// Runs its body once for each strip. The body holds one vector loop.
+    Strips(Strips, Block),
     If {
         condition: Condition,
         body: Block,
@@ -117,14 +141,13 @@ pub enum Stmt {
         count: Value,
         body: Block,
     },
-    /// Opens a loop's body, and runs only before its first iteration; in a vector loop, before each
-    /// run of adjacent vectors. What it defines lasts for all iterations.
+    /// Opens a loop's body, and runs only before its first iteration; what it defines lasts for
+    /// all iterations.
     Start(Block),
     Define(Value, Op),
     /// Gives [`Op::Variable`]s new values, all at once.
     Assign(Vec<(Value, Value)>),
-    /// A streaming store should bypass the cache in a large run, where alignment allows. In a sweep
-    /// inside a vector loop it must also fill a cache line, since its neighbour comes much later.
+    /// A streaming store bypasses the cache where [`Strips::streams_from`] says so.
     Store {
         access: Access,
         value: Value,
@@ -134,6 +157,8 @@ pub enum Stmt {
     Prefetch(Access),
     /// Waits until this thread's streaming stores are visible to the others.
     Drain,
+    /// Sets all shared buffers to zero.
+    Clear,
     /// Assigns one of the signature's scalars.
     SetScalar(usize, Value),
 }
@@ -145,21 +170,45 @@ pub enum LoopKind {
     },
     Falling,
     /// Rising, around definitions and one independent loop whose range is the same in all iterations.
-    /// They are independent too, so a back end may run all of them on a part of that range at a time.
+    /// They are independent too, so all of them may run on a part of that range at a time.
     Rows {
         step: i64,
     },
     /// The iterations are independent. Each thread should take a contiguous share of them.
     Parallel,
     /// A loop along an axis whose iterations are independent. It holds no loop but sweeps over k.
-    Independent(Axis),
-    /// The same, where each iteration does as many points as a vector has lanes, or fewer at the
-    /// ends. Iterations should start where `align` is aligned. Vectors exist only in the body, and
-    /// [`Op::Splat`] makes them from scalars.
-    Vector {
+    Independent {
         axis: Axis,
-        align: Access,
+        /// It does much of the work of a run, unlike a loop for a boundary or for leftover rows.
+        /// Only then is it worth the tuning that makes its code longer.
+        is_hot: bool,
     },
+    /// The same on the current strip of its range, where each iteration does as many points as a
+    /// vector has lanes. Vectors exist only in the body, and [`Op::Splat`] makes them from scalars.
+    Vector(Axis),
+}
+
+/// Cuts the range of a vector loop into up to three strips: the whole vectors, and then the points
+/// before them and those after them, which each fill a part of one vector.
+///
+/// If the range is shorter than a vector, or a dense field has another stride than 1, there is one
+/// strip that goes point by point.
+#[derive(Clone, Debug)]
+pub struct Strips {
+    pub axis: Axis,
+    pub from: Index,
+    pub to: Index,
+    /// Whole vectors start where the loop's variable plus this is a multiple of their length.
+    pub phase: Index,
+    /// The arrays whose lanes are taken to be adjacent. Others are loaded and stored lane by lane.
+    pub dense: BTreeSet<Array>,
+    /// Streaming stores bypass the cache only in whole vectors of at least this many bytes, in a
+    /// large run, and if every row of each of their arrays starts a cache line.
+    pub streams_from: i64,
+    /// As in [`LoopKind::Independent`].
+    pub is_hot: bool,
+    /// The body is worth a copy for each kind of strip, in which nothing asks for the kind again.
+    pub is_unswitched: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -216,6 +265,11 @@ pub struct Access {
 }
 
 impl Access {
+    /// Whether it is to a buffer that has just one cell for each lane. All lanes are stored there.
+    pub fn is_in_lanes(&self) -> bool {
+        self.index[Axis::I] == Index::Param(Param::Lane)
+    }
+
     /// Whether each lane of a vector loop has its own cell.
     pub fn moves_with(&self, var: Var, axis: Axis) -> bool {
         self.index[axis].mentions(var) || self.index[axis] == Index::Param(Param::Lane)
@@ -235,11 +289,26 @@ impl Kernel {
             .or_else(|| volumes.clone().find(|&it| signature.reads(it)))
     }
 
+    pub fn nests_mut(&mut self) -> impl Iterator<Item = &mut Nest> {
+        self.plans.iter_mut().flat_map(|plan| &mut plan.nests)
+    }
+
     /// The bytes of its widest vector element, and at least 4. A back end divides its vector
     /// registers into lanes of this size, and uses that number of lanes for every type.
     pub fn lane_bytes(&self) -> usize {
         let values = self.plans.iter().flat_map(|plan| &plan.nests).flat_map(|nest| &nest.values);
         values.filter(|value| value.is_vector).map(|value| value.ty.bytes()).fold(4, usize::max)
+    }
+}
+
+impl Plan {
+    /// One of its buffers, as a nest sees it, unless the array is a field.
+    pub fn buffer<'a>(&'a self, nest: &'a Nest, array: Array) -> Option<&'a Buffer> {
+        match array {
+            Array::Field(_) => None,
+            Array::Shared(index) => Some(&self.shared[index]),
+            Array::Private(index) => Some(&nest.private[index]),
+        }
     }
 }
 
@@ -263,6 +332,8 @@ impl Stmt {
     pub fn body(&self) -> Option<&Block> {
         match self {
             Stmt::For { body, .. }
+            | Stmt::With { body, .. }
+            | Stmt::Strips(_, body)
             | Stmt::If { body, .. }
             | Stmt::Repeat { body, .. }
             | Stmt::Start(body) => Some(body),
@@ -273,6 +344,8 @@ impl Stmt {
     pub fn body_mut(&mut self) -> Option<&mut Block> {
         match self {
             Stmt::For { body, .. }
+            | Stmt::With { body, .. }
+            | Stmt::Strips(_, body)
             | Stmt::If { body, .. }
             | Stmt::Repeat { body, .. }
             | Stmt::Start(body) => Some(body),
@@ -288,6 +361,24 @@ impl Stmt {
             | Stmt::Prefetch(access) => Some(access),
             _ => None,
         }
+    }
+
+    /// The indices that this statement itself computes.
+    pub fn indices(&self) -> Vec<&Index> {
+        match self {
+            Stmt::Let(_, index)
+            | Stmt::With { value: index, .. }
+            | Stmt::Define(_, Op::Index(index)) => vec![index],
+            Stmt::For { from: x, to: y, .. }
+            | Stmt::If { condition: Condition::Less(x, y), .. } => vec![x, y],
+            Stmt::Strips(strips, _) => vec![&strips.from, &strips.to, &strips.phase],
+            _ => self.access().into_iter().flat_map(|access| &access.index).collect(),
+        }
+    }
+
+    /// Whether this statement, or one inside it, passes a test.
+    pub fn holds(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
+        test(self) || self.body().is_some_and(|body| body.iter().any(|it| it.holds(test)))
     }
 
     /// The values that this statement itself reads.
@@ -321,6 +412,44 @@ pub fn split_start(body: &[Stmt]) -> (&[Stmt], &[Stmt]) {
     match body {
         [Stmt::Start(start), rest @ ..] => (start, rest),
         _ => (&[], body),
+    }
+}
+
+/// Whether the body of a vector loop goes through levels.
+pub fn has_sweeps(body: &[Stmt]) -> bool {
+    body.iter().any(|stmt| matches!(stmt, Stmt::For { .. } | Stmt::With { .. }))
+}
+
+/// The arrays that a block loads, stores or prefetches.
+pub fn arrays(block: &[Stmt]) -> BTreeSet<Array> {
+    let mut arrays = BTreeSet::new();
+    walk(block, &mut |stmt| arrays.extend(stmt.access().map(|access| access.array)));
+    arrays
+}
+
+/// The arrays that a block has streaming stores to.
+pub fn streamed(block: &[Stmt]) -> BTreeSet<Array> {
+    let mut arrays = BTreeSet::new();
+    walk(block, &mut |stmt| {
+        if let Stmt::Store { access, is_streaming: true, .. } = stmt {
+            arrays.insert(access.array);
+        }
+    });
+    arrays
+}
+
+/// Whether a block does anything in a large run that it does not do in a small one.
+pub fn minds_traffic(block: &[Stmt]) -> bool {
+    let minds =
+        |it: &Stmt| matches!(it, Stmt::Prefetch(_) | Stmt::Store { is_streaming: true, .. });
+    block.iter().any(|stmt| stmt.holds(&minds))
+}
+
+/// Visits every statement of a block and of the blocks nested in it, the inner ones first.
+fn rewrite(block: &mut Block, visit: &mut impl FnMut(&mut Stmt)) {
+    for stmt in block {
+        stmt.body_mut().into_iter().for_each(|body| rewrite(body, visit));
+        visit(stmt);
     }
 }
 

@@ -55,7 +55,7 @@ impl<'a, 'text> Parser<'a, 'text> {
         while !self.cursor.eat("}") {
             plans.push(self.scoped(Self::plan)?);
         }
-        Ok(Kernel { signature, plans })
+        Ok(Kernel { signature, target: Target::default(), plans })
     }
 
     fn declaration(&mut self, signature: &mut Signature) -> Parse<()> {
@@ -107,6 +107,9 @@ impl<'a, 'text> Parser<'a, 'text> {
 
     fn plan(&mut self) -> Parse<Plan> {
         self.cursor.expect("plan")?;
+        let aims = [("plain", Aim::Plain), ("short", Aim::Short), ("fast", Aim::Fast)];
+        let (_, aim) =
+            self.cursor.word("an aim", |word| aims.into_iter().find(|it| it.0 == word))?;
         let min_levels = self.after("min_levels", |it| it.cursor.integer())?;
         let bytes_per_point = self.after("bytes", |it| it.cursor.integer())?;
         let is_along_k = self.cursor.eat("contiguous") && self.cursor.eat("k");
@@ -116,12 +119,15 @@ impl<'a, 'text> Parser<'a, 'text> {
         while !self.cursor.eat("}") {
             nests.push(self.scoped(Self::nest)?);
         }
-        Ok(Plan { min_levels, layout, bytes_per_point, shared, nests })
+        Ok(Plan { aim, min_levels, layout, bytes_per_point, shared, nests })
     }
 
     fn nest(&mut self) -> Parse<Nest> {
         self.cursor.expect("nest")?;
         self.nest.private = self.after("{", |it| it.buffers(Array::Private))?;
+        if self.cursor.eat("outputs") {
+            self.nest.outputs = self.arrays()?;
+        }
         self.nest.body = self.block()?;
         (self.vars, self.values) = Default::default();
         Ok(std::mem::take(&mut self.nest))
@@ -162,7 +168,7 @@ impl<'a, 'text> Parser<'a, 'text> {
     fn head(&mut self) -> Parse<Stmt> {
         let keywords = [
             "let", "for", "if", "repeat", "start", "assign", "store", "stream", "prefetch",
-            "drain", "set",
+            "drain", "clear", "set", "with", "strips",
         ];
         let body = Block::new();
         Ok(
@@ -182,6 +188,10 @@ impl<'a, 'text> Parser<'a, 'text> {
                     );
                     Stmt::For { var, from, to, kind: self.loop_kind()?, body }
                 }
+                "with" => {
+                    Stmt::With { var: self.new_var()?, value: self.after("=", Self::index)?, body }
+                }
+                "strips" => Stmt::Strips(self.strips()?, body),
                 "if" if self.cursor.peek() == "%" => {
                     Stmt::If { condition: Condition::Value(self.value()?), body }
                 }
@@ -201,6 +211,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 "prefetch" => Stmt::Prefetch(self.access()?),
                 "start" => Stmt::Start(body),
                 "drain" => Stmt::Drain,
+                "clear" => Stmt::Clear,
                 "set" => Stmt::SetScalar(
                     self.scalars.find(self.cursor, '@')? as usize,
                     self.after(",", Self::value)?,
@@ -214,6 +225,32 @@ impl<'a, 'text> Parser<'a, 'text> {
         )
     }
 
+    fn strips(&mut self) -> Parse<Strips> {
+        Ok(Strips {
+            axis: self.axis()?,
+            from: self.after("from", Self::index)?,
+            to: self.after("until", Self::index)?,
+            phase: self.after("phase", Self::index)?,
+            dense: self.after("dense", Self::arrays)?,
+            streams_from: if self.cursor.eat("streams_from") { self.cursor.integer()? } else { 0 },
+            is_hot: self.cursor.eat("hot"),
+            is_unswitched: self.cursor.eat("unswitched"),
+        })
+    }
+
+    fn arrays(&mut self) -> Parse<BTreeSet<Array>> {
+        let mut arrays = BTreeSet::new();
+        self.cursor.expect("(")?;
+        while self.cursor.next_item(arrays.is_empty(), ")")? {
+            arrays.insert(self.array()?);
+        }
+        Ok(arrays)
+    }
+
+    fn array(&mut self) -> Parse<Array> {
+        Ok(self.arrays[self.array_names.find(self.cursor, '$')? as usize])
+    }
+
     fn loop_kind(&mut self) -> Parse<LoopKind> {
         Ok(if self.cursor.eat("falling") {
             LoopKind::Falling
@@ -222,9 +259,9 @@ impl<'a, 'text> Parser<'a, 'text> {
         } else if self.cursor.eat("parallel") {
             LoopKind::Parallel
         } else if self.cursor.eat("independent") {
-            LoopKind::Independent(self.axis()?)
+            LoopKind::Independent { axis: self.axis()?, is_hot: self.cursor.eat("hot") }
         } else if self.cursor.eat("vector") {
-            LoopKind::Vector { axis: self.axis()?, align: self.after("align", Self::access)? }
+            LoopKind::Vector(self.axis()?)
         } else {
             LoopKind::Rising { step: self.after("step", |it| it.cursor.integer())? }
         })
@@ -263,7 +300,7 @@ impl<'a, 'text> Parser<'a, 'text> {
     }
 
     fn access(&mut self) -> Parse<Access> {
-        let array = self.arrays[self.array_names.find(self.cursor, '$')? as usize];
+        let array = self.array()?;
         let index = [
             self.after("[", Self::index)?,
             self.after(",", Self::index)?,

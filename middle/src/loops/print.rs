@@ -41,10 +41,11 @@ impl Display for Kernel {
             writeln!(f, "  {verb} {field} {levels}{window} reach {}", it.reach)?;
         }
         for plan in &self.plans {
+            let aim = format!("{:?}", plan.aim).to_lowercase();
             let layout = if plan.layout == Layout::KContiguous { " contiguous k" } else { "" };
             writeln!(
                 f,
-                "  plan min_levels {} bytes {}{layout} {{",
+                "  plan {aim} min_levels {} bytes {}{layout} {{",
                 plan.min_levels, plan.bytes_per_point
             )?;
             let mut labels = labels.clone();
@@ -52,6 +53,9 @@ impl Display for Kernel {
             for nest in &plan.nests {
                 writeln!(f, "    nest {{")?;
                 printer.buffers(f, &nest.private, Array::Private, &mut labels.clone(), 6)?;
+                if !nest.outputs.is_empty() {
+                    writeln!(f, "      outputs {}", printer.list(&nest.outputs))?;
+                }
                 (printer.fresh, printer.vars, printer.values) = Default::default();
                 printer.block(f, signature, nest, &nest.body, 6)?;
                 writeln!(f, "    }}")?;
@@ -69,10 +73,15 @@ impl Display for Param {
             Param::Before(axis) => write!(f, "{axis}_before"),
             Param::After(axis) => write!(f, "{axis}_after"),
             Param::Threads => write!(f, "threads"),
+            Param::Cache => write!(f, "cache"),
             Param::Lane => write!(f, "lane"),
             Param::Level(index) => write!(f, "level_{index}"),
         }
     }
+}
+
+fn flag(is_set: bool, word: &str) -> &str {
+    if is_set { word } else { "" }
 }
 
 #[derive(Default)]
@@ -120,7 +129,7 @@ impl Printer {
         for stmt in block {
             match *stmt {
                 Stmt::Source(_) => continue,
-                Stmt::Let(var, _) | Stmt::For { var, .. } => {
+                Stmt::Let(var, _) | Stmt::For { var, .. } | Stmt::With { var, .. } => {
                     let label = self.fresh[0].fresh(Some(&nest.vars[var.0 as usize]));
                     self.vars.insert(var, Symbol('#', &label).to_string());
                 }
@@ -152,16 +161,29 @@ impl Printer {
                     LoopKind::Rows { step } => format!("rows {step}"),
                     LoopKind::Falling => "falling".into(),
                     LoopKind::Parallel => "parallel".into(),
-                    LoopKind::Independent(axis) => format!("independent {axis}"),
-                    LoopKind::Vector { axis, align } => {
-                        format!("vector {axis} align {}", self.access(align))
+                    LoopKind::Independent { axis, is_hot } => {
+                        format!("independent {axis}{}", flag(*is_hot, " hot"))
                     }
+                    LoopKind::Vector(axis) => format!("vector {axis}"),
                 };
                 format!(
                     "for {} from {} until {} {kind}",
                     self.vars[var],
                     self.index(from),
                     self.index(to)
+                )
+            }
+            Stmt::With { var, value, .. } => {
+                format!("with {} = {}", self.vars[var], self.index(value))
+            }
+            Stmt::Strips(it, _) => {
+                let [from, to, phase] = [&it.from, &it.to, &it.phase].map(|it| self.index(it));
+                let (axis, dense, bytes) = (it.axis, self.list(&it.dense), it.streams_from);
+                let streams = if bytes > 0 { format!(" streams_from {bytes}") } else { "".into() };
+                let flags =
+                    [flag(it.is_hot, " hot"), flag(it.is_unswitched, " unswitched")].concat();
+                format!(
+                    "strips {axis} from {from} until {to} phase {phase} dense {dense}{streams}{flags}"
                 )
             }
             Stmt::If { condition: Condition::Value(value), .. } => format!("if {}", label(value)),
@@ -191,6 +213,7 @@ impl Printer {
             Stmt::Prefetch(access) => format!("prefetch {}", self.access(access)),
             Stmt::Start(_) => "start".into(),
             Stmt::Drain => "drain".into(),
+            Stmt::Clear => "clear".into(),
             Stmt::SetScalar(index, value) => {
                 format!("set {}, {}", self.scalars[*index], label(value))
             }
@@ -220,6 +243,10 @@ impl Printer {
             Op::Slide(before, next) => format!("slide {}, {}", label(before), label(next)),
             Op::LaneMax(vector) => format!("lane_max {}", label(vector)),
         }
+    }
+
+    fn list(&self, arrays: &BTreeSet<Array>) -> String {
+        format!("({})", commas(arrays.iter().map(|it| &self.arrays[it])))
     }
 
     fn access(&self, access: &Access) -> String {

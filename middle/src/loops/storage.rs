@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Access, Array, Buffer, Dim, Index, IndexOp, Layout, Param};
 use crate::geometry::{Anchor, Axis, Extent, Interval, Offset};
-use crate::schedule::flow::{FieldId, Values};
+use crate::schedule::flow::Values;
+use crate::schedule::graph::FieldId;
 use crate::schedule::{Plan, Shape};
 
 #[derive(Default)]
@@ -26,8 +27,8 @@ struct Home {
 /// All that a plan does with one temporary.
 struct Usage {
     nest: usize,
-    pass: usize,
-    is_in_one_pass: bool,
+    traversal: usize,
+    is_in_one_traversal: bool,
     /// The cells touched, relative to the compute domain on all three axes.
     reach: Extent,
     /// How far behind the sweep it is read, unless it is also read elsewhere.
@@ -44,18 +45,17 @@ impl Storage {
             let levels_are_in_order = match nest.shape {
                 Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
                 Shape::Columns | Shape::Strands { .. } => halo.is_some(),
-                Shape::Lockstep => true,
+                Shape::Lockstep => !plan.clears_scratch,
             };
             let lag = usage.lag.filter(|&lag| {
                 levels_are_in_order
-                    && usage.is_in_one_pass
+                    && usage.is_in_one_traversal
                     && (lag == 0 || plan.min_levels.is_some())
             });
             let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
             let strand = match nest.shape {
-                // No vector has more lanes than a cache line has of these, or of 4 bytes.
                 Shape::Strands { rows } => {
-                    halo.map(|_| [64 / field.element.bytes().max(4) as i64, rows])
+                    halo.map(|_| [values.target.memory.lanes_per_line(field.element), rows])
                 }
                 _ => None,
             };
@@ -120,19 +120,19 @@ impl Storage {
 
 fn usages(values: &Values, plan: &Plan) -> BTreeMap<FieldId, Usage> {
     let mut usages = BTreeMap::new();
-    for (nest, passes) in plan.nests.iter().map(|nest| &nest.passes).enumerate() {
-        for (pass, bodies) in passes.iter().enumerate() {
+    for (nest, traversals) in plan.nests.iter().map(|nest| &nest.traversals).enumerate() {
+        for (traversal, bodies) in traversals.iter().enumerate() {
             for stage in bodies.bodies().map(|body| &body.stage) {
                 for access in stage.uses().iter().filter(|it| !values.field(it.field).is_api) {
                     let fresh = Usage {
                         nest,
-                        pass,
-                        is_in_one_pass: true,
+                        traversal,
+                        is_in_one_traversal: true,
                         reach: Extent::ZERO,
                         lag: Some(0),
                     };
                     let usage = usages.entry(access.field).or_insert(fresh);
-                    usage.is_in_one_pass &= (usage.nest, usage.pass) == (nest, pass);
+                    usage.is_in_one_traversal &= (usage.nest, usage.traversal) == (nest, traversal);
                     let levels =
                         beyond_domain(access.levels(stage.scope.levels), plan.min_levels.is_some());
                     usage.reach = usage

@@ -2,10 +2,9 @@
 
 use super::{Block, Index, Layout, LoopKind, Nest, Param, Stmt, Var};
 use crate::geometry::{Axis, Extent};
+use crate::scalar::Scalar;
 use crate::schedule::{self, Shape};
-
-/// Tiles along i start at multiples of this, so that each starts a cache line if the first does.
-const ALIGNMENT: i64 = 16;
+use crate::target::Memory;
 
 /// How far beyond the compute domain the tiles must reach, because results are stored there.
 pub fn margins(nest: &schedule::Nest) -> Extent {
@@ -19,7 +18,7 @@ pub fn margins(nest: &schedule::Nest) -> Extent {
 }
 
 /// Whether a level needs much of what the level before it has loaded.
-pub fn looks_vertically(nest: &schedule::Nest) -> bool {
+fn looks_vertically(nest: &schedule::Nest) -> bool {
     nest.stages().flat_map(|it| it.loads()).any(|it| it.offset.k() != 0)
 }
 
@@ -42,6 +41,7 @@ impl Tile {
         nest: &schedule::Nest,
         layout: Layout,
         levels: (Index, Index),
+        memory: &Memory,
     ) -> Tile {
         let mut before_loop = Block::new();
         let mut name = |out: &mut Nest, name: &str, index: Index| {
@@ -55,15 +55,19 @@ impl Tile {
         let by_level = nest.shape == Shape::Planes && layout == Layout::IContiguous;
         let nk = if by_level { (levels.1 - levels.0.clone()).max(1) } else { Index::Constant(1) };
 
-        let unit = if nest.tile[0] % ALIGNMENT == 0 { ALIGNMENT } else { 1 };
+        // Each tile should start a cache line if the first does.
+        let line = memory.lanes_per_line(Scalar::F32);
+        let unit = if nest.tile[0] % line == 0 { line } else { 1 };
         let even = ni.clone().div_ceil(ni.clone().div_ceil(nest.tile[0]));
         let width = name(out, "width", even.div_ceil(unit) * unit);
-        let strips = name(out, "strips", ni.clone().div_ceil(width.clone()));
+        let tiles_i = name(out, "tiles_i", ni.clone().div_ceil(width.clone()));
         // Rows are cut finer than the tile asks, if that gives every thread the same share.
-        let (others, threads) = (strips.clone() * nk.clone(), Index::from(Param::Threads));
+        let (others, threads) = (tiles_i.clone() * nk.clone(), Index::from(Param::Threads));
         let fewest = nj.clone().div_ceil(nest.tile[1]);
         let slots = (fewest * others.clone()).div_ceil(threads.clone()) * threads;
-        let bands = name(out, "bands", (slots / others.clone()).min(nj.clone()));
+        let is_one_row = nest.tile[1] == 1;
+        let finest = if is_one_row { nj.clone() } else { (slots / others.clone()).min(nj.clone()) };
+        let tiles_j = name(out, "tiles_j", finest);
 
         // The next tile should be the one that finds most of its input in the cache.
         let order = match (layout, by_level && looks_vertically(nest)) {
@@ -71,7 +75,7 @@ impl Tile {
             (_, true) => [Axis::K, Axis::J, Axis::I],
             (_, false) => [Axis::J, Axis::K, Axis::I],
         };
-        let (number, counts) = (out.add_var("tile"), [strips, bands.clone(), nk]);
+        let (number, counts) = (out.add_var("tile"), [tiles_i, tiles_j.clone(), nk]);
         let mut coordinates = [Index::ZERO, Index::ZERO, Index::ZERO];
         let mut rest = Index::from(number);
         for axis in order {
@@ -89,16 +93,21 @@ impl Tile {
             in_loop.push(Stmt::Let(var, index));
             var
         };
-        let [strip, band, level] = coordinates;
+        let [tile_i, tile_j, level] = coordinates;
         let [i_low, j_low] = Axis::HORIZONTAL.map(|axis| margins.low.0[axis]);
-        let i0 = Index::from(name("i0", strip * width.clone() + i_low));
+        let i0 = Index::from(name("i0", tile_i * width.clone() + i_low));
         let i1 = name("i1", (i0.clone() + width).min(ni + i_low));
-        let band = Index::from(name("band", band));
-        let j0 = name("j0", band.clone() * nj.clone() / bands.clone() + j_low);
-        let j1 = name("j1", (band + 1) * nj / bands.clone() + j_low);
+        let along_j = if is_one_row {
+            let j0 = Index::from(name("j0", tile_j + j_low));
+            (j0.clone(), j0 + 1)
+        } else {
+            let tile_j = Index::from(name("tile_j", tile_j));
+            let start = |tile: Index| tile * nj.clone() / tiles_j.clone() + j_low;
+            (name("j0", start(tile_j.clone())).into(), name("j1", start(tile_j + 1)).into())
+        };
         let level = by_level.then(|| name("k", levels.0 + level));
-        let ranges = [(i0, i1.into()), (j0.into(), j1.into())];
-        Tile { ranges, level, number, count: bands * others, before_loop, in_loop }
+        let ranges = [(i0, i1.into()), along_j];
+        Tile { ranges, level, number, count: tiles_j * others, before_loop, in_loop }
     }
 
     /// Runs `body` for every tile.

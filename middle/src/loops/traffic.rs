@@ -1,180 +1,246 @@
-//! Traffic to main memory: which stores bypass the cache, and what to fetch ahead of its use.
+//! Traffic to main memory in a large run: results bypass the cache, and inputs are fetched ahead of
+//! their use. A target without [`Traffic`] gets neither.
+//!
+//! ```text
+//! for j rows { for i vector {            for j rows { for i vector {
+//!                                  =>      prefetch x[i, j + 3]
+//!   store y[i, j], x[i, j + 1] } }         stream y[i, j], x[i, j + 1] } }
+//! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::emit::Emitter;
-use super::{Block, Index, Layout, Stmt, Var, tiles};
-use crate::geometry::{Axes, Axis, Direction, Offset};
-use crate::schedule::flow::{FieldId, Scope, Stage, Values};
-use crate::schedule::{Nest, Plan, Schedule, Shape, Streaming};
+use super::*;
+use crate::target::Traffic;
 
-/// How far ahead to prefetch, by default.
-const PREFETCH_BYTES: i64 = 2048;
-/// What a row is taken to hold, to turn that into rows.
-const ROW_BYTES: i64 = 1024;
-
-/// A strand fetches on every level at once, so it looks this many times less far.
-const STRAND_SHARE: i64 = 16;
-
-/// An iteration of a loop over j.
-pub struct Row {
-    pub j: Var,
-    /// How many rows it computes.
-    pub rows: i64,
-    /// The axis that they run along.
-    pub axis: Axis,
-    pub direction: Direction,
-    /// The half-open range of all rows of the tile.
-    pub band: (Index, Index),
-}
-
-pub struct Traffic<'a> {
-    nest: &'a Nest,
-    layout: Layout,
-    prefetch_bytes: i64,
-    in_memory: BTreeSet<FieldId>,
-    streamed: BTreeSet<FieldId>,
-}
-
-impl<'a> Traffic<'a> {
-    pub fn new(values: &Values, plan: &Plan, nest: &'a Nest, schedule: &Schedule) -> Traffic<'a> {
-        let mut uses = BTreeMap::<FieldId, Vec<(Scope, bool)>>::new();
-        for stage in nest.stages().filter(|_| nest.shape != Shape::Lockstep) {
-            let is_in_memory = |field| {
-                nest.halos.of_field(field).is_none() && values.field(field).axes == Axes::IJK
-            };
-            for access in stage.uses().iter().filter(|it| is_in_memory(it.field)) {
-                uses.entry(access.field).or_default().push((stage.scope, access.is_write));
-            }
-        }
-        // A field that the nest loads is in the cache anyway, and one stored twice should stay there.
-        let is_only_written_once = |uses: &[(Scope, bool)]| {
-            uses.iter().enumerate().all(|(index, &(scope, is_write))| {
-                let overlaps = |(other, _): &(Scope, bool)| {
-                    other.guard == scope.guard && other.levels.overlaps(scope.levels)
-                };
-                is_write && !uses[..index].iter().any(overlaps)
-            })
-        };
-        let may_stream = schedule.streaming == Streaming::BeyondCache;
-        let streamed = uses
-            .iter()
-            .filter(|(_, uses)| may_stream && is_only_written_once(uses))
-            .map(|(&field, _)| field)
+pub fn traffic(kernel: &mut Kernel) {
+    let (Some(traffic), line) = (kernel.target.traffic, kernel.target.memory.line) else { return };
+    let lane_bytes = kernel.lane_bytes();
+    for plan in &mut kernel.plans {
+        let fields = kernel.signature.fields.iter().enumerate();
+        let fields = fields.filter(|(_, it)| it.axes == Axes::IJK);
+        let buffers = plan.shared.iter().enumerate().filter(|(_, it)| it.dims.len() == 3);
+        let volumes: BTreeMap<_, _> = fields
+            .map(|(at, it)| (Array::Field(at), it.element))
+            .chain(buffers.map(|(at, it)| (Array::Shared(at), it.element)))
             .collect();
-        let prefetch_bytes = schedule.prefetch.unwrap_or(PREFETCH_BYTES);
-        Traffic {
-            nest,
-            layout: plan.layout,
-            prefetch_bytes,
-            in_memory: uses.into_keys().collect(),
-            streamed,
+        for nest in &mut plan.nests {
+            let mut body = std::mem::take(&mut nest.body);
+            let looks_vertically = body.iter().any(|it| it.holds(&is_vertical_load));
+            let mut pass =
+                Pass { nest, traffic, line, lane_bytes, volumes: &volumes, looks_vertically };
+            pass.block(&mut body, &Around::default());
+            nest.body = body;
+        }
+    }
+}
+
+/// Whether each whole vector of an access starts at a multiple of its length.
+pub(super) fn is_aligned(access: &Access, var: Var, strips: &Strips) -> bool {
+    strips.dense.contains(&access.array)
+        && access.index[strips.axis] == Index::from(var) + strips.phase.clone()
+}
+
+fn is_vertical_load(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Define(_, Op::Load(access)) if offset(access)[Axis::K] != 0)
+}
+
+fn offset(access: &Access) -> [i64; 3] {
+    access.index.each_ref().map(|index| index.clone().split().1)
+}
+
+/// The loops around a statement.
+#[derive(Clone, Default)]
+struct Around {
+    /// It is in a parallel loop that gives each thread tiles, and not single rows.
+    is_in_tile: bool,
+    /// The step of the innermost sequential loop.
+    step: Option<i64>,
+    /// The variable, the range and the step of the loop over rows.
+    rows: Option<(Var, Index, Index, i64)>,
+}
+
+struct Pass<'a> {
+    nest: &'a mut Nest,
+    traffic: Traffic,
+    line: i64,
+    lane_bytes: usize,
+    /// The arrays that may exceed the cache, with their elements.
+    volumes: &'a BTreeMap<Array, Scalar>,
+    looks_vertically: bool,
+}
+
+impl Pass<'_> {
+    fn block(&mut self, block: &mut Block, around: &Around) {
+        for mut stmt in std::mem::take(block) {
+            let mut inside = around.clone();
+            match &mut stmt {
+                Stmt::Strips(strips, body) => {
+                    if let (true, [Stmt::For { var, body, .. }]) = (around.is_in_tile, &mut body[..])
+                        // A leftover row of strands is all that a domain of one row has.
+                        && (strips.is_hot || has_sweeps(body))
+                    {
+                        self.stream(strips, *var, body);
+                        block.extend(self.prefetch(strips, body, around));
+                    }
+                }
+                Stmt::For { kind: LoopKind::Parallel, body, .. } => {
+                    let is_row = matches!(body.last(), Some(Stmt::Strips(..)));
+                    self.block(body, &Around { is_in_tile: !is_row, ..Around::default() });
+                    body.extend((!streamed(body).is_empty()).then_some(Stmt::Drain));
+                }
+                Stmt::For { var, from, to, kind, body } => {
+                    match *kind {
+                        LoopKind::Rising { step } => inside.step = Some(step),
+                        LoopKind::Falling => inside.step = Some(-1),
+                        LoopKind::Rows { step } => {
+                            inside.rows = Some((*var, from.clone(), to.clone(), step));
+                        }
+                        _ => {}
+                    }
+                    self.block(body, &inside);
+                }
+                other => other.body_mut().into_iter().for_each(|it| self.block(it, around)),
+            }
+            block.push(stmt);
         }
     }
 
-    pub fn streams(&self, field: FieldId) -> bool {
-        self.streamed.contains(&field)
-    }
-
-    /// Prefetches each input where the loops will first meet it, some rows from now. Returns the
-    /// code for before the innermost loop, and the code for inside it.
-    pub fn prefetches(&self, emitter: &mut Emitter, stage: &Stage, row: &Row) -> (Block, Block) {
-        let is_sweep = self.nest.shape == Shape::Columns;
-        let leading = self.leading_loads(stage, |offset| match row.axis {
-            Axis::K => offset.0,
-            _ => [self.onward(row) * offset.k(), offset.0[Axis::J], offset.0[Axis::I]],
+    fn stream(&self, strips: &mut Strips, var: Var, body: &mut Block) {
+        rewrite(body, &mut |stmt| {
+            if let Stmt::Store { access, is_streaming, .. } = stmt {
+                let fills_register = |ty: &Scalar| ty.is_float() && ty.bytes() == self.lane_bytes;
+                *is_streaming = self.nest.outputs.contains(&access.array)
+                    && self.volumes.get(&access.array).is_some_and(fills_register)
+                    && is_aligned(access, var, strips);
+            }
         });
-        if leading.is_empty()
-            || self.prefetch_bytes == 0
-            || is_sweep && self.layout == Layout::KContiguous
-        {
-            return Default::default();
+        // In a sweep, the rest of a cache line would be written only many levels later.
+        if has_sweeps(body) && !streamed(body).is_empty() {
+            strips.streams_from = self.line;
         }
-        let distance = (self.prefetch_bytes as u64).div_ceil(ROW_BYTES as u64) as i64 * row.rows;
-        let mut ahead = [Index::ZERO, distance.into(), Index::ZERO];
-        let mut before = Block::new();
-        // After a tile's last row comes its first again, one step along the outer axis.
-        let outer = match row.axis {
-            Axis::K => Some((Axis::I, 1)),
-            _ if is_sweep => Some((Axis::K, self.onward(row))),
-            _ => tiles::looks_vertically(self.nest).then_some((Axis::K, 1)),
+    }
+
+    /// Returns what must stand before the strips.
+    fn prefetch(&mut self, strips: &Strips, body: &mut Block, around: &Around) -> Option<Stmt> {
+        if self.traffic.distance == 0 {
+            return None;
+        }
+        if !has_sweeps(body) {
+            return self.prefetch_rows(strips, body, around);
+        }
+        // What a sweep in the other direction has touched is still in the cache.
+        let (mut cached, mut touched, mut was_falling) = (BTreeSet::new(), BTreeSet::new(), None);
+        for stmt in body {
+            if let Stmt::For { kind, .. } = stmt {
+                let is_falling = matches!(kind, LoopKind::Falling);
+                if was_falling.replace(is_falling) == Some(!is_falling) {
+                    cached.clone_from(&touched);
+                }
+            }
+            let is_rare = !strips.is_hot && matches!(stmt, Stmt::With { .. });
+            let Some(level) = stmt.body_mut().filter(|_| !is_rare) else { continue };
+            touched.extend(arrays(level));
+            self.prefetch_strand(strips, level, around.step.unwrap_or(1), &cached);
+        }
+        None
+    }
+
+    /// Fetches each input where the loops will first meet it, some rows from now.
+    fn prefetch_rows(
+        &mut self,
+        strips: &Strips,
+        body: &mut Block,
+        around: &Around,
+    ) -> Option<Stmt> {
+        let (outer, onward) = match (strips.axis, around.step) {
+            (Axis::K, _) => (Some(Axis::I), 1),
+            (_, Some(step)) => (Some(Axis::K), step),
+            (_, None) => (self.looks_vertically.then_some(Axis::K), 1),
         };
-        if let Some((axis, step)) = outer {
-            let height = row.band.1.clone() - row.band.0.clone();
-            let laps = if self.nest.tile[1] == 1 && is_sweep {
-                ahead[Axis::J] = Index::ZERO;
-                Index::from(distance)
-            } else {
-                let laps = emitter.nest.add_var("laps");
-                before.push(Stmt::Let(
-                    laps,
-                    (Index::from(row.j) - row.band.0.clone() + distance) / height.clone(),
-                ));
-                ahead[Axis::J] = Index::from(distance) - Index::from(laps) * height;
-                laps.into()
-            };
-            ahead[axis] = laps * step;
+        let leading = self.leading_loads(strips, body, |[i, j, k]| match strips.axis {
+            Axis::K => [i, j, k],
+            _ => [onward * k, j, i],
+        });
+        if leading.is_empty() {
+            return None;
         }
-        let mut inside = Block::new();
-        for (field, offset) in leading {
-            for row in (0..row.rows).map(|row| Offset::along(Axis::J, row as i32)) {
-                let mut access = emitter.access(field, offset + row);
-                access.index =
-                    Axis::ALL.map(|axis| access.index[axis].clone() + ahead[axis].clone());
-                inside.push(Stmt::Prefetch(access));
+        let rows = around.rows.as_ref().map_or(1, |rows| rows.3);
+        let distance =
+            (self.traffic.distance as u64).div_ceil(self.traffic.row as u64) as i64 * rows;
+        let (mut ahead, mut before) = ([Index::ZERO, distance.into(), Index::ZERO], None);
+        match (outer, &around.rows) {
+            (None, _) => {}
+            (Some(outer), None) => ahead.swap(Axis::J as usize, outer as usize),
+            // After a tile's last row comes its first again, one step along the outer axis.
+            (Some(outer), Some((j, from, to, _))) => {
+                let (wraps, height) = (self.nest.add_var("wraps"), to.clone() - from.clone());
+                let row = Index::from(*j) - from.clone() + distance;
+                before = Some(Stmt::Let(wraps, row / height.clone()));
+                ahead[Axis::J] = Index::from(distance) - Index::from(wraps) * height;
+                ahead[outer] = wraps.into();
             }
         }
-        (before, inside)
+        outer.into_iter().for_each(|outer| ahead[outer] = ahead[outer].clone() * onward);
+        insert_prefetches(body, leading.iter().map(|it| moved(it, &ahead)), rows);
+        before
     }
 
-    /// Prefetches for a later strand of the same rows what this pass is the first to load.
-    pub fn strand_prefetches(
+    /// Fetches for a later strand of the same rows.
+    fn prefetch_strand(
         &self,
-        emitter: &Emitter,
-        stage: &Stage,
+        strips: &Strips,
+        level: &mut Block,
         rows: i64,
-        pass: usize,
-    ) -> Block {
-        let earlier = self.nest.passes[..pass].iter().flat_map(|it| it.bodies());
-        let cached: BTreeSet<_> =
-            earlier.flat_map(|it| it.stage.uses()).map(|it| it.field).collect();
-        let mut block = Block::new();
-        for (field, offset) in
-            self.leading_loads(stage, |it| [it.0[Axis::J], it.k(), it.0[Axis::I]])
-        {
-            let distance = self.prefetch_bytes
-                / STRAND_SHARE
-                / emitter.values.field(field).element.bytes() as i64;
-            if distance > 0 && self.layout == Layout::IContiguous && !cached.contains(&field) {
-                let ahead = |row| Offset([distance as i32, row as i32, 0]) + offset;
-                block
-                    .extend((0..rows).map(|row| Stmt::Prefetch(emitter.access(field, ahead(row)))));
+        cached: &BTreeSet<Array>,
+    ) {
+        for stmt in level.iter_mut() {
+            if let Stmt::If { body, .. } = stmt {
+                self.prefetch_strand(strips, body, rows, cached);
             }
         }
-        block
+        let leading = self.leading_loads(strips, level, |[i, j, k]| [j, k, i]);
+        let ahead = leading.iter().filter(|it| !cached.contains(&it.array)).filter_map(|access| {
+            let bytes = self.traffic.distance / self.traffic.strand_divisor;
+            let distance = bytes / self.volumes[&access.array].bytes() as i64;
+            (distance > 0).then(|| moved(access, &[distance.into(), Index::ZERO, Index::ZERO]))
+        });
+        insert_prefetches(level, ahead, rows);
     }
 
-    fn onward(&self, row: &Row) -> i32 {
-        if self.nest.shape == Shape::Columns && row.direction == Direction::Backward {
-            -1
-        } else {
-            1
-        }
-    }
-
-    /// For each field in main memory, the load that reaches new cells first.
+    /// For each dense array in main memory, the load that reaches new cells first.
     fn leading_loads(
         &self,
-        stage: &Stage,
-        lead: impl Fn(&Offset) -> [i32; 3],
-    ) -> BTreeMap<FieldId, Offset> {
+        strips: &Strips,
+        block: &[Stmt],
+        lead: impl Fn([i64; 3]) -> [i64; 3],
+    ) -> Vec<Access> {
         let mut leading = BTreeMap::new();
-        for load in
-            stage.loads().iter().filter(|it| !it.spans_levels && self.in_memory.contains(&it.field))
-        {
-            let best = leading.entry(load.field).or_insert(load.offset);
-            *best = std::cmp::max_by_key(*best, load.offset, &lead);
+        for stmt in block {
+            if let Stmt::Define(value, Op::Load(access)) = stmt
+                && self.nest.info(*value).is_vector
+                && self.volumes.contains_key(&access.array)
+                && strips.dense.contains(&access.array)
+            {
+                let best = leading.entry(access.array).or_insert(access);
+                *best = std::cmp::max_by_key(*best, access, |it| lead(offset(it)));
+            }
         }
-        leading
+        leading.into_values().cloned().collect()
     }
+}
+
+fn moved(access: &Access, by: &[Index; 3]) -> Access {
+    Access {
+        array: access.array,
+        index: Axis::ALL.map(|it| access.index[it].clone() + by[it].clone()),
+    }
+}
+
+/// Each access is that of the last of `rows` rows, which are computed together.
+fn insert_prefetches(body: &mut Block, accesses: impl Iterator<Item = Access>, rows: i64) {
+    let of_all_rows = |access: Access| {
+        (1 - rows..=0).map(move |row| moved(&access, &[Index::ZERO, row.into(), Index::ZERO]))
+    };
+    let at = body.iter().take_while(|it| matches!(it, Stmt::Start(_) | Stmt::Source(_))).count();
+    body.splice(at..at, accesses.flat_map(of_all_rows).map(Stmt::Prefetch));
 }

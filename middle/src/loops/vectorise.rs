@@ -2,68 +2,78 @@
 //!
 //! ```text
 //! s = scalar dt                      s = scalar dt;  v = splat s
-//! for i independent {         =>     for i vector {
-//!   store y[i], s * load x[i] }        store y[i], v * load x[i] }
+//! for i independent {         =>     strips { for i vector {
+//!   store y[i], s * load x[i] }        store y[i], v * load x[i] } }
 //! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 
-/// Plain loops that serve only domains of fewer levels are not worth the C compiler's time.
-const SHALLOW: i64 = 16;
-
 pub fn vectorise(kernel: &mut Kernel) {
-    let serves_all_but_shallow =
-        |plan: &Plan| plan.layout == Layout::IContiguous && plan.min_levels <= SHALLOW;
-    let last = kernel.plans.iter().position(serves_all_but_shallow).unwrap_or(0);
-    kernel.plans.iter_mut().take(last + 1).for_each(vectorise_plan);
-}
-
-pub fn vectorise_plan(plan: &mut Plan) {
-    for nest in &mut plan.nests {
-        let mut body = std::mem::take(&mut nest.body);
-        visit(nest, &mut body);
-        nest.body = body;
+    for plan in kernel.plans.iter_mut().filter(|plan| plan.aim == Aim::Fast) {
+        for mut nest in std::mem::take(&mut plan.nests) {
+            let mut body = std::mem::take(&mut nest.body);
+            visit(plan, &mut nest, &mut body);
+            plan.nests.push(Nest { body, ..nest });
+        }
     }
 }
 
-fn visit(nest: &mut Nest, block: &mut Block) {
+fn visit(plan: &Plan, nest: &mut Nest, block: &mut Block) {
     for mut stmt in std::mem::take(block) {
-        if let Stmt::For { var, kind, body, .. } = &mut stmt
-            && let LoopKind::Independent(axis) = *kind
-            && let Some(align) = best_store(body, *var, axis)
+        if let Stmt::For { var, from, to, kind, body } = &mut stmt
+            && let LoopKind::Independent { axis, is_hot } = *kind
+            && let Some(phase) = phase(nest, body, *var, axis)
         {
             let (splats, inner_scalars) = Default::default();
             Widener { nest, var: *var, axis, splats, inner_scalars, before_loop: block }
                 .block(body);
-            *kind = LoopKind::Vector { axis, align };
+            *kind = LoopKind::Vector(axis);
+            let (from, to, dense) = (from.clone(), to.clone(), dense(plan, nest, body, *var, axis));
+            let strips = Strips {
+                axis,
+                from,
+                to,
+                phase,
+                dense,
+                streams_from: 0,
+                is_hot,
+                is_unswitched: false,
+            };
+            stmt = Stmt::Strips(strips, vec![stmt]);
         } else if let Some(body) = stmt.body_mut() {
-            visit(nest, body);
+            visit(plan, nest, body);
         }
         block.push(stmt);
     }
 }
 
-/// The store that gains most from being aligned: one that streams, or else one to main memory.
-fn best_store(body: &Block, var: Var, axis: Axis) -> Option<Access> {
-    let (mut stores, mut sweeps) = (Vec::new(), Vec::new());
+/// Aligns the store that gains most from it: one that may stream, or else one to main memory.
+fn phase(nest: &Nest, body: &Block, var: Var, axis: Axis) -> Option<Index> {
+    let mut stores = Vec::new();
     walk(body, &mut |stmt| match stmt {
-        Stmt::Store { access, is_streaming, .. } if access.index[axis].mentions(var) => {
-            stores.push((access, *is_streaming));
-        }
-        Stmt::For { var, .. } => sweeps.push(*var),
+        Stmt::Store { access, .. } if access.index[axis].mentions(var) => stores.push(access),
         _ => {}
     });
-    let (best, _) = stores.into_iter().min_by_key(|(access, is_streaming)| {
-        (!is_streaming, matches!(access.array, Array::Private(_)))
+    let best = stores.into_iter().min_by_key(|access| {
+        (!nest.outputs.contains(&access.array), matches!(access.array, Array::Private(_)))
     })?;
-    // The first level stands for those of a loop inside.
-    let outside = |index: &Index| match sweeps.iter().any(|&it| index.mentions(it)) {
-        true => Index::ZERO,
-        false => index.clone(),
+    Some(best.index[axis].with(var, &Index::ZERO))
+}
+
+/// The arrays that move with the loop and are likely to have a stride of 1 along it.
+fn dense(plan: &Plan, nest: &Nest, body: &Block, var: Var, axis: Axis) -> BTreeSet<Array> {
+    let is_dense = |array| match plan.buffer(nest, array) {
+        Some(buffer) => buffer.dims.first().is_some_and(|dim| dim.axis == axis),
+        None => plan.layout == Layout::IContiguous || axis == Axis::K,
     };
-    Some(Access { array: best.array, index: best.index.each_ref().map(outside) })
+    let mut arrays = BTreeSet::new();
+    walk(body, &mut |stmt| {
+        let moving = stmt.access().filter(|it| it.moves_with(var, axis));
+        arrays.extend(moving.map(|it| it.array).filter(|&it| is_dense(it)));
+    });
+    arrays
 }
 
 struct Widener<'a> {

@@ -5,6 +5,8 @@
 //! - Operations have operands of fitting types, and either all are vectors or none is.
 //! - Vectors are defined only in vector loops, or by `splat`. Such loops hold only sequential ones.
 //! - In a vector loop every vector load and store moves with the loop, along the loop's axis only.
+//! - A vector loop stands in strips of its own range, and only it prefetches or streams.
+//! - A streaming store is aligned wherever its row is.
 //! - `start` opens a loop's body, and a loop over rows ends in the loop along them.
 //! - Parallel loops do not nest, and private buffers are used only inside one.
 //!
@@ -17,8 +19,7 @@ use super::*;
 type Check<T = ()> = Result<T, String>;
 
 pub fn verify(kernel: &Kernel) -> Check {
-    let last =
-        kernel.plans.last().filter(|it| it.min_levels <= 1 && it.layout == Layout::IContiguous);
+    let last = kernel.plans.last().filter(|it| it.min_levels <= 1);
     require(last.is_some(), "the last plan must suit every run")?;
     for plan in &kernel.plans {
         for nest in &plan.nests {
@@ -30,6 +31,7 @@ pub fn verify(kernel: &Kernel) -> Check {
                 values,
                 vars,
                 variables,
+                strips: None,
                 lanes: None,
                 is_parallel: false,
             };
@@ -50,13 +52,14 @@ struct Verifier<'a> {
     values: FxHashSet<Value>,
     vars: FxHashSet<Var>,
     variables: FxHashSet<Value>,
+    strips: Option<&'a Strips>,
     /// The variable and axis of the vector loop around.
     lanes: Option<(Var, Axis)>,
     is_parallel: bool,
 }
 
-impl Verifier<'_> {
-    fn block(&mut self, block: &[Stmt]) -> Check {
+impl<'a> Verifier<'a> {
+    fn block(&mut self, block: &'a [Stmt]) -> Check {
         let (start, rest) = split_start(block);
         for stmt in start.iter().chain(rest) {
             require(
@@ -75,14 +78,25 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn stmt(&mut self, stmt: &Stmt) -> Check {
+    fn stmt(&mut self, stmt: &'a Stmt) -> Check {
         let is_vector = self.lanes.is_some();
         match stmt {
             Stmt::Source(_) | Stmt::Drain => Ok(()),
+            Stmt::Clear => require(!self.is_parallel, "`clear` is in a parallel loop"),
             Stmt::Start(_) => Err("`start` is misplaced".into()),
             Stmt::Let(var, index) => {
                 self.index(index)?;
                 require(self.vars.insert(*var), "a variable is defined twice")
+            }
+            Stmt::With { var, value, body } => {
+                self.index(value)?;
+                require(self.vars.insert(*var), "a variable is defined twice")?;
+                self.block(body).map(|()| _ = self.vars.remove(var))
+            }
+            Stmt::Strips(strips, body) => {
+                stmt.indices().into_iter().try_for_each(|index| self.index(index))?;
+                require(self.strips.replace(strips).is_none(), "strips nest")?;
+                self.block(body).map(|()| self.strips = None)
             }
             Stmt::For { var, from, to, kind, body } => {
                 self.index(from).and(self.index(to))?;
@@ -95,18 +109,22 @@ impl Verifier<'_> {
                 match kind {
                     LoopKind::Rising { step } => require(*step > 0, "a step is positive")?,
                     LoopKind::Rows { step } => {
-                        let is_row = matches!(body.last(), Some(Stmt::For { from, to, .. }) if !from.mentions(*var) && !to.mentions(*var));
+                        let is_row = body.last().is_some_and(|row| {
+                            matches!(row, Stmt::For { .. } | Stmt::Strips(..))
+                                && !row.indices().iter().any(|it| it.mentions(*var))
+                        });
                         require(*step > 0 && is_row, "these are no rows")?
                     }
                     LoopKind::Parallel => require(
                         !std::mem::replace(&mut self.is_parallel, true),
                         "parallel loops nest",
                     )?,
-                    LoopKind::Vector { axis, align } => {
+                    LoopKind::Vector(axis) => {
                         self.lanes = Some((*var, *axis));
-                        self.access(align, true)?;
+                        let range = self.strips.map(|it| (it.axis, &it.from, &it.to));
+                        require(range == Some((*axis, from, to)), "a vector loop lacks its strips")?
                     }
-                    LoopKind::Falling | LoopKind::Independent(_) => {}
+                    LoopKind::Falling | LoopKind::Independent { .. } => {}
                 }
                 self.block(body)?;
                 self.vars.remove(var);
@@ -135,10 +153,15 @@ impl Verifier<'_> {
                 )?;
                 self.expect(*from, self.nest.info(*to).ty, self.nest.info(*to).is_vector)
             }),
-            Stmt::Store { access, value, .. } => {
+            Stmt::Store { access, value, is_streaming } => {
+                let is_aligned = self.lanes.zip(self.strips).is_some_and(|((var, _), strips)| {
+                    super::traffic::is_aligned(access, var, strips)
+                });
+                require(!is_streaming || is_aligned, "a streaming store is not aligned")?;
                 self.expect(*value, self.access(access, true)?, is_vector)
             }
-            Stmt::Prefetch(access) => self.access(access, true).map(drop),
+            Stmt::Prefetch(access) => require(is_vector, "`prefetch` is misplaced")
+                .and(self.access(access, true).map(drop)),
             Stmt::SetScalar(index, value) => self.expect(*value, self.scalar(*index)?, false),
         }
     }

@@ -1,6 +1,6 @@
 //! The result of every pure operation. This file defines the arithmetic that back ends must match.
 
-use super::{Constant, Prim, Scalar};
+use super::{Constant, Library, Prim, Scalar};
 
 impl Prim {
     /// Applies the operation to operands that it [accepts](Prim::accepts).
@@ -10,6 +10,11 @@ impl Prim {
             Prim::Cast => x.cast(result),
             Prim::Select => operands[if x.is_true() { 1 } else { 2 }],
             Prim::Not if result == Scalar::I1 => Constant::bool(!x.is_true()),
+            // Compilers make these two exact where they see the exponent, so they always are.
+            Prim::Library(Library::Pow) if y.as_f64() == 2.0 => Prim::Mul.eval(&[x, x], result),
+            Prim::Library(Library::Pow) if y.as_f64() == -1.0 => {
+                Prim::Div.eval(&[Constant::float(result, 1.0), x], result)
+            }
             Prim::Library(function) => {
                 let arguments = [x, y, operands[operands.len() - 1]].map(Constant::as_f64);
                 Constant::float(result, function.call(arguments, result != Scalar::F64))

@@ -1,30 +1,57 @@
-//! Orders the work inside a nest: as few passes over k as possible, and on each stretch of levels
+//! Orders the work inside a nest: as few trips through k as possible, and on each range of levels
 //! as few loops over the plane as possible. A value that stays within one loop needs no memory.
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, Depth, FieldId, Scope, Stage, Sweep, Use, Values};
-use super::graph::Expr;
+use super::flow::{self, Depth, Scope, Stage, Sweep, Use, Values};
+use super::graph::{Expr, FieldId};
+use super::plan::{Body, Segment, Traversal};
 use super::tiling::Halos;
-use super::{Body, Pass, Segment};
 use crate::geometry::{Axis, Direction, Interval};
 
-/// Stages are not joined beyond this cost: the loop would run out of registers and gain nothing.
-const LARGEST_BODY: f64 = 1200.0;
-/// Nor beyond this many stores, which is about as many streams as a core can write at once.
-const MOST_STORES: usize = 16;
-
-/// `inner` is the axis of the innermost loops.
+/// `inner` is the axis of the innermost loops. With a `depth` it may rely on the order of bounds.
 pub fn arrange(
     values: &mut Values,
     sweeps: &[Sweep],
     halos: &Halos,
     inner: Axis,
-    depth: &mut Depth,
-) -> Vec<Pass> {
+    depth: Option<&mut Depth>,
+) -> Vec<Traversal> {
+    let is_deep = depth.is_some();
+    let arranged = |sweep: &Sweep| traversal(values, sweep, halos, inner, is_deep);
+    let mut traversals: Vec<_> = merged(sweeps, is_deep).iter().map(arranged).collect();
+    if let Some(depth) = depth {
+        // A stage that was cut loads from new bounds.
+        depth.note(traversals.iter().flat_map(Traversal::bodies).map(|body| &body.stage));
+    }
+    drop_unread_stores(values, &mut traversals, halos, is_deep);
+    traversals
+}
+
+/// Joins the statements that share their levels and need only their own point of each other. That
+/// holds on a domain of any depth. A stage whose levels are independent becomes a sweep of its own.
+pub fn join_statements(values: &mut Values, sweeps: &[Sweep]) -> Vec<Sweep> {
+    let mut joined = Vec::new();
+    for sweep in merged(sweeps, false) {
+        let Traversal { direction, segments } =
+            traversal(values, &sweep, &Halos::default(), Axis::I, false);
+        let stages = segments.into_iter().flat_map(|it| it.bodies).map(|body| body.stage);
+        let sweep = Sweep { direction, stages: stages.collect() };
+        match flow::has_independent_levels(std::slice::from_ref(&sweep)) {
+            true => joined
+                .extend(sweep.stages.into_iter().map(|it| Sweep { direction, stages: vec![it] })),
+            false => joined.push(sweep),
+        }
+    }
+    joined
+}
+
+fn merged(sweeps: &[Sweep], is_deep: bool) -> Vec<Sweep> {
     let mut merged: Vec<Sweep> = Vec::new();
     for sweep in sweeps {
-        match merged.last_mut().and_then(|last| Some((common_direction(last, sweep)?, last))) {
+        let host =
+            merged.last_mut().and_then(|it| Some((common_direction(it, sweep, is_deep)?, it)));
+        match host {
             Some((direction, last)) => {
                 last.direction = direction;
                 last.stages.extend_from_slice(&sweep.stages);
@@ -32,15 +59,14 @@ pub fn arrange(
             None => merged.push(sweep.clone()),
         }
     }
-    let mut passes: Vec<_> = merged.iter().map(|sweep| pass(values, sweep, halos, inner)).collect();
-    // A stage that was cut loads from new bounds.
-    depth.note(passes.iter().flat_map(Pass::bodies).map(|body| &body.stage));
-    drop_unread_stores(values, &mut passes, halos);
-    passes
+    merged
 }
 
 /// A direction in which two sweeps can advance together, level by level.
-fn common_direction(first: &Sweep, second: &Sweep) -> Option<Direction> {
+fn common_direction(first: &Sweep, second: &Sweep, is_deep: bool) -> Option<Direction> {
+    if !is_deep && first.stages[0].scope.levels != second.stages[0].scope.levels {
+        return None;
+    }
     let allows = |sweep: &Sweep, direction| {
         sweep.direction == direction || flow::has_independent_levels(std::slice::from_ref(sweep))
     };
@@ -59,10 +85,10 @@ fn common_direction(first: &Sweep, second: &Sweep) -> Option<Direction> {
             };
             let meets = !a.spans_levels && !b.spans_levels;
             !(a.is_write || b.is_write)
-                || is_apart
+                || is_deep && is_apart
                 || meets
                     && !(direction.is_ahead(b.offset.k() - a.offset.k())
-                        && a.levels(a_levels).overlaps(b.levels(b_levels)))
+                        && (!is_deep || a.levels(a_levels).overlaps(b.levels(b_levels))))
         };
     [second.direction, first.direction].into_iter().find(|&direction| {
         let is_legal = |stage: &Stage| {
@@ -75,13 +101,19 @@ fn common_direction(first: &Sweep, second: &Sweep) -> Option<Direction> {
     })
 }
 
-fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos, inner: Axis) -> Pass {
+fn traversal(
+    values: &mut Values,
+    sweep: &Sweep,
+    halos: &Halos,
+    inner: Axis,
+    is_deep: bool,
+) -> Traversal {
     let all = sweep.stages.iter().map(|stage| stage.scope.levels);
     let whole = all.clone().reduce(Interval::hull).expect("a sweep has stages");
     let mut segments = Vec::new();
-    for levels in flow::cut_at(whole, all) {
+    for levels in if is_deep { flow::cut_at(whole, all) } else { vec![whole] } {
         let mut bodies = Vec::new();
-        for stage in sweep.stages.iter().filter(|stage| stage.scope.levels.overlaps(levels)) {
+        for stage in sweep.stages.iter().filter(|it| !is_deep || it.scope.levels.overlaps(levels)) {
             let mut stage = stage.clone();
             stage.scope = Scope { levels, ..stage.scope };
             let body = Body { halo: halos.of_stage(&stage), stage, rows: 1 };
@@ -92,7 +124,7 @@ fn pass(values: &mut Values, sweep: &Sweep, halos: &Halos, inner: Axis) -> Pass 
     if sweep.direction == Direction::Backward {
         segments.reverse();
     }
-    Pass { direction: sweep.direction, segments }
+    Traversal { direction: sweep.direction, segments }
 }
 
 /// Joins a body to the latest one that can take it, passing over those it has nothing to do with.
@@ -102,8 +134,8 @@ fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos, 
         let conflicts = conflicts(&host.stage, &new.stage, inner);
         let outputs = host.stage.stores().iter().filter(|it| halos.of_field(it.field).is_none());
         let fits = (host.stage.scope, host.halo) == (new.stage.scope, new.halo)
-            && host.stage.cost() + new.stage.cost() <= LARGEST_BODY
-            && outputs.count() < MOST_STORES
+            && host.stage.cost() + new.stage.cost() <= values.target.code.body
+            && outputs.count() < values.target.memory.write_streams
             && !host.stage.is_serial(values)
             && !new.stage.is_serial(values);
         if fits && conflicts.iter().all(|(a, b)| is_same_cell(values, *a, *b)) {
@@ -148,30 +180,38 @@ fn join(values: &mut Values, first: &Stage, second: &Stage) -> Stage {
     });
     let kept = first.stores().iter().filter(|store| second.store_to(store.field).is_none());
     let stores = kept.chain(second.stores()).copied().collect();
-    Stage::new(values, first.scope, stores, [&first.spans[..], &second.spans].concat())
+    let mut both = first.with_stores(values, stores);
+    both.spans.extend(second.spans);
+    both.recomputed.extend(second.recomputed);
+    both
 }
 
-fn drop_unread_stores(values: &Values, passes: &mut Vec<Pass>, halos: &Halos) {
+fn drop_unread_stores(
+    values: &Values,
+    traversals: &mut Vec<Traversal>,
+    halos: &Halos,
+    is_deep: bool,
+) {
     let mut loaded = FxHashMap::<FieldId, Vec<Interval>>::default();
-    for Body { stage, .. } in passes.iter().flat_map(Pass::bodies) {
+    for Body { stage, .. } in traversals.iter().flat_map(Traversal::bodies) {
         for load in stage.loads() {
             loaded.entry(load.field).or_default().push(load.levels(stage.scope.levels));
         }
     }
-    passes.retain_mut(|pass| {
-        pass.segments.retain_mut(|Segment { levels, bodies }| {
+    traversals.retain_mut(|traversal| {
+        traversal.segments.retain_mut(|Segment { levels, bodies }| {
             let is_read = |field: FieldId| {
                 let has_levels = values.field(field).axes.has(Axis::K);
                 loaded
                     .get(&field)
                     .into_iter()
                     .flatten()
-                    .any(|it| !has_levels || it.overlaps(*levels))
+                    .any(|it| !is_deep || !has_levels || it.overlaps(*levels))
             };
             let is_needed = |field| halos.of_field(field).is_none() || is_read(field);
             bodies.retain_mut(|body| body.stage.retain_stores(values, is_needed));
             !bodies.is_empty()
         });
-        !pass.segments.is_empty()
+        !traversal.segments.is_empty()
     });
 }

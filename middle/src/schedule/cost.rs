@@ -1,37 +1,29 @@
 //! Estimates the time of a group of sweeps, and picks the tile that makes it least.
 //!
-//! Costs are for one vector of points of a typical domain, in units of one addition.
+//! Costs are for one vector of points of the expected domain, in units of one addition.
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, FieldId, Stage, Sweep, Values};
-use super::tiling::Halos;
-use super::{Layout, Shape};
-use crate::geometry::{Anchor, Axes, Axis, Bound, Interval};
+use super::flow::{self, Stage, Sweep, Values};
+use super::graph::FieldId;
+use super::tiling::{Halos, Shape};
+use crate::geometry::{Axes, Axis, Interval};
+use crate::target::{Layout, Target};
 
-const TYPICAL_DOMAIN: [f64; 3] = [256.0, 256.0, 80.0];
-/// Moving a vector between a core and main memory.
-const MEMORY: f64 = 16.0;
-/// Loading or storing a vector lane by lane.
-const STRIDED: f64 = 8.0;
-/// Starting and joining the threads.
-const BARRIER: f64 = 1.0;
-/// The part of a core's own cache that buffers may fill before they cost like memory.
-const BUFFER_CACHE_BYTES: f64 = 384.0 * 1024.0;
-
-/// The share of a typical domain's levels.
-fn share(levels: Interval) -> f64 {
-    let level = |bound: Bound| match bound.anchor {
-        Anchor::End => TYPICAL_DOMAIN[Axis::K] - 1.0 + f64::from(bound.offset),
-        _ => f64::from(bound.offset),
-    };
-    ((level(levels.last) - level(levels.first) + 1.0) / TYPICAL_DOMAIN[Axis::K]).clamp(0.02, 1.0)
+/// The share of the expected domain's levels. Even an empty loop costs something.
+fn share(target: &Target, levels: Interval) -> f64 {
+    let all = target.domain[Axis::K];
+    (levels.typical_levels(all).count() as f64 / all as f64).max(0.02)
 }
 
-/// Each stage passes through memory on its own, and the threads meet after every level.
-pub fn lockstep(sweep: &Sweep) -> f64 {
-    let stage = |it: &Stage| share(it.scope.levels) * (it.cost() + MEMORY * 4.0) + BARRIER;
-    sweep.stages.iter().map(stage).sum()
+/// Each stage passes a few fields through memory, and the threads meet after every level.
+pub fn lockstep(Values { target, .. }: &Values, sweep: &Sweep) -> f64 {
+    let (memory, barrier) = (4.0 * target.costs.memory, target.costs.barrier);
+    sweep
+        .stages
+        .iter()
+        .map(|it| share(target, it.scope.levels) * (it.cost() + memory) + barrier)
+        .sum()
 }
 
 /// The best tile size along i and j, and the cost with it.
@@ -42,6 +34,12 @@ pub fn tiled(
     shape: Shape,
     layout: Layout,
 ) -> ([i64; 2], f64) {
+    let Target { domain, memory, costs, .. } = values.target;
+    let (domain, share) = (domain.map(|points| points as f64), |it| share(&values.target, it));
+    let bytes = |field: FieldId| values.field(field).element.bytes() as f64;
+    // Narrower fields fill only a part of a vector's register.
+    let lane_bytes =
+        flow::stages(sweeps).flat_map(Stage::uses).map(|it| bytes(it.field)).fold(4.0, f64::max);
     let mut touched = FxHashMap::<(FieldId, bool), Interval>::default();
     let mut looks_vertically = FxHashMap::<FieldId, bool>::default();
     // Arithmetic is (1 + growth_i / tile_i) (1 + growth_j / tile_j) times the stage's own.
@@ -50,8 +48,8 @@ pub fn tiled(
         let [gi, gj] = Axis::HORIZONTAL.map(|axis| f64::from(halos.of_stage(stage).growth(axis)));
         let is_strided = (shape, layout) == (Shape::Columns, Layout::KContiguous);
         let strided = stage.uses().iter().filter(|it| is_strided && values.field(it.field).is_api);
-        let own =
-            share(stage.scope.levels) * (stage.cost() + STRIDED * strided.count() as f64 + 1.0);
+        let own = share(stage.scope.levels)
+            * (stage.cost() + costs.strided * strided.count() as f64 + 1.0);
         work = [work[0] + own, work[1] + own * gi, work[2] + own * gj, work[3] + own * gi * gj];
         for access in stage.uses() {
             let levels = stage.scope.levels;
@@ -66,33 +64,34 @@ pub fn tiled(
         }
     }
     // Whole numbers add up the same in any order, which keeps the choice deterministic.
-    let streams =
-        touched.values().map(|&levels| (share(levels) * 64.0).round()).sum::<f64>() / 64.0;
+    let moved = touched.iter().map(|(&(field, _), &it)| (share(it) * 64.0).round() * bytes(field));
+    let streams = moved.sum::<f64>() / 64.0 / lane_bytes;
     let depth = |vertically: bool| match (shape, layout) {
-        (Shape::Planes, Layout::KContiguous) => TYPICAL_DOMAIN[Axis::K],
-        (Shape::Columns, _) if vertically => TYPICAL_DOMAIN[Axis::K],
+        (Shape::Planes, Layout::KContiguous) => domain[Axis::K],
+        (Shape::Columns, _) if vertically => domain[Axis::K],
         _ => 1.0,
     };
-    let planes: f64 = looks_vertically.values().map(|&vertically| depth(vertically)).sum();
+    let column_bytes: f64 = looks_vertically.iter().map(|(&it, &is)| depth(is) * bytes(it)).sum();
     let growth = |axis| {
         looks_vertically.keys().filter_map(|&it| halos.of_field(it)).map(|it| it.growth(axis)).max()
     };
     let [gi, gj] = Axis::HORIZONTAL.map(|axis| f64::from(growth(axis).unwrap_or(0)));
 
     let cost = |tile: [i64; 2]| {
-        let [ti, tj] = [0, 1].map(|axis| (tile[axis] as f64).min(TYPICAL_DOMAIN[axis]));
+        let [ti, tj] = [0, 1].map(|axis| (tile[axis] as f64).min(domain[axis]));
         let arithmetic = work[0] + work[1] / ti + work[2] / tj + work[3] / (ti * tj);
         let overlap = (1.0 + gi / ti) * (1.0 + gj / tj);
-        let bytes = 8.0 * planes * (ti + gi) * (tj + gj);
-        let spilled = 1.0 - BUFFER_CACHE_BYTES / bytes.max(BUFFER_CACHE_BYTES);
+        let (bytes, cache) = (column_bytes * (ti + gi) * (tj + gj), memory.for_buffers as f64);
+        let spilled = 1.0 - cache / bytes.max(cache);
         let buffers = looks_vertically.len() as f64 * overlap * spilled;
         // Short runs of memory defeat the hardware's prefetching.
         let run = match (shape, layout) {
             (Shape::Columns, Layout::IContiguous) => ti,
-            (_, Layout::IContiguous) => ti * if ti < TYPICAL_DOMAIN[Axis::I] { 1.0 } else { tj },
-            (_, Layout::KContiguous) => tj * TYPICAL_DOMAIN[Axis::K],
+            (_, Layout::IContiguous) => ti * if ti < domain[Axis::I] { 1.0 } else { tj },
+            (_, Layout::KContiguous) => tj * domain[Axis::K],
         };
-        arithmetic + MEMORY * (streams * (1.0 + 32.0 / run) * overlap.sqrt() + buffers) + BARRIER
+        let starts = 1.0 + memory.run_start as f64 / (run * lane_bytes);
+        arithmetic + costs.memory * (streams * starts * overlap.sqrt() + buffers) + costs.barrier
     };
     let (along_i, along_j): (&[i64], &[i64]) = match (shape, layout) {
         (Shape::Planes, Layout::IContiguous) => (&[1024, 128], &[32, 64, 16, 8]),

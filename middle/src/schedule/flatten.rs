@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Field, FieldId, Scope, Stage, Store, Sweep, Values};
-use super::graph::{Expr, Node};
+use super::flow::{Field, Scope, Stage, Store, Sweep, Values};
+use super::graph::{Expr, FieldId, Node};
 use crate::geometry::{Axis, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::stencil::*;
+use crate::target::Target;
 
 pub struct Flattened {
     pub values: Values,
@@ -23,8 +24,8 @@ pub struct Flattened {
 }
 
 /// Takes a versioned entry.
-pub fn flatten(entry: &Function, signature: &Signature) -> Flattened {
-    let mut values = Values::default();
+pub fn flatten(entry: &Function, signature: &Signature, target: Target) -> Flattened {
+    let mut values = Values { target, ..Values::default() };
     let condition = values.graph.constant(Constant::bool(true));
     let mut flattener = Flattener {
         entry,
@@ -152,7 +153,7 @@ impl Flattener<'_> {
             OpKind::Write { field, value, .. } => {
                 let ((id, slot), node) = (self.fields[field], self.nodes[value]);
                 if self.entry.info(*field).name.is_some() && !self.values.field(id).is_api {
-                    self.values.graph.suggest_name(node, id);
+                    self.values.graph.suggest_name(node, (id, Offset::ZERO));
                 }
                 self.set(slot, node);
             }

@@ -1,13 +1,12 @@
 //! A stencil as a flat list of sweeps, which is what the scheduler rearranges.
 
-use super::graph::{Def, Expr, Graph, Node};
+use std::collections::BTreeSet;
+
+use super::graph::{Def, Expr, FieldId, Graph, Node};
 use crate::geometry::{Anchor, Axes, Axis, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::Scalar;
 use crate::source::Span;
-
-/// An index into [`Values::fields`]. The API fields come first, in the signature's order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FieldId(pub usize);
+use crate::target::Target;
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -17,16 +16,21 @@ pub struct Field {
     pub is_api: bool,
 }
 
-/// The fields and expressions that stages refer to.
+/// The fields and expressions that stages refer to, and the target that prices them.
 #[derive(Clone, Debug, Default)]
 pub struct Values {
     pub graph: Graph,
     pub fields: Vec<Field>,
+    pub target: Target,
 }
 
 impl Values {
     pub fn field(&self, id: FieldId) -> &Field {
         &self.fields[id.0]
+    }
+
+    pub fn cost(&self, nodes: &[Node]) -> f64 {
+        nodes.iter().map(|&node| self.graph.cost(node, &self.target.costs)).sum()
     }
 
     pub fn add_field(&mut self, field: Field) -> FieldId {
@@ -53,7 +57,7 @@ pub struct Scope {
     pub guard: Node,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Store {
     pub field: FieldId,
     pub offset: Offset,
@@ -66,6 +70,8 @@ pub struct Stage {
     pub scope: Scope,
     /// The statements that it was made from.
     pub spans: Vec<Span>,
+    /// The other statements whose work it repeats.
+    pub recomputed: BTreeSet<Span>,
     stores: Vec<Store>,
     /// Its loads, then its stores.
     uses: Vec<Use>,
@@ -103,7 +109,7 @@ impl Use {
 
 impl Stage {
     pub fn new(values: &Values, scope: Scope, stores: Vec<Store>, spans: Vec<Span>) -> Stage {
-        let Values { graph, fields } = values;
+        let Values { graph, fields, .. } = values;
         let nodes = graph.reachable(stores.iter().map(|store| store.value));
         let loads = nodes.iter().filter_map(|&node| Use::of_load(fields, graph.def(node)));
         let writes = stores.iter().map(|&Store { field, offset, .. }| Use {
@@ -113,11 +119,18 @@ impl Stage {
             spans_levels: !fields[field.0].axes.has(Axis::K),
         });
         let uses = loads.chain(writes).collect();
-        Stage { scope, spans, stores, uses, cost: nodes.iter().map(|&node| graph.cost(node)).sum() }
+        Stage { scope, spans, recomputed: BTreeSet::new(), stores, uses, cost: values.cost(&nodes) }
     }
 
     pub fn with_stores(&self, values: &Values, stores: Vec<Store>) -> Stage {
-        Stage::new(values, self.scope, stores, self.spans.clone())
+        let recomputed = self.recomputed.clone();
+        Stage { recomputed, ..Stage::new(values, self.scope, stores, self.spans.clone()) }
+    }
+
+    /// Every statement that it computes, in the order of the source.
+    pub fn statements(&self) -> Vec<Span> {
+        let all: BTreeSet<_> = self.spans.iter().chain(&self.recomputed).copied().collect();
+        all.into_iter().collect()
     }
 
     /// Applies [`Graph::rewrite`] to its values.

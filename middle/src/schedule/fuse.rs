@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::choices::Schedule;
+use super::cost;
 use super::flow::{self, Sweep, Values};
-use super::tiling::{Halos, Lifetimes};
-use super::{Layout, Schedule, Shape, cost};
+use super::tiling::{Halos, Lifetimes, Shape};
+use crate::target::Layout;
 
 /// Sweeps that become one loop nest.
 #[derive(Clone)]
@@ -15,13 +17,22 @@ pub struct Group {
     pub halos: Halos,
 }
 
-pub fn fuse(values: &Values, sweeps: &[Sweep], schedule: &Schedule, layout: Layout) -> Vec<Group> {
+/// With `is_deep` it may rely on the order of bounds.
+pub fn fuse(
+    values: &Values,
+    sweeps: &[Sweep],
+    schedule: &Schedule,
+    layout: Layout,
+    is_deep: bool,
+) -> Vec<Group> {
     let lifetimes = Lifetimes::new(values, sweeps);
     let tiled = |range: Range<usize>| {
         let halos = Halos::of(values, sweeps, range.clone(), &lifetimes).ok()?;
         let members = &sweeps[range.clone()];
         // Along contiguous levels, one sweep can finish a tile before the next starts.
         let is_parallel = match layout {
+            // Threads share out one range of levels, which must hold those of all members.
+            Layout::IContiguous if !is_deep && !has_one_range(members) => false,
             Layout::IContiguous => flow::has_independent_levels(members),
             Layout::KContiguous => members.chunks(1).all(flow::has_independent_levels),
         };
@@ -36,7 +47,7 @@ pub fn fuse(values: &Values, sweeps: &[Sweep], schedule: &Schedule, layout: Layo
             tile: [0; 2],
             halos: Halos::default(),
         };
-        (cost::lockstep(&sweeps[index]), group)
+        (cost::lockstep(values, &sweeps[index]), group)
     };
     let is_cut_before = |index: usize| {
         let mut stores = sweeps[index].stages.iter().flat_map(|stage| stage.stores());
@@ -69,4 +80,8 @@ pub fn fuse(values: &Values, sweeps: &[Sweep], schedule: &Schedule, layout: Layo
     }
     groups.reverse();
     groups
+}
+
+fn has_one_range(sweeps: &[Sweep]) -> bool {
+    flow::stages(sweeps).all(|stage| stage.scope.levels == sweeps[0].stages[0].scope.levels)
 }

@@ -6,10 +6,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::flow::FieldId;
 use crate::geometry::{Axes, Axis, Offset};
 use crate::passes::fold::Simplified;
-use crate::scalar::{Constant, Prim, Scalar};
+use crate::scalar::{Constant, Library, Prim, Scalar};
+use crate::target::Costs;
+
+/// An API field, in the signature's order, or a temporary after them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldId(pub usize);
 
 /// A node is always younger than its operands, so ids are in topological order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,8 +67,8 @@ pub struct Variance {
 pub struct Graph {
     nodes: Vec<(Def, Variance)>,
     ids: FxHashMap<Def, Node>,
-    /// The field whose value a node first was, which gives generated code the user's names.
-    names: FxHashMap<Node, FieldId>,
+    /// The cell whose value a node first was, which gives generated code the user's names.
+    names: FxHashMap<Node, (FieldId, Offset)>,
     field_axes: Vec<Axes>,
 }
 
@@ -98,12 +102,12 @@ impl Graph {
         self.as_constant(condition).is_some_and(Constant::is_true)
     }
 
-    pub fn name(&self, node: Node) -> Option<FieldId> {
+    pub fn name(&self, node: Node) -> Option<(FieldId, Offset)> {
         self.names.get(&node).copied()
     }
 
-    pub fn suggest_name(&mut self, node: Node, field: FieldId) {
-        self.names.entry(node).or_insert(field);
+    pub fn suggest_name(&mut self, node: Node, cell: (FieldId, Offset)) {
+        self.names.entry(node).or_insert(cell);
     }
 
     pub fn constant(&mut self, constant: Constant) -> Node {
@@ -149,6 +153,13 @@ impl Graph {
             (Some(Simplified::Constant(constant)), _) => Some(self.constant(constant)),
             (Some(Simplified::Operand(index)), _) => Some(operands[index]),
             (None, Prim::Select) => (operands[1] == operands[2]).then_some(operands[1]),
+            (None, Prim::Library(Library::Pow)) if known[1] == Some(Constant::int(ty, 2)) => {
+                Some(self.prim(Prim::Mul, &[operands[0]; 2]))
+            }
+            (None, Prim::Library(Library::Pow)) if known[1] == Some(Constant::int(ty, -1)) => {
+                let one = self.constant(Constant::int(ty, 1));
+                Some(self.prim(Prim::Div, &[one, operands[0]]))
+            }
             (None, Prim::Cast) if from == ty => Some(operands[0]),
             (None, Prim::Cast) if from == Scalar::F32 || ty == Scalar::F32 => None,
             // Back ends see an f16 only in memory, in a selection, and on its way to or from f32.
@@ -232,14 +243,18 @@ impl Graph {
     pub fn shift(&mut self, node: Node, by: Offset) -> Node {
         let mut roots = [node];
         if by != Offset::ZERO {
-            self.rewrite(&mut roots, |graph, _, def| {
+            self.rewrite(&mut roots, |graph, old, def| {
                 let moved = match def.expr {
                     Expr::Position(axis, distance) => Expr::Position(axis, distance + by.0[axis]),
                     Expr::Load(field, offset) => Expr::Load(field, offset + by),
                     Expr::LoadAt(field, offset) => Expr::LoadAt(field, offset + by),
-                    _ => return None,
+                    other => other,
                 };
-                Some(graph.add(moved, &def.operands, def.ty))
+                let new = graph.add(moved, &def.operands, def.ty);
+                if let Some((field, offset)) = graph.name(old) {
+                    graph.suggest_name(new, (field, offset + by));
+                }
+                Some(new)
             });
         }
         roots[0]
@@ -252,19 +267,17 @@ impl Graph {
     }
 
     /// The time that a node takes for each vector of points, in units of one addition.
-    pub fn cost(&self, node: Node) -> f64 {
+    pub fn cost(&self, node: Node, costs: &Costs) -> f64 {
         let def = self.def(node);
-        let once = match def.expr {
-            _ if self.is_uniform(node) => 0.0,
-            Expr::Load(..) => 0.5,
-            Expr::LoadAt(..) => 24.0,
-            Expr::Prim(Prim::Div) if def.ty.is_float() => 12.0,
-            Expr::Prim(Prim::Sqrt) => 20.0,
-            Expr::Prim(Prim::Div | Prim::Rem | Prim::Round | Prim::Library(_)) => 200.0,
-            Expr::Extern(_) | Expr::Loop { .. } => 200.0,
-            Expr::Carried { .. } | Expr::Result(_) => 0.0,
-            _ => 1.0,
+        let price = match def.expr {
+            _ if self.is_uniform(node) => return 0.0,
+            Expr::Carried { .. } | Expr::Result(_) => return 0.0,
+            Expr::Load(..) => costs.load,
+            Expr::LoadAt(..) => costs.gather,
+            Expr::Prim(prim) => costs.of(prim, def.ty),
+            Expr::Extern(_) | Expr::Loop { .. } => costs.call,
+            _ => costs.add,
         };
-        if self.varies_along_rows(node) { once } else { once / 16.0 }
+        if self.varies_along_rows(node) { price.time } else { price.time / costs.vectors_per_row }
     }
 }

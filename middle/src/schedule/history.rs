@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{FieldId, Stage, Sweep, Use, Values};
+use super::flow::{Stage, Sweep, Use, Values};
+use super::graph::FieldId;
 use crate::geometry::{Axis, Interval};
 
 /// A stage's place: its sweep, and its position there.

@@ -11,7 +11,9 @@ pub(crate) mod flow;
 mod fuse;
 pub(crate) mod graph;
 mod history;
+mod live_ranges;
 mod materialise;
+mod plan;
 mod print;
 pub(crate) mod reasons;
 mod recompute;
@@ -19,173 +21,174 @@ mod specialise;
 mod strands;
 pub(crate) mod tiling;
 mod upwind;
-mod webs;
+mod verify;
 mod zero;
 
 pub use choices::{Schedule, Schedules, Streaming};
+pub use plan::{Aim, Scheduled};
+pub(crate) use plan::{Body, Nest, Plan, Segment, Traversal};
+pub(crate) use tiling::Shape;
+pub use verify::verify;
 
 use rustc_hash::FxHashSet;
 
-use self::flow::{Depth, FieldId, Stage, Sweep, Values};
-use self::graph::Node;
+use self::flow::{Depth, Sweep, Values};
 use self::reasons::Reasons;
-use self::tiling::Halos;
-use crate::geometry::{Axes, Axis, Direction, Extent, Interval};
+use crate::geometry::{Axes, Axis, Extent};
 use crate::signature::Signature;
 use crate::stencil::Function;
-
-#[derive(Clone, Debug)]
-pub struct Scheduled {
-    pub signature: Signature,
-    pub(crate) schedule: Schedule,
-    pub(crate) values: Values,
-    pub(crate) plans: Vec<Plan>,
-    /// The new values of the globals that a run assigns, by index in the signature.
-    pub(crate) assigned: Vec<(usize, Node)>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Plan {
-    /// Set if it relies on the order that bounds have on a domain of this many levels or more.
-    pub min_levels: Option<i64>,
-    pub layout: Layout,
-    pub nests: Vec<Nest>,
-    /// The fields that were worth recomputing, whether or not that was legal.
-    pub worth_recomputing: FxHashSet<FieldId>,
-}
-
-/// The layout of the API fields that a plan is made for. It gives right results for any other too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    IContiguous,
-    KContiguous,
-}
-
-/// Loops that run with no barrier between them, unless their shape says otherwise.
-#[derive(Clone, Debug)]
-pub(crate) struct Nest {
-    pub shape: Shape,
-    /// The most points of a tile along i and j.
-    pub tile: [i64; 2],
-    pub halos: Halos,
-    pub passes: Vec<Pass>,
-    pub reasons: Reasons,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
-    /// Tiles are independent, and so are the levels of each loop.
-    Planes,
-    /// Tiles are independent, and a thread sweeps each through all levels.
-    Columns,
-    /// Columns are independent too, and a vector of them on this many rows is swept at a time.
-    Strands { rows: i64 },
-    /// The threads share the rows of each loop over the plane, and meet after it.
-    Lockstep,
-}
-
-/// One trip through the levels.
-#[derive(Clone, Debug)]
-pub(crate) struct Pass {
-    pub direction: Direction,
-    /// In the order in which they run.
-    pub segments: Vec<Segment>,
-}
-
-/// Levels on which the same loops run.
-#[derive(Clone, Debug)]
-pub(crate) struct Segment {
-    pub levels: Interval,
-    pub bodies: Vec<Body>,
-}
-
-/// One loop over the plane.
-#[derive(Clone, Debug)]
-pub(crate) struct Body {
-    pub stage: Stage,
-    /// How far beyond the tile it runs.
-    pub halo: Extent,
-    /// How many rows it computes at once.
-    pub rows: i64,
-}
-
-impl Pass {
-    pub fn bodies(&self) -> impl Iterator<Item = &Body> + Clone {
-        self.segments.iter().flat_map(|segment| &segment.bodies)
-    }
-}
-
-impl Nest {
-    pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
-        self.passes.iter().flat_map(Pass::bodies).map(|body| &body.stage)
-    }
-}
+use crate::target::{Layout, Target};
 
 /// Takes a versioned entry.
-pub fn schedule(entry: &Function, signature: &Signature, schedule: &Schedule) -> Scheduled {
+pub fn schedule(
+    entry: &Function,
+    signature: &Signature,
+    schedule: &Schedule,
+    target: &Target,
+) -> Scheduled {
+    let mut target = *target;
+    if let (Some(traffic), Some(distance)) = (&mut target.traffic, schedule.prefetch) {
+        traffic.distance = distance;
+    }
     let flatten::Flattened { mut values, mut sweeps, assigned } =
-        flatten::flatten(entry, signature);
+        flatten::flatten(entry, signature, target);
     materialise::materialise(&mut values, &mut sweeps);
-    let mut plans = Vec::new();
-    if !schedule.plain && flow::stages(&sweeps).all(|stage| stage.scope.levels.is_static()) {
-        plans = fused_plans(&mut values, sweeps.clone(), schedule);
-    }
-    if plans.last().is_none_or(|plan| plan.min_levels > Some(1)) {
-        plans.push(plain_plan(&mut values, sweeps));
-    }
-    Scheduled { signature: signature.clone(), schedule: schedule.clone(), values, plans, assigned }
+    let plans = match schedule.plain {
+        true => vec![plain_plan(&mut values, sweeps)],
+        false => plans(&mut values, sweeps, schedule),
+    };
+    let may_stream = schedule.streaming == Streaming::BeyondCache;
+    Scheduled { signature: signature.clone(), values, plans, assigned, may_stream }
 }
 
-/// One loop for each statement, in the order written. It suits every domain.
+fn plans(values: &mut Values, sweeps: Vec<Sweep>, schedule: &Schedule) -> Vec<Plan> {
+    let has_volume = values.fields.iter().any(|field| field.is_api && field.axes == Axes::IJK);
+    let layouts = match values.target.layout {
+        _ if !has_volume => vec![Layout::IContiguous],
+        Some(only) => vec![only],
+        None => vec![Layout::KContiguous, Layout::IContiguous],
+    };
+    // A level that is given at run time has no place in the order of a deep domain.
+    if !flow::stages(&sweeps).all(|stage| stage.scope.levels.is_static()) {
+        return plans_for_any_depth(values, sweeps, schedule, &layouts);
+    }
+    let mut plans = plans_for_deep_domains(values, sweeps.clone(), schedule, &layouts);
+    let Target { domain, code, .. } = values.target;
+    match plans.iter().filter_map(|plan| plan.min_levels).max().unwrap_or(1) {
+        1 => {}
+        levels if levels <= code.shallow_levels.min(domain[Axis::K]) => {
+            plans.push(short_plan(values, sweeps));
+        }
+        _ => {
+            let last = &layouts[layouts.len() - 1..];
+            plans.extend(plans_for_any_depth(values, sweeps, schedule, last));
+        }
+    }
+    plans
+}
+
 fn plain_plan(values: &mut Values, mut sweeps: Vec<Sweep>) -> Plan {
     zero::clear_unwritten(values, &mut sweeps, false);
     let nest = |Sweep { direction, stages }| {
         let levels = stages[0].scope.levels;
         let bodies =
             stages.into_iter().map(|stage| Body { stage, halo: Extent::ZERO, rows: 1 }).collect();
-        let passes = vec![Pass { direction, segments: vec![Segment { levels, bodies }] }];
-        let (halos, reasons) = Default::default();
-        Nest { shape: Shape::Lockstep, tile: [0; 2], halos, passes, reasons }
+        lockstep(vec![Traversal { direction, segments: vec![Segment { levels, bodies }] }])
     };
+    untiled(Aim::Plain, sweeps.into_iter().map(nest).collect())
+}
+
+/// One nest, with about one loop for each region.
+fn short_plan(values: &mut Values, sweeps: Vec<Sweep>) -> Plan {
+    let sweeps = joined_for_any_depth(values, sweeps);
+    let clears_scratch = zero::clear_unwritten(values, &mut sweeps.clone(), false);
+    let traversals = arrange::arrange(values, &sweeps, &Default::default(), Axis::I, None);
+    let nests = Vec::from_iter((!traversals.is_empty()).then(|| lockstep(traversals)));
+    Plan { clears_scratch, ..untiled(Aim::Short, nests) }
+}
+
+fn lockstep(traversals: Vec<Traversal>) -> Nest {
+    let (halos, reasons) = Default::default();
+    Nest { shape: Shape::Lockstep, tile: [0; 2], halos, traversals, reasons }
+}
+
+fn untiled(aim: Aim, nests: Vec<Nest>) -> Plan {
+    let worth_recomputing = FxHashSet::default();
     Plan {
+        aim,
         min_levels: None,
         layout: Layout::IContiguous,
-        nests: sweeps.into_iter().map(nest).collect(),
-        worth_recomputing: FxHashSet::default(),
+        clears_scratch: false,
+        nests,
+        worth_recomputing,
     }
 }
 
-fn fused_plans(values: &mut Values, mut sweeps: Vec<Sweep>, schedule: &Schedule) -> Vec<Plan> {
+/// Joins what can be joined without knowing the order of any two bounds.
+fn joined_for_any_depth(values: &mut Values, sweeps: Vec<Sweep>) -> Vec<Sweep> {
+    let mut sweeps = arrange::join_statements(values, &sweeps);
+    recompute::remove_dead(values, &mut sweeps);
+    sweeps
+}
+
+fn plans_for_any_depth(
+    values: &mut Values,
+    mut sweeps: Vec<Sweep>,
+    schedule: &Schedule,
+    layouts: &[Layout],
+) -> Vec<Plan> {
+    upwind::merge_arms(values, &mut sweeps);
+    let mut sweeps = joined_for_any_depth(values, sweeps);
+    zero::clear_unwritten(values, &mut sweeps, false);
+    layouts.iter().map(|&layout| fused_plan(values, &sweeps, schedule, layout, None)).collect()
+}
+
+fn plans_for_deep_domains(
+    values: &mut Values,
+    mut sweeps: Vec<Sweep>,
+    schedule: &Schedule,
+    layouts: &[Layout],
+) -> Vec<Plan> {
     let mut depth = Depth::new();
     depth.note(flow::stages(&sweeps));
     sweeps.retain(|sweep| !sweep.stages[0].scope.levels.is_empty());
-    webs::rename_webs(values, &mut sweeps);
+    live_ranges::split(values, &mut sweeps);
     zero::clear_unwritten(values, &mut sweeps, true);
-    for stage in sweeps.iter_mut().flat_map(|sweep| &mut sweep.stages) {
-        *stage = upwind::merge_arms(values, stage);
-    }
+    upwind::merge_arms(values, &mut sweeps);
     let chosen = recompute::recompute(values, &mut sweeps, schedule);
     depth.note(flow::stages(&sweeps));
     recompute::remove_dead(values, &mut sweeps);
-
-    let has_volume = values.fields.iter().any(|field| field.is_api && field.axes == Axes::IJK);
-    let plan = |layout| {
-        let groups = fuse::fuse(values, &sweeps, schedule, layout);
-        let reasons = reasons::of_groups(values, &sweeps, &groups, schedule);
-        let nests = groups.into_iter().zip(reasons).map(|(group, reasons)| Nest {
-            reasons,
-            ..nest(values, &sweeps, group, schedule, layout, &mut depth)
-        });
-        let nests = nests.filter(|nest| !nest.passes.is_empty()).collect();
-        Plan {
-            min_levels: Some(depth.min_levels()),
-            layout,
-            nests,
-            worth_recomputing: chosen.clone(),
-        }
+    let plan = |&layout| Plan {
+        worth_recomputing: chosen.clone(),
+        ..fused_plan(values, &sweeps, schedule, layout, Some(&mut depth))
     };
-    let layouts = [Layout::KContiguous, Layout::IContiguous].into_iter();
-    layouts.filter(|&layout| layout == Layout::IContiguous || has_volume).map(plan).collect()
+    layouts.iter().map(plan).collect()
+}
+
+/// With a `depth` it may rely on the order of bounds, and notes there how many levels that takes.
+fn fused_plan(
+    values: &mut Values,
+    sweeps: &[Sweep],
+    schedule: &Schedule,
+    layout: Layout,
+    mut depth: Option<&mut Depth>,
+) -> Plan {
+    let groups = fuse::fuse(values, sweeps, schedule, layout, depth.is_some());
+    let reasons = reasons::of_groups(values, sweeps, &groups, schedule);
+    let nests = groups.into_iter().zip(reasons).map(|(group, reasons)| Nest {
+        reasons,
+        ..nest(values, sweeps, group, schedule, layout, depth.as_deref_mut())
+    });
+    let nests = nests.filter(|nest| !nest.traversals.is_empty()).collect();
+    let min_levels = depth.map(|depth| depth.min_levels());
+    Plan {
+        aim: Aim::Fast,
+        min_levels,
+        layout,
+        clears_scratch: false,
+        nests,
+        worth_recomputing: FxHashSet::default(),
+    }
 }
 
 fn nest(
@@ -194,25 +197,24 @@ fn nest(
     group: fuse::Group,
     schedule: &Schedule,
     layout: Layout,
-    depth: &mut Depth,
+    depth: Option<&mut Depth>,
 ) -> Nest {
     let fuse::Group { sweeps: range, shape, tile, halos } = group;
     let tile = schedule.tile.filter(|_| layout == Layout::IContiguous).unwrap_or(tile);
-    let inner =
-        if (shape, layout) == (Shape::Planes, Layout::KContiguous) { Axis::K } else { Axis::I };
-    let mut passes = arrange::arrange(values, &sweeps[range], &halos, inner, depth);
-    for segment in passes.iter_mut().flat_map(|pass| &mut pass.segments) {
+    let inner = shape.inner_axis(layout);
+    let mut traversals = arrange::arrange(values, &sweeps[range], &halos, inner, depth);
+    let has_rows = shape != Shape::Lockstep && tile[1] > 1 && layout == Layout::IContiguous;
+    for segment in traversals.iter_mut().flat_map(|it| &mut it.segments) {
         let bodies = std::mem::take(&mut segment.bodies).into_iter();
         segment.bodies.extend(bodies.flat_map(|body| specialise::specialise(values, body)));
-        for body in segment
-            .bodies
-            .iter_mut()
-            .filter(|_| shape != Shape::Lockstep && tile[1] > 1 && layout == Layout::IContiguous)
-        {
-            body.rows =
-                schedule.rows.unwrap_or_else(|| specialise::rows_at_once(values, &body.stage));
+        for body in segment.bodies.iter_mut().filter(|_| has_rows) {
+            body.rows = match schedule.rows {
+                Some(rows) => rows,
+                None if values.target.code.is_boundary(segment.levels) => 1,
+                None => specialise::rows_at_once(values, &body.stage),
+            };
         }
     }
-    let nest = Nest { shape, tile, halos, passes, reasons: Reasons::default() };
+    let nest = Nest { shape, tile, halos, traversals, reasons: Reasons::default() };
     strands::choose(values, nest, schedule, layout)
 }

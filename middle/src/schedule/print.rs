@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::flow::{FieldId, Use};
-use super::{Body, Layout, Nest, Scheduled, Shape};
+use super::flow::Use;
+use super::graph::FieldId;
+use super::plan::{Aim, Body, Nest, Scheduled};
+use super::tiling::Shape;
 use crate::geometry::{Axis, Extent, Offset};
 use crate::stencil::print::{interval, window};
+use crate::target::Layout;
 use crate::text::{Labels, Symbol, commas};
 
 impl Display for Scheduled {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "scheduled {} {{", Symbol('@', &self.signature.name))?;
         for plan in &self.plans {
-            let stages = plan.nests.iter().flat_map(Nest::stages);
+            let stages = plan.stages();
             let used: BTreeSet<_> =
                 stages.flat_map(|stage| stage.uses()).map(|it| it.field).collect();
             let mut fresh = Labels::default();
@@ -21,9 +24,12 @@ impl Display for Scheduled {
             let printer =
                 Printer { scheduled: self, labels: used.into_iter().map(label).collect() };
             let layout = if plan.layout == Layout::KContiguous { " contiguous k" } else { "" };
-            match plan.min_levels {
-                Some(levels) => writeln!(f, "  plan min_levels {levels}{layout} {{")?,
-                None => writeln!(f, "  plan plain {{")?,
+            match plan.aim {
+                Aim::Fast => {
+                    writeln!(f, "  plan min_levels {}{layout} {{", plan.min_levels.unwrap_or(1))?
+                }
+                Aim::Short => writeln!(f, "  plan short {{")?,
+                Aim::Plain => writeln!(f, "  plan plain {{")?,
             }
             plan.nests.iter().try_for_each(|nest| printer.nest(f, nest))?;
             writeln!(f, "  }}")?;
@@ -47,10 +53,13 @@ impl Printer<'_> {
             Shape::Lockstep => writeln!(f, "    lockstep {{")?,
         }
         let contexts = self.scheduled.signature.context_labels();
-        for pass in &nest.passes {
-            for segment in &pass.segments {
-                let direction =
-                    if nest.shape == Shape::Planes { "parallel" } else { pass.direction.name() };
+        for traversal in &nest.traversals {
+            for segment in &traversal.segments {
+                let direction = if nest.shape == Shape::Planes {
+                    "parallel"
+                } else {
+                    traversal.direction.name()
+                };
                 writeln!(
                     f,
                     "      {direction} {} {{",

@@ -1,20 +1,10 @@
 //! What stood in the scheduler's way, which it records for `foehn explain`.
 
-use super::Schedule;
-use super::flow::{self, FieldId, Stage, Sweep, Values};
+use super::choices::Schedule;
+use super::flow::{self, Stage, Sweep, Values};
 use super::fuse::Group;
-use super::tiling::{Halos, Lifetimes};
-
-/// Why the tiles of some sweeps would depend on each other.
-#[derive(Clone, Copy, Debug)]
-pub enum Obstacle {
-    /// Several points write one cell of this field.
-    SharedCell(FieldId),
-    /// A recurrence along k moves sideways, so its halo has no bound.
-    Drift,
-    /// A tile would touch cells of this field that another one writes.
-    Neighbour(FieldId),
-}
+use super::graph::FieldId;
+use super::tiling::{Halos, Lifetimes, Obstacle};
 
 /// Why a nest is not part of the one before it.
 #[derive(Clone, Copy, Debug)]

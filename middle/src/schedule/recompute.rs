@@ -8,16 +8,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Schedule;
-use super::flow::{self, FieldId, Scope, Stage, Sweep, Use, Values};
-use super::graph::{Expr, Node};
+use super::choices::Schedule;
+use super::flow::{self, Scope, Stage, Sweep, Use, Values};
+use super::graph::{Expr, FieldId, Node};
 use super::history::{At, History, Source};
 use crate::geometry::{Interval, Offset};
 
-/// The extra arithmetic for each point that is worth it to save a buffer's store and loads.
-const BUFFER_COST: f64 = 36.0;
-/// An expression beyond this cost is stored, which bounds the work of this pass and the C compiler.
-const LARGEST_EXPRESSION: f64 = 600.0;
 /// A stage is not cut into more pieces than this.
 const MOST_PIECES: usize = 12;
 
@@ -67,6 +63,7 @@ fn choose(
     schedule: &Schedule,
     may_be_recomputed: impl Fn(FieldId) -> bool,
 ) -> FxHashSet<FieldId> {
+    let (largest, buffer) = (values.target.code.recomputed, values.target.costs.buffer);
     let costs = amortised_costs(values, sweeps, may_be_recomputed);
     let mut needs = FxHashMap::<FieldId, (FxHashSet<Offset>, FxHashSet<At>)>::default();
     let mut decisions = FxHashMap::default();
@@ -81,13 +78,9 @@ fn choose(
                 let cost = costs[&store.field];
                 // An API field is stored anyway, so only a read at an offset gains anything.
                 let gains = !field.is_api || wanted_at.iter().any(|&offset| offset != Offset::ZERO);
-                let limit = if schedule.recompute.contains(&field.name) {
-                    LARGEST_EXPRESSION
-                } else {
-                    BUFFER_COST
-                };
+                let limit = if schedule.recompute.contains(&field.name) { largest } else { buffer };
                 gains
-                    && cost <= LARGEST_EXPRESSION
+                    && cost <= largest
                     && copies * cost <= limit
                     && !schedule.store.contains(&field.name)
             });
@@ -128,7 +121,8 @@ fn amortised_costs(
     let mut costs = FxHashMap::<FieldId, f64>::default();
     for stage in flow::stages(sweeps) {
         let share = |load: &Use| {
-            let cost = costs.get(&load.field).filter(|&&cost| cost <= LARGEST_EXPRESSION)?;
+            let cost =
+                costs.get(&load.field).filter(|&&cost| cost <= values.target.code.recomputed)?;
             Some(cost / loads[&load.field])
         };
         let inherited: f64 = stage
@@ -172,11 +166,13 @@ fn substitute(
         pieces = vec![stage.scope.levels];
     }
     let piece = |levels: Interval| {
-        let mut stored = FxHashMap::<Expr, Node>::default();
+        let (mut stored, mut recomputed) = (FxHashMap::<Expr, Node>::default(), Vec::new());
         for (load, _, writer) in
             replacements.iter().filter(|it| it.1.intersect(levels) == Some(levels))
         {
-            let store = writer.get(sweeps).store_to(load.field).expect("a source stores the field");
+            let writer = writer.get(sweeps);
+            let store = writer.store_to(load.field).expect("a source stores the field");
+            recomputed.extend(writer.spans.iter().chain(&writer.recomputed).copied());
             stored.insert(
                 Expr::Load(load.field, load.offset),
                 values.graph.shift(store.value, load.offset),
@@ -184,6 +180,7 @@ fn substitute(
         }
         let mut piece = stage.rewritten(values, |_, _, def| stored.get(&def.expr).copied());
         piece.scope = Scope { levels, ..stage.scope };
+        piece.recomputed.extend(recomputed);
         piece
     };
     pieces.into_iter().map(piece).collect()
@@ -201,7 +198,7 @@ fn is_repeatable(
     let writer = source.at.get(sweeps);
     let direction = sweeps[reader.sweep].direction;
     source.at.sweep < reader.sweep
-        && writer.cost() <= 2.0 * LARGEST_EXPRESSION
+        && writer.cost() <= 2.0 * values.target.code.recomputed
         && writer.loads().iter().all(|input| {
             let offset = input.offset + load.offset;
             history.writers(sweeps, input.field, source.at.sweep, reader.sweep).all(

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Body;
 use super::flow::{Stage, Values};
 use super::graph::{Expr, Node};
+use super::plan::Body;
 use crate::geometry::{Axis, Offset};
 use crate::scalar::{Constant, Prim};
 
@@ -57,18 +57,18 @@ fn assuming(values: &mut Values, stage: &Stage, flag: Node, value: bool) -> Stag
 
 /// How many rows a loop should compute at once: two, if they share enough and still fit registers.
 pub fn rows_at_once(values: &mut Values, stage: &Stage) -> i64 {
-    const MOST_LOADS: usize = 24;
-    if stage.loads().len() > MOST_LOADS {
+    let most_loads = values.target.core.loads;
+    if stage.loads().len() > most_loads {
         return 1;
     }
     let graph = &mut values.graph;
     let row = stage.stores().iter().map(|store| store.value);
     let next: Vec<_> =
         row.clone().map(|value| graph.shift(value, Offset::along(Axis::J, 1))).collect();
-    let nodes = graph.reachable(row.chain(next));
+    let (nodes, graph) = (graph.reachable(row.chain(next)), &values.graph);
     let is_vector_load = |&&node: &&Node| {
         matches!(graph.def(node).expr, Expr::Load(..)) && graph.variance(node).axes.has(Axis::I)
     };
-    let is_shared = nodes.iter().map(|&node| graph.cost(node)).sum::<f64>() < 1.9 * stage.cost();
-    if is_shared && nodes.iter().filter(is_vector_load).count() <= MOST_LOADS { 2 } else { 1 }
+    let is_shared = values.cost(&nodes) < 1.9 * stage.cost();
+    if is_shared && nodes.iter().filter(is_vector_load).count() <= most_loads { 2 } else { 1 }
 }

@@ -8,9 +8,40 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, FieldId, Stage, Sweep, Values};
-use super::reasons::Obstacle;
-use crate::geometry::{Extent, Offset};
+use super::flow::{self, Stage, Sweep, Values};
+use super::graph::FieldId;
+use crate::geometry::{Axis, Extent, Offset};
+use crate::target::Layout;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Tiles are independent, and so are the levels of each loop.
+    Planes,
+    /// Tiles are independent, and a thread sweeps each through all levels.
+    Columns,
+    /// Columns are independent too, and a vector of them on this many rows is swept at a time.
+    Strands { rows: i64 },
+    /// The threads share the rows of each loop over the plane, and meet after it.
+    Lockstep,
+}
+
+impl Shape {
+    /// The axis of the innermost loop over points, which vectors lie along.
+    pub fn inner_axis(self, layout: Layout) -> Axis {
+        if (self, layout) == (Shape::Planes, Layout::KContiguous) { Axis::K } else { Axis::I }
+    }
+}
+
+/// Why the tiles of some sweeps would depend on each other.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    /// Several points write one cell of this field.
+    SharedCell(FieldId),
+    /// A recurrence along k moves sideways, so its halo has no bound.
+    Drift,
+    /// A tile would touch cells of this field that another one writes.
+    Neighbour(FieldId),
+}
 
 /// The first and last sweep that use each temporary which could be private.
 pub struct Lifetimes(FxHashMap<FieldId, (usize, usize)>);

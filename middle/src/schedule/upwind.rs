@@ -9,15 +9,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Stage, Values};
+use super::flow::{Stage, Sweep, Values};
 use super::graph::{Expr, Graph, Node};
 use crate::scalar::Prim;
+use crate::target::Costs;
 
 /// Arms are compared no deeper than this, and in no more steps, which bounds time and stack.
 const DEEPEST: usize = 32;
 const MOST_STEPS: usize = 256;
 
-pub fn merge_arms(values: &mut Values, stage: &Stage) -> Stage {
+pub fn merge_arms(values: &mut Values, sweeps: &mut [Sweep]) {
+    for stage in sweeps.iter_mut().flat_map(|sweep| &mut sweep.stages) {
+        *stage = merged(values, stage);
+    }
+}
+
+fn merged(values: &mut Values, stage: &Stage) -> Stage {
+    let costs = &values.target.costs.clone();
     let mut uses = FxHashMap::<Node, usize>::default();
     let roots = stage.stores().iter().map(|store| store.value);
     let operands = values
@@ -34,8 +42,13 @@ pub fn merge_arms(values: &mut Values, stage: &Stage) -> Stage {
                 let is_private = |node| {
                     originals.get(&node).is_some_and(|original| uses.get(original) == Some(&1))
                 };
-                let mut merger =
-                    Merger { graph, condition: def.operands[0], is_private: &is_private, steps: 0 };
+                let mut merger = Merger {
+                    graph,
+                    costs,
+                    condition: def.operands[0],
+                    is_private: &is_private,
+                    steps: 0,
+                };
                 merger.merge(def.operands[1], def.operands[2], 0).0
             });
         let new = merged.unwrap_or_else(|| graph.add(def.expr, &def.operands, def.ty));
@@ -46,6 +59,7 @@ pub fn merge_arms(values: &mut Values, stage: &Stage) -> Stage {
 
 struct Merger<'a> {
     graph: &'a mut Graph,
+    costs: &'a Costs,
     condition: Node,
     is_private: &'a dyn Fn(Node) -> bool,
     steps: usize,
@@ -71,13 +85,12 @@ impl Merger<'_> {
             let (operands, costs): (Vec<_>, Vec<_>) =
                 pairs.map(|(&a, &b)| self.merge(a, b, depth + 1)).unzip();
             let merged = self.graph.add(a.expr, &operands, a.ty);
-            let cost = costs.iter().sum::<f64>() + self.graph.cost(merged)
-                - self.graph.cost(yes)
-                - self.graph.cost(no);
-            if cost < 1.0 {
+            let own = |node| self.graph.cost(node, self.costs);
+            let cost = costs.iter().sum::<f64>() + own(merged) - own(yes) - own(no);
+            if cost < self.costs.add.time {
                 return (merged, cost);
             }
         }
-        (self.graph.prim(Prim::Select, &[self.condition, yes, no]), 1.0)
+        (self.graph.prim(Prim::Select, &[self.condition, yes, no]), self.costs.add.time)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::flow::{FieldId, Scope, Stage, Store, Sweep, Use, Values};
+use super::flow::{Scope, Stage, Store, Sweep, Use, Values};
+use super::graph::FieldId;
 use super::history::{At, History};
 use crate::geometry::{Axis, Bound, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::Constant;
 
 /// Puts a clearing sweep before the first use of each such temporary. With `is_deep` it may rely
-/// on the order of bounds, and so proves more writes.
-pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bool) {
+/// on the order of bounds, and so proves more writes. Says whether there was any.
+pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bool) -> bool {
     let history = History::new(sweeps);
     let mut first_use = BTreeMap::new();
     let mut gaps = BTreeMap::<(FieldId, Interval), Extent>::new();
@@ -32,6 +33,7 @@ pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bo
         }
     }
 
+    let has_gaps = !gaps.is_empty();
     let guard = values.graph.constant(Constant::bool(true));
     let mut before = vec![Vec::new(); sweeps.len()];
     for ((field, levels), extent) in gaps {
@@ -50,6 +52,7 @@ pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bo
     sweeps.extend(
         before.into_iter().zip(old).flat_map(|(clears, sweep)| clears.into_iter().chain([sweep])),
     );
+    has_gaps
 }
 
 fn has_one_sure_writer(

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foehn_middle::affine::{Atom, Cell, Cond, Dim, Expr, Home, Instance, Loop, Mode, Scan, Step};
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{
-    Access, Array, Block, Buffer, Condition, Index, IndexOp, Layout, LoopKind, Nest, Op, Plan,
+    Access, Aim, Array, Block, Buffer, Condition, Index, IndexOp, Layout, LoopKind, Nest, Op, Plan,
     Stmt, Value, Var,
 };
 
@@ -31,6 +31,7 @@ impl Extracted<'_> {
         body.extend(lowerer.block(&scan.body).into_iter().chain(assignments));
         let nests = vec![Nest { body, ..lowerer.nest }];
         Plan {
+            aim: Aim::Fast,
             min_levels: 1,
             layout: Layout::IContiguous,
             bytes_per_point: 0,
@@ -202,7 +203,7 @@ impl<'a> Lowerer<'a> {
             let row = self.guarded(instances[0], |this, is_odd| {
                 let (rows, points): (Vec<_>, Vec<_>) =
                     instances.iter().map(|it| this.copy(it, is_odd).into()).unzip();
-                let kind = LoopKind::Independent(Axis::I);
+                let kind = LoopKind::Independent { axis: Axis::I, is_hot: true };
                 [
                     rows.concat(),
                     vec![Stmt::For {

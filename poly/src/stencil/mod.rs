@@ -43,7 +43,10 @@ pub fn reschedule(
         plans.push(loops::Plan { min_levels, ..extracted.lower(&outcome.result) });
         description = outcome.description;
     }
-    Ok(Outcome { result: vectorised(Kernel { signature, plans }), description })
+    Ok(Outcome {
+        result: vectorised(Kernel { signature, target: plain.target, plans }),
+        description,
+    })
 }
 
 /// Takes a kernel with plain loops.
@@ -53,14 +56,18 @@ pub fn complete(plain: &Kernel, request: Request) -> Result<Outcome<Kernel>> {
         let specification = Specification::of_program(&extracted.region)?;
         let Outcome { result, description } =
             specification.complete(request, Target::Kernel { is_deep: false })?;
-        let kernel =
-            Kernel { signature: plain.signature.clone(), plans: vec![extracted.lower(&result)] };
+        let kernel = Kernel {
+            signature: plain.signature.clone(),
+            target: plain.target,
+            plans: vec![extracted.lower(&result)],
+        };
         Ok(Outcome { result: vectorised(kernel), description })
     })
 }
 
 fn vectorised(mut kernel: Kernel) -> Kernel {
-    kernel.plans.iter_mut().for_each(loops::vectorise_plan);
+    loops::tidy(&mut kernel);
+    loops::vectorise(&mut kernel);
     if cfg!(debug_assertions) {
         // The number of steps is a bound like a level, but one that no run checks.
         let mut checked = kernel.clone();

@@ -3,14 +3,15 @@
 use std::marker::PhantomData;
 
 use super::{Isa, Lane, One, Register, Vector, in_register, native, scalar};
+use crate::field::LINE;
 
-/// A stretch of a vector loop along axis `AXIS`: whole vectors, or a part of one. Once the loop's body is inlined
+/// A strip of a vector loop along axis `AXIS`: whole vectors, or a part of one. Once the loop's body is inlined
 /// the flags are constants, so each copy of it keeps only one kind of access.
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Isa, const AXIS: usize> {
     /// The lanes that stand for points.
     count: usize,
-    /// The first point of the stretch.
+    /// The first point of the strip.
     pub first: i64,
     vectors: i64,
     is_full: bool,
@@ -18,50 +19,39 @@ pub struct Lanes<S: Isa, const AXIS: usize> {
     isa: PhantomData<S>,
 }
 
-/// Runs `body` on each stretch of `from..to` and its first point, with whole vectors from the first point where `align`, the address
-/// for `from`, reaches a multiple of their size.
+/// Runs `body` on each strip of `from..to`: the whole vectors, which start where the index plus
+/// `phase` is a multiple of their length, and then the points before and after them.
 ///
 /// # Safety
 ///
 /// The processor must have the instructions of `S`.
 #[inline(always)]
-pub unsafe fn vectors<S: Isa, const AXIS: usize, T>(
+pub unsafe fn strips<S: Isa, const AXIS: usize>(
     (from, to): (i64, i64),
-    align: *mut T,
+    phase: i64,
     is_large: bool,
-    mut body: impl FnMut(i64, Lanes<S, AXIS>),
+    mut body: impl FnMut(Lanes<S, AXIS>),
 ) {
-    let (mut at, width) = (from, S::LANES as i64);
-    let full = |first| Lanes {
-        count: S::LANES,
-        first,
-        vectors: 1,
-        is_full: true,
-        is_large: false,
-        isa: PhantomData,
-    };
-    if const { S::LANES == 1 } {
-        if at < to {
-            body(at, Lanes { vectors: to - at, ..full(at) });
-        }
-        return;
+    let width = S::LANES as i64;
+    let first = to.min(from + (-from - phase).rem_euclid(width));
+    let vectors = (to - first) / width;
+    let whole =
+        Lanes { count: S::LANES, first, vectors, is_full: true, is_large: false, isa: PhantomData };
+    if const { S::LANES > 1 } && vectors > 0 && is_large {
+        body(Lanes { is_large: true, ..whole });
+    } else if vectors > 0 {
+        body(whole);
     }
-    // Both ends share one copy of the body.
-    let mut count = ((align.addr() / size_of::<T>()).wrapping_neg() % S::LANES) as i64;
-    while at < to {
-        count = count.min(to - at);
-        if count > 0 {
-            body(at, Lanes { count: count as usize, is_full: false, ..full(at) });
-            at += count;
+    if const { S::LANES > 1 } {
+        // Both ends share one copy of the body.
+        let mut end = (from, first);
+        for _ in 0..opaque(2) {
+            let count = (end.1 - end.0).max(0) as usize;
+            if count > 0 {
+                body(Lanes { count, first: end.0, vectors: 1, is_full: false, ..whole });
+            }
+            end = (first + vectors * width, to);
         }
-        let vectors = ((to - at) as u64 / width as u64) as i64;
-        if vectors > 0 && is_large {
-            body(at, Lanes { vectors, is_large: true, ..full(at) });
-        } else if vectors > 0 {
-            body(at, Lanes { vectors, ..full(at) });
-        }
-        at += vectors * width;
-        count = width;
     }
 }
 
@@ -79,13 +69,13 @@ fn opaque(mut index: i64) -> i64 {
 }
 
 impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
-    /// Where each vector starts, if the first does at `first`.
+    /// Where each vector starts.
     #[inline(always)]
-    pub fn starts(self, first: i64) -> impl Iterator<Item = i64> {
+    pub fn starts(self) -> impl Iterator<Item = i64> {
         (0..self.vectors).map(
             #[inline(always)]
             move |vector| {
-                let at = first + vector * S::LANES as i64;
+                let at = self.first + vector * S::LANES as i64;
                 if const { S::LANES > 1 } { opaque(at) } else { at }
             },
         )
@@ -208,16 +198,16 @@ impl<T: Lane> Grid<T> {
         }
     }
 
-    /// Whether the run is large, and the cells are aligned and take up at least `least_bytes`.
+    /// Whether the run is large, a vector has at least `least_bytes`, and each row starts a line.
     #[inline(always)]
     pub fn may_stream<S: Isa, const AXIS: usize>(
         self,
         lanes: Lanes<S, AXIS>,
-        index: [i64; 3],
         least_bytes: usize,
     ) -> bool {
-        let (to, bytes) = (self.moving::<S, AXIS>(index), size_of::<Vector<T, S>>());
-        lanes.is_large && bytes >= least_bytes && to.addr().is_multiple_of(bytes)
+        let across = self.strides[1] | self.strides[2 - AXIS];
+        let bytes = self.origin.addr() | (across as usize).wrapping_mul(size_of::<T>());
+        lanes.is_large && size_of::<Vector<T, S>>() >= least_bytes && bytes.is_multiple_of(LINE)
     }
 
     /// Bypasses the cache, which `may_stream` must allow. Nothing may touch the cells until a drain.

@@ -18,7 +18,7 @@ mod x86;
 use num_traits::AsPrimitive;
 
 pub use mask::Mask;
-pub use memory::{Grid, vectors};
+pub use memory::{Grid, strips};
 pub use numbers::libm;
 use register::Register;
 

@@ -119,7 +119,8 @@ pub mod libm {
                 unsafe extern "C" {
                     safe fn $name($($argument: $ty),*) -> $ty;
                 }
-                $name($($argument),*)
+                // Where the compiler sees the call, it computes or rewrites some with other bits.
+                std::hint::black_box($name as extern "C" fn($($argument: $ty),*) -> $ty)($($argument),*)
             }
         };
     }
@@ -132,4 +133,21 @@ pub mod libm {
         (x, y): pow powf, hypot hypotf, atan2 atan2f, remainder remainderf, nextafter nextafterf,
             fdim fdimf, fmin fminf, fmax fmaxf;
     }
+
+    macro_rules! power {
+        ($name:ident $ty:ident $library:ident) => {
+            /// Squares and reciprocals are exact, whether or not the exponent is a constant.
+            #[inline(always)]
+            pub fn $name(x: $ty, y: $ty) -> $ty {
+                match y {
+                    2.0 => x * x,
+                    -1.0 => 1.0 / x,
+                    _ => $library(x, y),
+                }
+            }
+        };
+    }
+
+    power!(power_f32 f32 powf);
+    power!(power_f64 f64 pow);
 }

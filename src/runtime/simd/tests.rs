@@ -123,14 +123,17 @@ fn check_memory<T: Value, S: Isa>() {
     for (from, to, is_large) in
         (0..20).flat_map(|from| (0..70).map(move |to| (from, to, to % 2 == 0)))
     {
-        let mut target = vec![T::default(); source.len()];
+        // Only a row that starts a cache line streams.
+        let mut room = vec![T::default(); source.len() + 65];
+        let start = room.as_ptr().align_offset(64) + usize::from(to % 4 == 2);
+        let target = &mut room[start..][..source.len()];
         let [input, out] = [source.as_ptr().cast_mut(), target.as_mut_ptr()]
             .map(|origin| Grid { origin, strides: [1, 0, 0] });
         // SAFETY: The range lies within both rows, and the caller has checked the processor.
         unsafe {
-            vectors::<S, 0, T>((from, to), out.cell([from, 0, 0]), is_large, |i, lanes| {
-                for at in lanes.starts(i).map(|i| [i, 0, 0]) {
-                    match out.may_stream(lanes, at, 0) {
+            strips::<S, 0>((from, to), 0, is_large, |lanes| {
+                for at in lanes.starts().map(|i| [i, 0, 0]) {
+                    match out.may_stream(lanes, 0) {
                         true => out.stream(lanes, at, input.load(lanes, at)),
                         false => out.store(lanes, at, input.load(lanes, at)),
                     }
@@ -140,7 +143,7 @@ fn check_memory<T: Value, S: Isa>() {
         drain();
         let expected = (0..70)
             .map(|i| if (from..to).contains(&i) { source[i as usize] } else { T::default() });
-        assert!(target.into_iter().eq(expected), "{from}..{to} in {} lanes", S::LANES);
+        assert!(target.iter().copied().eq(expected), "{from}..{to} in {} lanes", S::LANES);
     }
 }
 

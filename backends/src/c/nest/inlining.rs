@@ -22,18 +22,26 @@ impl Uses {
     fn visit(&mut self, nest: &Nest, block: &[Stmt]) {
         let mut waiting: Vec<Value> = Vec::new();
         for stmt in block {
-            // A splat is printed at each of its own uses, a call once for each lane, and only a
-            // vector loop prints all operands of a slide.
-            let takes_any =
-                !matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. } | Op::Slide(..)));
+            // A splat is printed at each of its own uses, and a call once for each lane.
+            let takes_any = !matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. }));
             let operands = stmt.operands();
             while let Some(value) = waiting.pop_if(|it| takes_any && operands.contains(it)) {
                 self.is_inlined[value.0 as usize] = true;
             }
             match stmt {
                 Stmt::Define(_, Op::Splat(_) | Op::Constant(_) | Op::Variable(_)) => {}
-                Stmt::Define(value, _) => {
-                    let is_candidate = self.count(*value) == 1 && nest.info(*value).name.is_none();
+                Stmt::Define(value, op) => {
+                    // A load or a store shows the name anyway.
+                    let is_stored =
+                        |it: &Stmt| matches!(it, Stmt::Store { value: own, .. } if own == value);
+                    let needs_name = nest.info(*value).name.is_some()
+                        && !matches!(op, Op::Load(_))
+                        && !block
+                            .iter()
+                            .rev()
+                            .take_while(|it| !matches!(it, Stmt::Define(..)))
+                            .any(is_stored);
+                    let is_candidate = self.count(*value) == 1 && !needs_name;
                     waiting.extend(is_candidate.then_some(*value));
                 }
                 _ => waiting.clear(),

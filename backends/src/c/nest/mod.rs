@@ -1,23 +1,25 @@
 //! Prints one loop nest as a C function: its declarations and its control flow.
 
 mod arrays;
+mod citations;
 mod inlining;
 mod values;
 mod vectors;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foehn_middle::loops::{
-    self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Value, Var,
+    self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value, Var,
 };
+
 use foehn_middle::source::Span;
 
 use self::inlining::Uses;
-use self::vectors::Vector;
 use super::helpers::{Helpers, Lanes};
-use super::prims::Expr;
+use super::prims::{Binding, Expr};
+use super::setup::param_value;
 use super::{Interface, Unit};
-use crate::code::{Code, emit, harmless};
+use crate::code::{Code, commas, emit};
 use crate::names::{Scope, c_identifier};
 
 /// A nest's function, and where its buffers start among those of the object.
@@ -28,29 +30,17 @@ pub struct Place {
 }
 
 /// The names that the printer itself declares.
-const OWN_NAMES: &str = "self core views large ahead lanes stretch pace threads l ni nj nk i_before j_before i_after j_after";
+const OWN_NAMES: &str = "self job core own ahead lanes strip kind streams threads l ni nj nk i_before j_before i_after j_after";
 
-/// A parameter, in a function that has `self` and `core`.
-pub fn param_value(param: Param, interface: &Interface) -> String {
-    match param {
-        Param::Points(axis) => format!("core->points[{}]", axis as usize),
-        Param::Before(axis) => format!("core->domain.before[{}]", axis as usize),
-        Param::After(axis) => format!("core->domain.after[{}]", axis as usize),
-        Param::Threads => "foehn_threads(core)".into(),
-        Param::Lane => "0".into(),
-        Param::Level(scalar) => format!("self->s_{}", interface.scalars[scalar]),
-    }
-}
-
-pub fn define(
-    code: &mut Code,
+/// What stands between the braces of a nest's function.
+pub fn body(
     helpers: &mut Helpers,
     unit: &Unit,
     kernel: &Kernel,
     interface: &Interface,
     (plan, nest): (&Plan, &Nest),
     place: &Place,
-) {
+) -> String {
     let externs = kernel.signature.externs.iter().map(|(name, _)| name.as_str());
     let levels: Vec<_> =
         (0..kernel.signature.scalars.len()).map(|it| Param::Level(it).to_string()).collect();
@@ -72,33 +62,17 @@ pub fn define(
         splats: HashMap::new(),
         uses: Uses::of(nest),
         params: BTreeSet::new(),
-        needs_large: false,
-        version: None,
+        quoted: HashSet::new(),
+        strips: None,
         vector: None,
-        is_paced: false,
+        first_trip: None,
+        is_in_team: true,
     };
     printer.name_arrays();
-    printer.block(&nest.body);
+    printer.in_team(&nest.body, true);
     let body = std::mem::replace(&mut printer.code, Code::indented(1)).finish();
     printer.declarations();
-
-    code.gap();
-    emit!(
-        code,
-        "static void {}({}_object *self, const foehn_view *views) {{",
-        place.function,
-        interface.name
-    );
-    code.verbatim(&printer.code.finish());
-    code.verbatim(&body);
-    emit!(code, "}}");
-}
-
-/// The two ways to print a vector loop.
-#[derive(Clone, Copy, PartialEq)]
-enum Version {
-    Vector,
-    Scalar,
+    printer.code.finish() + &body
 }
 
 struct Printer<'a> {
@@ -120,39 +94,52 @@ struct Printer<'a> {
     splats: HashMap<Value, Value>,
     uses: Uses,
     params: BTreeSet<Param>,
-    needs_large: bool,
-    /// Absent until the code has chosen one.
-    version: Option<Version>,
+    /// The statements of the source whose text a comment has shown.
+    quoted: HashSet<Span>,
+    /// The strips, and the vector loop, around the code being printed.
+    strips: Option<&'a Strips>,
     vector: Option<Vector>,
-    /// It is inside a loop over rows, which has chosen the stretch and the pace.
-    is_paced: bool,
+    /// In the start of a sequential loop: its variable, and the first value of that.
+    first_trip: Option<(Var, Index)>,
+    /// All threads run the code being printed.
+    is_in_team: bool,
 }
 
-impl Printer<'_> {
+#[derive(Clone, Copy)]
+struct Vector {
+    var: Var,
+    /// It holds loops over k.
+    has_sweeps: bool,
+}
+
+fn is_parallel(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::For { kind: LoopKind::Parallel, .. })
+}
+
+impl<'a> Printer<'a> {
     /// Declares what the body turned out to use.
     fn declarations(&mut self) {
-        let has_scratch = self.arrays.keys().any(|array| !matches!(array, Array::Field(_)));
-        if has_scratch
-            || self.needs_large
-            || self.params.iter().any(|it| !matches!(it, Param::Level(_)))
+        let uses_self = |stmt: &Stmt| {
+            matches!(stmt, Stmt::SetScalar(..) | Stmt::Define(_, loops::Op::Scalar(_)))
+        };
+        if self.nest.body.iter().any(|it| it.holds(&uses_self))
+            || self.arrays.keys().any(|it| !matches!(it, Array::Field(_)))
+            || self.params.iter().any(|it| matches!(it, Param::Level(_)))
         {
-            emit!(self.code, "const foehn_core *const core = &self->core;");
-        }
-        for &param in &self.params {
-            let ty = if param == Param::Threads { "int" } else { "int64_t" };
-            emit!(self.code, "const {ty} {param} = {};", param_value(param, self.interface));
-        }
-        if self.needs_large {
             emit!(
                 self.code,
-                "const bool large = foehn_is_large(core, {});",
-                self.plan.bytes_per_point
+                "{0}_object *const self = ({0}_object *)job->core;",
+                self.interface.name
             );
         }
-        if !self.arrays.keys().any(|array| matches!(array, Array::Field(_))) {
-            emit!(self.code, "(void)views;");
+        let declare = |&param: &Param| match param {
+            Param::Threads => "threads = job->threads".into(),
+            _ => format!("{param} = {}", param_value(param, "job->core", self.interface)),
+        };
+        for params in Vec::from_iter(self.params.iter().map(declare)).chunks(4) {
+            emit!(self.code, "const int64_t {};", commas(params));
         }
-        self.declare_arrays(false);
+        self.declare_arrays();
     }
 
     /// Names declared in a block are free again after it.
@@ -162,40 +149,64 @@ impl Printer<'_> {
         self.scope.release(mark);
     }
 
-    fn block(&mut self, block: &[Stmt]) {
-        let is_prefetch = |stmt: &Stmt| matches!(stmt, Stmt::Prefetch(_));
-        for run in block.chunk_by(|a, b| is_prefetch(a) && is_prefetch(b)) {
-            if is_prefetch(&run[0]) { self.prefetch(run) } else { self.stmt(&run[0]) }
+    fn block(&mut self, block: &'a [Stmt]) {
+        match self.is_in_team {
+            true => self.in_team(block, false),
+            false => block.iter().for_each(|stmt| self.stmt(stmt)),
         }
     }
 
-    fn braced(&mut self, head: String, body: &[Stmt]) {
+    /// All threads share each parallel loop, and leave any other effect to the first of them. They
+    /// wait for each other in between, and after a nest that is not the last.
+    fn in_team(&mut self, block: &'a [Stmt], is_whole_nest: bool) {
+        let is_effect =
+            |it: &Stmt| matches!(it, Stmt::Store { .. } | Stmt::SetScalar(..) | Stmt::Clear);
+        let is_serial = |it: &Stmt| it.holds(&is_effect) && !it.holds(&is_parallel);
+        let mut runs = block.chunk_by(|a, b| is_serial(a) && is_serial(b)).peekable();
+        while let Some(run) = runs.next() {
+            self.is_in_team = !is_serial(&run[0]) && !is_parallel(&run[0]);
+            if is_serial(&run[0]) {
+                if !(is_whole_nest && std::ptr::eq(&run[0], &block[0])) {
+                    emit!(self.code, "{}(job);", self.helpers.barrier());
+                }
+                self.braced("if (job->thread == 0)".into(), run);
+            } else {
+                self.stmt(&run[0]);
+            }
+            if !self.is_in_team && !(is_whole_nest && runs.peek().is_none()) {
+                emit!(self.code, "{}(job);", self.helpers.barrier());
+            }
+        }
+        self.is_in_team = true;
+    }
+
+    fn braced(&mut self, head: String, body: &'a [Stmt]) {
         emit!(self.code, "{head} {{");
         self.scoped(|this| this.block(body));
         emit!(self.code, "}}");
     }
 
-    fn stmt(&mut self, stmt: &Stmt) {
+    fn stmt(&mut self, stmt: &'a Stmt) {
         match stmt {
-            Stmt::Source(spans) => self.source(spans),
-            Stmt::Let(var, index) => {
-                let (value, name) = (self.index(index), self.declare_var(*var));
-                emit!(self.code, "const int64_t {name} = {value};");
-                // It may serve only prefetches, which scalar loops leave out.
-                if self.version == Some(Version::Scalar) {
-                    emit!(self.code, "(void){name};");
-                }
-            }
-            Stmt::For { .. } if self.version.is_none() && self.both_versions(stmt) => {}
+            Stmt::Source(spans) => self.cite(spans),
+            Stmt::Let(var, index) => self.define_var(*var, index),
+            Stmt::With { var, value, body } => self.scoped(|this| {
+                emit!(this.code, "{{");
+                this.define_var(*var, value);
+                this.block(body);
+                emit!(this.code, "}}");
+            }),
+            Stmt::Strips(strips, body) => self.scoped(|this| this.strips(strips, body)),
             Stmt::For { var, from, to, kind, body } => {
                 self.scoped(|this| this.for_loop(*var, from, to, kind, body))
             }
             Stmt::If { condition, body } => {
-                let condition = match condition {
-                    Condition::Value(value) => self.value(*value).text,
-                    Condition::Less(x, y) => format!("{} < {}", self.index(x), self.index(y)),
-                };
-                self.braced(format!("if ({condition})"), body);
+                let (mut all, mut body) = (self.condition(condition), body);
+                while let [Stmt::If { condition, body: inner }] = &body[..] {
+                    let both = [all, self.condition(condition)].map(|it| it.at_least(Binding::Sum));
+                    (all, body) = (Expr { text: both.join(" && "), binding: Binding::Sum }, inner);
+                }
+                self.braced(format!("if ({})", all.text), body);
             }
             Stmt::Repeat { count, body } => {
                 let (count, left) = (self.value(*count).text, self.scope.fresh("left"));
@@ -206,54 +217,56 @@ impl Printer<'_> {
             Stmt::Store { access, value, is_streaming } => {
                 self.store(access, *value, *is_streaming)
             }
-            Stmt::Drain if self.needs_large => emit!(self.code, "if (large) FOEHN_DRAIN();"),
-            // Blocks print their prefetches together, and loops their start.
-            Stmt::Drain | Stmt::Prefetch(_) | Stmt::Start(_) => {}
+            Stmt::Drain => emit!(self.code, "if (job->is_large) FOEHN_DRAIN();"),
+            Stmt::Clear => {
+                emit!(self.code, "memset(job->core->scratch, 0, (size_t)job->core->shared_bytes);")
+            }
+            Stmt::Prefetch(access) => self.prefetch(access),
+            // A loop prints its own.
+            Stmt::Start(_) => {}
             Stmt::SetScalar(index, value) => {
-                emit!(
-                    self.code,
-                    "self->s_{} = {};",
-                    self.interface.scalars[*index],
-                    self.value(*value).text
-                );
+                let (member, value) = (&self.interface.scalars[*index], self.value(*value));
+                emit!(self.code, "self->s_{member} = {};", value.text);
             }
         }
     }
 
-    fn for_loop(&mut self, var: Var, from: &Index, to: &Index, kind: &LoopKind, body: &[Stmt]) {
-        let (first, end, last) = (self.index(from), self.index(to), self.index(&(to.clone() - 1)));
-        let name = self.declare_var(var);
-        let rising =
-            |step: String| format!("for (int64_t {name} = {first}; {name} < {end}; {step})");
-        let is_vector = self.version == Some(Version::Vector);
-        match kind {
-            LoopKind::Rows { step }
-                if is_vector && self.paced_rows(var, (&first, &end), *step, body) => {}
-            LoopKind::Vector { axis, align } if is_vector => {
-                self.vector_loop(var, (&first, &end), *axis, align, body)
+    /// A comparison of indices needs no parentheses among other conditions.
+    fn condition(&mut self, condition: &Condition) -> Expr {
+        match condition {
+            Condition::Value(value) => self.value(*value),
+            Condition::Less(x, y) => Expr {
+                text: format!("{} < {}", self.index(x), self.index(y)),
+                binding: Binding::Sum,
+            },
+        }
+    }
+
+    fn define_var(&mut self, var: Var, value: &Index) {
+        let (value, name) = (self.index(value), self.declare_var(var, &[]));
+        emit!(self.code, "const int64_t {name} = {value};");
+    }
+
+    fn for_loop(&mut self, var: Var, from: &Index, to: &Index, kind: &LoopKind, body: &'a [Stmt]) {
+        let name =
+            self.declare_var(var, if let LoopKind::Parallel = kind { &["_end"] } else { &[] });
+        if let LoopKind::Vector(_) = kind {
+            return self.vector_loop(var, body);
+        }
+        let (first, end, last) = (self.index(from), self.index(to), to.clone() - 1);
+        let rising = |step| format!("for (int64_t {name} = {first}; {name} < {end}; {name}{step})");
+        let (head, start) = match kind {
+            LoopKind::Parallel => (format!("FOEHN_FOR_SHARE({name}, {first}, {end})"), from),
+            LoopKind::Falling => {
+                let text = self.index(&last);
+                (format!("for (int64_t {name} = {text}; {name} >= {first}; {name}--)"), &last)
             }
             LoopKind::Rising { step: step @ 2.. } | LoopKind::Rows { step: step @ 2.. } => {
-                self.sequential(var, (from, to), from, rising(format!("{name} += {step}")), body)
+                (rising(format!(" += {step}")), from)
             }
-            LoopKind::Rising { .. }
-            | LoopKind::Rows { .. }
-            | LoopKind::Independent(_)
-            | LoopKind::Vector { .. } => {
-                self.sequential(var, (from, to), from, rising(format!("{name}++")), body)
-            }
-            LoopKind::Falling => {
-                let head = format!("for (int64_t {name} = {last}; {name} >= {first}; {name}--)");
-                self.sequential(var, (from, to), &(to.clone() - 1), head, body)
-            }
-            LoopKind::Parallel => {
-                self.params.insert(Param::Threads);
-                emit!(self.code, "FOEHN_PARALLEL");
-                emit!(self.code, "{} {{", rising(format!("{name}++")));
-                self.declare_arrays(true);
-                self.block(body);
-                emit!(self.code, "}}");
-            }
-        }
+            _ => (rising("++".into()), from),
+        };
+        self.sequential(var, (from, to), start, head, body)
     }
 
     /// A loop over a range that begins at `first`.
@@ -263,59 +276,29 @@ impl Printer<'_> {
         (from, to): (&Index, &Index),
         first: &Index,
         head: String,
-        body: &[Stmt],
+        body: &'a [Stmt],
     ) {
         let (start, _) = loops::split_start(body);
         if start.is_empty() {
             return self.braced(head, body);
         }
         emit!(self.code, "if ({} < {}) {{", self.index(from), self.index(to));
-        let text = if first.precedence() < 3 {
-            format!("({})", self.index(first))
-        } else {
-            self.index(first)
-        };
-        self.where_var_is(var, &text, |this| this.block(start));
+        self.first_trip = Some((var, first.clone()));
+        self.block(start);
+        self.first_trip = None;
         self.braced(head, body);
         emit!(self.code, "}}");
     }
 
-    /// Prints something with this text in the place of a variable.
-    fn where_var_is<T>(&mut self, var: Var, text: &str, print: impl FnOnce(&mut Self) -> T) -> T {
-        let name = self.vars.insert(var, text.to_owned());
-        let result = print(self);
-        self.vars.extend(name.map(|name| (var, name)));
-        result
-    }
-
-    fn source(&mut self, spans: &[Span]) {
-        const MOST_SHOWN: usize = 6;
-        let quote = |span: &Span| {
-            let (place, file) =
-                (self.unit.sources.locate(*span)?, self.unit.sources.get(span.file)?);
-            let words: Vec<_> = file.text.get(span.range())?.split_whitespace().take(40).collect();
-            let text = words.join(" ");
-            let cut = text
-                .char_indices()
-                .nth(72)
-                .map_or(text.clone(), |(at, _)| format!("{} ...", &text[..at]));
-            let name = place.file.rsplit(['/', '\\']).next()?;
-            Some(harmless(&format!("{name}:{}: {cut}", place.line)))
-        };
-        let lines: Vec<_> = spans.iter().take(MOST_SHOWN).filter_map(quote).collect();
-        lines.iter().for_each(|line| emit!(self.code, "/* {line} */"));
-        if lines.len() == MOST_SHOWN && spans.len() > MOST_SHOWN {
-            emit!(self.code, "/* and {} more statements */", spans.len() - MOST_SHOWN);
-        }
-    }
-
-    fn declare_var(&mut self, var: Var) -> String {
-        let name = self.scope.fresh(&c_identifier(&self.nest.vars[var.0 as usize]));
+    fn declare_var(&mut self, var: Var, suffixes: &[&str]) -> String {
+        let name = self.scope.family(&c_identifier(&self.nest.vars[var.0 as usize]), suffixes);
         self.vars.insert(var, name.clone());
         name
     }
 
     fn index(&mut self, index: &Index) -> String {
+        let index =
+            self.first_trip.iter().fold(index.clone(), |it, (var, first)| it.with(*var, first));
         index.leaves(&mut |leaf| {
             if let Index::Param(param) = leaf
                 && *param != Param::Lane

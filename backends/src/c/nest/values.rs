@@ -1,13 +1,13 @@
 //! Values in a nest: definitions, loads and stores, on scalars and on vectors.
 
 use foehn_middle::geometry::Axis;
-use foehn_middle::loops::{Access, Index, Op, Param, Value};
+use foehn_middle::loops::{Access, Op, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
 use super::super::fast_math;
 use super::super::prims::{self, Binding, Expr};
 use super::super::scalars::{literal, scalar_type};
-use super::{Printer, arrays};
+use super::Printer;
 use crate::code::{commas, emit};
 use crate::names::c_identifier;
 
@@ -15,9 +15,8 @@ use crate::names::c_identifier;
 const LONGEST_INLINED: usize = 96;
 
 impl Printer<'_> {
-    /// In the point-by-point copy of a vector loop, nothing is.
     fn is_vector(&self, value: Value) -> bool {
-        self.nest.info(value).is_vector && self.vector.is_some()
+        self.nest.info(value).is_vector
     }
 
     fn type_of(&mut self, value: Value) -> String {
@@ -31,7 +30,7 @@ impl Printer<'_> {
 
     pub fn value(&mut self, value: Value) -> Expr {
         let expr = self.values[self.splats.get(&value).unwrap_or(&value)].clone();
-        if self.splats.contains_key(&value) && self.is_vector(value) {
+        if self.splats.contains_key(&value) {
             return Expr::call(&self.helpers.splat(self.nest.info(value).ty, self.lanes), &[expr]);
         }
         expr
@@ -47,64 +46,50 @@ impl Printer<'_> {
             Op::Extern { index, guard, arguments } => {
                 return self.call_extern(value, *index, *guard, arguments);
             }
-            Op::Scalar(index) => Expr::atom(format!("self->s_{}", self.interface.scalars[*index])),
+            Op::Scalar(index) => {
+                truth_of(Expr::atom(format!("self->s_{}", self.interface.scalars[*index])), info.ty)
+            }
             Op::Index(index) if self.is_vector(value) => {
                 Expr::call(&self.helpers.iota(self.lanes), &[Expr::atom(self.index(index))])
             }
             Op::Index(index) => Expr::atom(format!("(int32_t)({})", self.index(index))),
             Op::Load(access) => self.load(value, access),
-            Op::Gather(access, level) => self.gather(access, *level),
+            Op::Gather(access, level) => self.gather(value, access, *level),
             Op::Prim(prim, operands) => self.prim(value, *prim, operands),
             Op::Variable(first) => self.value(*first),
-            Op::LaneMax(vector) | Op::FirstLane(vector) | Op::Slide(vector, _)
-                if self.vector.is_none() =>
-            {
-                self.value(*vector)
-            }
             Op::FirstLane(vector) => {
                 let lane = format!("FOEHN_LANE({}, 0)", self.value(*vector).text);
                 Expr::call(&self.helpers.splat(info.ty, self.lanes), &[Expr::atom(lane)])
             }
             Op::Slide(before, next) => Expr::call(
                 &self.helpers.slide(info.ty, self.lanes),
-                &[self.value(*before), self.value(*next)],
+                &[self.value(*before), self.value(*next), lanes()],
             ),
-            Op::LaneMax(vector) => Expr::call(
-                &self.helpers.lane_max(self.lanes),
-                &[self.value(*vector), Expr::atom("lanes")],
-            ),
+            Op::LaneMax(vector) => {
+                Expr::call(&self.helpers.lane_max(self.lanes), &[self.value(*vector), lanes()])
+            }
         };
         let name = match op {
             Op::Scalar(index) => Some(self.kernel.signature.scalars[*index].name.clone()),
             _ => info.name.clone(),
         };
         let is_variable = matches!(op, Op::Variable(_));
-        if name.is_none()
-            && !is_variable
+        if !matches!(op, Op::Scalar(_))
             && self.uses.can_inline(value)
             && expr.text.len() <= LONGEST_INLINED
         {
             return self.values.extend([(value, expr)]);
         }
-        let name = name.unwrap_or_else(|| match op {
-            Op::Load(access) => format!(
-                "{}{}",
-                self.arrays[&access.array].trim_end_matches('_'),
-                arrays::tag(access)
-            ),
-            _ => "t".into(),
-        });
-        let name = self.declare(value, &name, if is_variable { "" } else { "const " }, &expr.text);
-        if self.uses.count(value) == 0 {
-            emit!(self.code, "(void){name};");
-        }
+        let name = name.unwrap_or_else(|| "t".into());
+        self.declare(value, &name, if is_variable { "" } else { "const " }, &expr.text);
     }
 
-    fn declare(&mut self, value: Value, name: &str, qualifier: &str, initial: &str) -> String {
+    fn declare(&mut self, value: Value, name: &str, qualifier: &str, initial: &str) {
+        let is_array = self.arrays.values().any(|array| *array == c_identifier(name));
+        let name = &if is_array { format!("{name}_here") } else { name.to_owned() };
         let (name, ty) = (self.scope.fresh(&c_identifier(name)), self.type_of(value));
         emit!(self.code, "{qualifier}{ty} {name} = {initial};");
-        self.values.insert(value, Expr::atom(&name));
-        name
+        self.values.insert(value, Expr::atom(name));
     }
 
     fn prim(&mut self, value: Value, prim: Prim, operands: &[Value]) -> Expr {
@@ -115,7 +100,10 @@ impl Printer<'_> {
         let operand = |it: &Value| {
             self.value(self.splats.get(it).copied().filter(|_| stays_scalar).unwrap_or(*it))
         };
-        let operands: Vec<_> = operands.iter().map(operand).collect();
+        let mut operands: Vec<_> = operands.iter().map(operand).collect();
+        if matches!(prim, Prim::Library(_)) && self.is_vector(value) {
+            operands.push(Expr::atom("lanes.step"));
+        }
         if let Prim::Library(function) = prim
             && self.unit.options.fast_math
             && self.is_vector(value)
@@ -131,6 +119,7 @@ impl Printer<'_> {
 
     fn call_extern(&mut self, value: Value, index: usize, guard: Value, arguments: &[Value]) {
         let (info, is_vector) = (self.nest.info(value), self.is_vector(value));
+        self.helpers.calls_library = true;
         let mut operand = |it: &Value| match self.splats.get(it) {
             Some(scalar) => self.values[scalar].text.clone(),
             None if is_vector => {
@@ -162,30 +151,27 @@ impl Printer<'_> {
         self.values.insert(value, Expr::atom(result));
     }
 
-    /// All variables change at once, so a new value that may read one of them is saved first.
+    /// All variables change at once. So one changes only after its old value has been passed on,
+    /// and where that cannot be arranged the new value is saved first.
     pub fn assign(&mut self, pairs: &[(Value, Value)]) {
+        let mut pairs: Vec<_> = pairs.iter().filter(|(to, from)| to != from).copied().collect();
         let mut assignments = Vec::new();
-        for &(variable, value) in pairs.iter().filter(|(variable, value)| variable != value) {
+        while !pairs.is_empty() {
+            let is_free = |&(to, _): &(Value, Value)| pairs.iter().all(|&(_, from)| from != to);
+            let free = pairs.iter().position(is_free);
+            let (variable, value) = pairs.remove(free.unwrap_or(0));
             let (target, mut source) = (self.value(variable).text, self.value(value).text);
-            let may_change = self.uses.can_inline(value) || pairs.iter().any(|it| it.0 == value);
-            if pairs.len() > 1 && may_change {
+            let reads_changed = assignments.iter().any(|(changed, _)| *changed == value)
+                || self.uses.can_inline(value) && !assignments.is_empty();
+            if reads_changed {
                 let (next, ty) =
                     (self.scope.fresh(&format!("next_{target}")), self.type_of(variable));
                 emit!(self.code, "const {ty} {next} = {source};");
                 source = next;
             }
-            assignments.push(format!("{target} = {source};"));
+            assignments.push((variable, format!("{target} = {source};")));
         }
-        assignments.iter().for_each(|line| self.code.line(line));
-    }
-
-    /// The stride between lanes, unless it is known to be 1.
-    fn lane_stride(&self, access: &Access) -> Option<Expr> {
-        let vector = self
-            .vector
-            .as_ref()
-            .filter(|it| it.is_strided && !self.is_contiguous(access.array, it.axis))?;
-        Some(Expr::atom(self.stride(access.array, vector.axis)))
+        assignments.iter().for_each(|(_, line)| self.code.line(line));
     }
 
     fn load(&mut self, value: Value, access: &Access) -> Expr {
@@ -193,31 +179,30 @@ impl Printer<'_> {
         if !self.is_vector(value) {
             return truth_of(Expr::atom(self.cell(access)), ty);
         }
-        let mut arguments = vec![Expr::atom(self.address(access))];
-        arguments.extend(self.lane_stride(access));
+        let mut arguments = self.lanes_of(access);
         let load = match (arguments.len(), self.uses.count(value)) {
             (2, _) => self.helpers.collect(ty, self.lanes),
             (_, 1) => self.helpers.load(ty, self.lanes),
             _ => self.helpers.load_once(ty, self.lanes),
         };
+        arguments.push(lanes());
         Expr::call(&load, &arguments)
     }
 
-    fn gather(&mut self, access: &Access, level: Value) -> Expr {
+    fn gather(&mut self, value: Value, access: &Access, level: Value) -> Expr {
         let (ty, level, level_stride) =
             (self.element(access.array), self.value(level), self.stride(access.array, Axis::K));
-        let Some(vector) = &self.vector else {
-            let element = format!(
-                "(&{})[{} * {level_stride}]",
-                self.cell(access),
-                level.at_least(Binding::Prefix)
-            );
+        let column = format!("&{}", self.cell(access));
+        let (true, Some(vector), Some(strips)) = (self.is_vector(value), self.vector, self.strips)
+        else {
+            let element =
+                format!("({column})[{} * {level_stride}]", level.at_least(Binding::Prefix));
             return truth_of(Expr { text: element, binding: Binding::Atom }, ty);
         };
-        let moves = access.moves_with(vector.var, vector.axis);
-        let stride = if moves { self.stride(access.array, vector.axis) } else { "0".into() };
+        let moves = access.moves_with(vector.var, strips.axis);
+        let stride = if moves { self.stride(access.array, strips.axis) } else { "0".into() };
         let arguments =
-            [Expr::atom(self.address(access)), Expr::atom(stride), level, Expr::atom(level_stride)];
+            [Expr::atom(column), Expr::atom(stride), level, Expr::atom(level_stride), lanes()];
         Expr::call(&self.helpers.gather(ty, self.lanes), &arguments)
     }
 
@@ -226,31 +211,26 @@ impl Printer<'_> {
         if self.vector.is_none() {
             return emit!(self.code, "{} = {};", self.cell(access), value.text);
         }
-        // All lanes of a strand's buffer are written, since all are read.
-        let is_in_lanes = access.index[Axis::I] == Index::Param(Param::Lane);
-        let lanes = if is_in_lanes {
-            format!("foehn_whole({})", self.lanes.count())
+        let mut arguments = self.lanes_of(access);
+        let (store, rest) = if access.is_in_lanes() {
+            (self.helpers.put(ty, self.lanes), vec![])
+        } else if arguments.len() == 2 {
+            (self.helpers.spread(ty, self.lanes), vec![lanes()])
+        } else if is_streaming {
+            (self.helpers.stream(ty, self.lanes), vec![lanes(), Expr::atom("streams")])
         } else {
-            "lanes".into()
+            (self.helpers.store(ty, self.lanes), vec![lanes()])
         };
-        let mut arguments = vec![Expr::atom(self.address(access)), value, Expr::atom(lanes)];
-        let store = if let Some(stride) = self.lane_stride(access) {
-            arguments.push(stride);
-            self.helpers.spread(ty, self.lanes)
-        } else if let Some(stream) =
-            is_streaming.then(|| self.helpers.stream(ty, self.lanes)).flatten()
-        {
-            let has_sweeps = self.vector.as_ref().is_some_and(|it| it.has_sweeps);
-            let fills_line = if has_sweeps { " && FOEHN_VECTOR_BYTES == 64" } else { "" };
-            arguments.push(Expr::atom(format!("{}{fills_line}", self.large())));
-            stream
-        } else {
-            self.helpers.store(ty, self.lanes)
-        };
+        arguments.extend([value].into_iter().chain(rest));
         emit!(self.code, "{};", Expr::call(&store, &arguments).text);
     }
 }
 
+fn lanes() -> Expr {
+    Expr::atom("lanes")
+}
+
+/// Any byte but 0 is true.
 fn truth_of(element: Expr, ty: Scalar) -> Expr {
     if ty == Scalar::I1 { Expr::infix(&element, "!=", &Expr::atom("0")) } else { element }
 }

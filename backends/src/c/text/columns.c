@@ -19,8 +19,8 @@ typedef struct foehn_stencil {
   int bytes_per_point;
   foehn_core *(*create)(const foehn_domain *domain);
   void (*destroy)(foehn_core *object);
-  /* Runs a worker with the scalars of `owner`, on the views moved to column i, j. */
-  void (*block)(foehn_core *worker, const foehn_core *owner, const foehn_view *views, int64_t i, int64_t j);
+  /* Runs a job with the scalars of `owner`, on its views moved to column i, j. */
+  void (*block)(foehn_job job, const foehn_core *owner, int64_t i, int64_t j);
 } foehn_stencil;
 
 FOEHN_STATIC void foehn_drop_columns(foehn_columns *columns, const foehn_stencil *stencil) {
@@ -50,7 +50,6 @@ FOEHN_STATIC int64_t foehn_find_edges(const foehn_core *core, const foehn_field 
 FOEHN_STATIC int foehn_use_columns(foehn_core *core, foehn_columns **in_use, const foehn_stencil *stencil, const foehn_field *mask) {
   foehn_columns *columns = NULL;
   if (core->broken) return core->broken;
-  if (core->is_busy) return foehn_fail(core, FOEHN_BAD_FIELD, "the object is running on another thread");
   if (mask) {
     if (mask->type != FOEHN_BOOL || !mask->data) return foehn_fail(core, FOEHN_BAD_FIELD, "the mask of columns must hold i1");
     for (int axis = 0; axis < 2; axis++)
@@ -65,7 +64,7 @@ FOEHN_STATIC int foehn_use_columns(foehn_core *core, foehn_columns **in_use, con
                     (columns->workers = (foehn_worker *)calloc((size_t)(columns->threads = core->threads), sizeof(foehn_worker)));
     for (int t = 0; has_room && t < core->threads; t++) {
       foehn_core *const worker = columns->workers[t].core = stencil->create(&row);
-      if ((has_room = worker && !worker->broken)) worker->threads = 1;
+      has_room = worker && !worker->broken;
     }
     if (!has_room) {
       foehn_drop_columns(columns, stencil);
@@ -115,15 +114,26 @@ FOEHN_INLINE void foehn_keep_gaps(const foehn_block *block, const foehn_view *vi
 }
 
 /* How many elements lie between a block and the next one, in this row or the one after. */
-FOEHN_INLINE int64_t foehn_leap(const foehn_block *block, const foehn_core *core, const foehn_columns *columns, int64_t group, int64_t row_stride) {
+FOEHN_INLINE int64_t foehn_gap_after(const foehn_block *block, const foehn_core *core, const foehn_columns *columns, int64_t group, int64_t row_stride) {
   const int64_t next = block->end - columns->edges;
   if (next == columns->pos[foehn_min(block->j + 2, core->points[1])]) return 0;
   return (block->end[0] & -group) - block->to + (next == columns->pos[block->j + 1] ? row_stride : 0);
 }
 
-FOEHN_STATIC void foehn_run_row(const foehn_core *core, const foehn_columns *columns, const foehn_stencil *stencil,
-                                const foehn_view *views, int64_t group, int64_t row_stride, int64_t j) {
-  const foehn_worker worker = columns->workers[FOEHN_THREAD];
+typedef struct foehn_rows {
+  const foehn_core *core;
+  const foehn_columns *columns;
+  const foehn_stencil *stencil;
+  const foehn_view *views;
+  int64_t group, row_stride;
+  bool is_large;
+} foehn_rows;
+
+FOEHN_STATIC void foehn_run_row(const foehn_rows *rows, int thread, int64_t j) {
+  const foehn_core *const core = rows->core;
+  const foehn_columns *const columns = rows->columns;
+  const foehn_worker worker = columns->workers[thread];
+  const int64_t group = rows->group;
   const int32_t *const last = columns->edges + columns->pos[j + 1];
   foehn_block block = {j, 0, 0, NULL, columns->edges + columns->pos[j]};
   while ((block.first = block.end) < last) {
@@ -133,20 +143,32 @@ FOEHN_STATIC void foehn_run_row(const foehn_core *core, const foehn_columns *col
       block.end += 2;
     } while (block.end < last && (block.end[0] & -group) <= block.to);
     worker.core->points[0] = block.to - block.from;
-    worker.core->leap = foehn_leap(&block, core, columns, group, row_stride);
     worker.core->domain.before[0] = core->domain.before[0] + block.from;
     worker.core->domain.before[1] = core->domain.before[1] + j;
     worker.core->domain.after[0] = core->domain.after[0] + core->points[0] - block.to;
     worker.core->domain.after[1] = core->domain.after[1] + core->points[1] - 1 - j;
-    foehn_keep_gaps(&block, views, stencil->field_count, worker.saved, false);
-    stencil->block(worker.core, core, views, block.from, j);
-    foehn_keep_gaps(&block, views, stencil->field_count, worker.saved, true);
+    const int64_t gap = foehn_gap_after(&block, core, columns, group, rows->row_stride);
+    const foehn_job job = {worker.core, rows->views, rows->is_large, 0, 1, gap};
+    foehn_keep_gaps(&block, rows->views, rows->stencil->field_count, worker.saved, false);
+    rows->stencil->block(job, core, block.from, j);
+    foehn_keep_gaps(&block, rows->views, rows->stencil->field_count, worker.saved, true);
   }
 }
 
+FOEHN_STATIC void foehn_run_rows(const void *work, int thread, int threads) {
+  const foehn_rows *const rows = (const foehn_rows *)work;
+  if (threads == 1) {
+    for (int64_t j = 0; j < rows->core->points[1]; j++) foehn_run_row(rows, thread, j);
+    return;
+  }
+#ifdef _OPENMP
+#pragma omp for schedule(dynamic, 2) nowait
+#endif
+  for (int64_t j = 0; j < rows->core->points[1]; j++) foehn_run_row(rows, thread, j);
+}
+
 FOEHN_STATIC int foehn_run_columns(foehn_core *core, foehn_columns *columns, const foehn_stencil *stencil, const foehn_view *views) {
-  const int threads = foehn_threads(core);
-  const bool is_large = (double)columns->count * (double)core->points[2] * stencil->bytes_per_point > core->cache_bytes / 4;
+  const bool is_large = foehn_capped_mul(columns->count, core->points[2] * stencil->bytes_per_point) > core->cache_bytes / 4;
   int64_t group = stencil->group, bytes = 1, row_stride = 0;
   for (const foehn_view *view = views; view < views + stencil->field_count; view++) {
     if (!view->written.is_set) continue;
@@ -158,13 +180,9 @@ FOEHN_STATIC int foehn_run_columns(foehn_core *core, foehn_columns *columns, con
     char *const saved = bytes > columns->saved_bytes ? (char *)realloc(worker->saved, (size_t)bytes) : worker->saved;
     if (!saved) return foehn_fail(core, FOEHN_NO_MEMORY, "out of memory for the active columns");
     worker->saved = saved;
-    worker->core->cache_bytes = is_large ? 0 : core->cache_bytes;
   }
   columns->saved_bytes = foehn_max(columns->saved_bytes, bytes);
-  (void)threads;
-#ifdef _OPENMP
-#pragma omp parallel for schedule(dynamic, 2) num_threads(threads)
-#endif
-  for (int64_t j = 0; j < core->points[1]; j++) foehn_run_row(core, columns, stencil, views, group, row_stride, j);
+  const foehn_rows rows = {core, columns, stencil, views, group, row_stride, is_large};
+  foehn_launch(foehn_run_rows, &rows, (int)foehn_min(core->threads, FOEHN_THREADS));
   return FOEHN_OK;
 }

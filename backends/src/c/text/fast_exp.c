@@ -1,5 +1,5 @@
 /* exp(x) = 2^n exp(r), with |r| at most half of ln 2, where a short series is exact enough. */
-FOEHN_INLINE $V $NAME($V x) {
+FOEHN_INLINE $V $NAME($V x, int count) {
 #if FOEHN_VECTOR_BYTES
   const $T limit = $LARGEST_EXPONENT, round = $ROUND;
   const $M is_tiny = ($M)(x < -limit - 60);
@@ -10,5 +10,5 @@ FOEHN_INLINE $V $NAME($V x) {
     return ($V)(($M)((1 + (r + r2 * ($SERIES))) * scale) & ~is_tiny);
   }
 #endif
-  return $EXACT(x);
+  return $EXACT(x, count);
 }

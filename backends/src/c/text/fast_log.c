@@ -1,5 +1,5 @@
 /* log(x) = n ln 2 + 2 atanh(s), with s = (m - 1) / (m + 1) for m within a factor of sqrt 2 of 1. */
-FOEHN_INLINE $V $NAME($V x) {
+FOEHN_INLINE $V $NAME($V x, int count) {
 #if FOEHN_VECTOR_BYTES
   if (FOEHN_LIKELY($ALL(($M)(x >= $LIMITS_MIN) & ($M)(x <= $LIMITS_MAX)))) {
     const $V zero = {0}, round = zero + $ROUND;
@@ -10,5 +10,5 @@ FOEHN_INLINE $V $NAME($V x) {
     return n * ($T)$LN2_HIGH + (f - (s * (f - r * ($SERIES)) - n * ($T)$LN2_LOW));
   }
 #endif
-  return $EXACT(x);
+  return $EXACT(x, count);
 }

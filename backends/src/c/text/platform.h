@@ -21,13 +21,9 @@
 #ifndef _WIN32
 #include <pthread.h>
 #endif
-#define FOEHN_PARALLEL _Pragma("omp parallel for schedule(static) num_threads(threads)")
 #define FOEHN_THREADS omp_get_max_threads()
-#define FOEHN_THREAD omp_get_thread_num()
 #else
-#define FOEHN_PARALLEL (void)threads;
 #define FOEHN_THREADS 1
-#define FOEHN_THREAD 0
 #endif
 
 #ifdef __GNUC__
@@ -39,7 +35,4 @@
 #define FOEHN_STATIC static inline
 #define FOEHN_LIKELY(x) (x)
 #endif
-
-/* The element of array f at a point, counted from the first point of the compute domain. */
-#define FOEHN_AT(f, i, j, k) f[(i) * f##_si + (j) * f##_sj + (k) * f##_sk]
 #endif

@@ -48,11 +48,11 @@ FOEHN_INLINE bool foehn_py_field(const foehn_param *param, const foehn_py_buffer
 
 /* `core` starts the stencil's object. `buffers` and `fields` have room for every field. The module
    holds the object's lock. */
-FOEHN_STATIC int foehn_py_run(foehn_core *core, const foehn_signature *signature, const bool *is_written,
+FOEHN_STATIC int foehn_py_run(foehn_core *core, int count, const foehn_param *params, const bool *is_written,
                               int (*run)(void *, const foehn_field *), const foehn_py_api *api, void *tuple,
                               foehn_py_buffer *buffers, foehn_field *fields) {
   int held = 0, status = 0;
-  for (int f = 0; f < signature->field_count && status == 0; f++) {
+  for (int f = 0; f < count && status == 0; f++) {
     const int flags = FOEHN_PY_STRIDED | (is_written[f] ? FOEHN_PY_WRITABLE : 0);
     void *const array = api->tuple_item(tuple, f), *const type = api->type_of(array);
     /* Any other type may hold what its buffer does not show, such as a mask. */
@@ -61,7 +61,7 @@ FOEHN_STATIC int foehn_py_run(foehn_core *core, const foehn_signature *signature
     if (!is_plain || api->get_buffer(array, &buffers[f], flags) != 0) {
       api->clear_error();
       status = FOEHN_PY_UNSUITABLE;
-    } else if (!foehn_py_field(&signature->fields[f], &buffers[held++], &fields[f])) {
+    } else if (!foehn_py_field(&params[f], &buffers[held++], &fields[f])) {
       status = FOEHN_PY_UNSUITABLE;
     }
   }

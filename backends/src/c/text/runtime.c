@@ -1,24 +1,4 @@
-/* What every stencil does before its loops: check the domain and the fields, and find scratch. */
-
-enum { FOEHN_START = -1, FOEHN_END = -2 }; /* any other anchor is the index of a level */
-typedef struct foehn_bound { int anchor, offset; } foehn_bound;
-
-/* The cells of a field that some regions access: their points, moved by low and high. */
-typedef struct foehn_footprint {
-  int field;
-  bool is_write;
-  foehn_bound first[3], last[3];
-  int low[3], high[3];
-} foehn_footprint;
-
 typedef struct foehn_param { const char *name; foehn_type type; bool axes[3]; } foehn_param;
-
-typedef struct foehn_signature {
-  int field_count, footprint_count;
-  const foehn_param *fields;
-  const foehn_footprint *footprints;
-} foehn_signature;
-
 typedef struct foehn_box { bool is_set; int64_t low[3], high[3]; } foehn_box;
 
 /* A field during a run. Its origin is the first point of the compute domain. */
@@ -29,50 +9,38 @@ typedef struct foehn_view {
   uintptr_t begin, end; /* around the cells used */
 } foehn_view;
 
-/* A temporary. Its origin lies this many bytes into the scratch memory. */
-typedef struct foehn_buffer { int64_t origin, stride[3]; } foehn_buffer;
-typedef struct foehn_dim { int axis; int64_t low, length; } foehn_dim;
-
+/* What every stencil's object starts with. */
 typedef struct foehn_core {
   foehn_domain domain;
-  int64_t points[3];
-  int threads;
-  double cache_bytes;
-  int64_t leap;  /* on active columns, the elements that a prefetch past the row's end skips */
-  int64_t shared_bytes, private_bytes;
-  void *memory;
-  char *scratch; /* the shared temporaries, then each thread's own */
-  int broken;    /* why the object could not be set up */
-  bool is_busy;
+  int64_t points[3], cache_bytes, shared_bytes, private_bytes;
+  int threads, broken; /* why the object could not be set up, if it could not */
+  char *memory, *scratch; /* the shared temporaries, then each thread's own */
   char message[256];
 } foehn_core;
 
+/* One thread's part in a run. A large run exceeds the cache. */
+typedef struct foehn_job { foehn_core *core; const foehn_view *views; bool is_large; int thread, threads; int64_t gap; } foehn_job;
+
+/* An array f has the strides f_si, f_sj and f_sk. Indices count from the first point of the compute domain. */
+#define FOEHN_ARRAY(type, f, origin, si, sj, sk) type *const f = (type *)(void *)(origin); const int64_t f##_si = si, f##_sj = sj, f##_sk = sk
+#define FOEHN_FIELD(type, f, view) FOEHN_ARRAY(type, f, view.origin, view.stride[0], view.stride[1], view.stride[2])
+#define FOEHN_AT(f, i, j, k) f[(i) * f##_si + (j) * f##_sj + (k) * f##_sk]
+
+/* This thread's contiguous share of a loop. */
+#define FOEHN_FOR_SHARE(x, from, to) \
+  for (int64_t x = foehn_share(job, from, to, 0), x##_end = foehn_share(job, from, to, 1); x < x##_end; x++)
+
+#define FOEHN_CAP $CAP /* more bytes than any memory has */
 FOEHN_INLINE int64_t foehn_min(int64_t x, int64_t y) { return x < y ? x : y; }
 FOEHN_INLINE int64_t foehn_max(int64_t x, int64_t y) { return x > y ? x : y; }
+FOEHN_INLINE int64_t foehn_capped_mul(int64_t x, int64_t y) { return y > 0 && x > FOEHN_CAP / y ? FOEHN_CAP : x * y; }
 
-FOEHN_STATIC int foehn_fail(foehn_core *core, int status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(core->message, sizeof core->message, format, arguments);
-  va_end(arguments);
-  return status;
+FOEHN_INLINE int64_t foehn_share(const foehn_job *job, int64_t from, int64_t to, int next) {
+  const int64_t count = foehn_max(to - from, 0), thread = job->thread + next;
+  return from + count / job->threads * thread + foehn_min(count % job->threads, thread);
 }
 
-/* Define FOEHN_CACHE_BYTES to set the size beyond which results bypass the cache. */
-FOEHN_STATIC double foehn_cache_bytes(int threads) {
-#if defined(FOEHN_CACHE_BYTES)
-  (void)threads;
-  return FOEHN_CACHE_BYTES;
-#else
-  int64_t shared = 0;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  shared = sysconf(_SC_LEVEL3_CACHE_SIZE);
-#endif
-  /* A few threads get no more than 32 MB of a large shared cache, and many span several caches. */
-  if (shared <= 0 || shared > 32 << 20) shared = 32 << 20;
-  return (double)foehn_max(shared, (int64_t)threads << 21);
-#endif
-}
+#define foehn_fail(core, status, ...) (snprintf(core->message, sizeof core->message, __VA_ARGS__), status)
 
 FOEHN_STATIC int foehn_set_domain(foehn_core *core, const foehn_domain *domain) {
   const int64_t most = 1 << 30;
@@ -80,10 +48,7 @@ FOEHN_STATIC int foehn_set_domain(foehn_core *core, const foehn_domain *domain) 
   for (int axis = 0; axis < 3; axis++) {
     const int64_t size = domain->size[axis], low = domain->halo_low[axis], high = domain->halo_high[axis];
     const int64_t before = axis < 2 ? domain->before[axis] : 0, after = axis < 2 ? domain->after[axis] : 0;
-    const int64_t counts[5] = {size, low, high, before, after};
-    bool fits = true;
-    for (int n = 0; n < 5; n++) fits = fits && 0 <= counts[n] && counts[n] <= most;
-    if (!fits || before + size + after > most)
+    if ((size | low | high | before | after) < 0 || (size | low | high | before | after) >= 2 * most || before + size + after > most)
       return foehn_fail(core, FOEHN_BAD_DOMAIN, "the size or a halo along %c is negative or too large", "ijk"[axis]);
     if (size - low - high < 1)
       return foehn_fail(core, FOEHN_BAD_DOMAIN, "the size along %c is %d, which halos of %d and %d use up",
@@ -92,80 +57,22 @@ FOEHN_STATIC int foehn_set_domain(foehn_core *core, const foehn_domain *domain) 
   }
   core->domain = *domain;
   core->threads = FOEHN_THREADS;
-  core->cache_bytes = foehn_cache_bytes(core->threads);
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  core->cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+  if (core->cache_bytes <= 0) core->cache_bytes = FOEHN_CAP;
   return FOEHN_OK;
 }
 
-/* Lays a temporary out from byte `at`, and returns where it ends. Each row starts a cache line. */
-FOEHN_STATIC int64_t foehn_place(foehn_buffer *buffer, int64_t at, int64_t element, int rank, const foehn_dim *dims) {
-  const int64_t line = 64 / element, too_large = (int64_t)1 << 50;
-  int64_t stride = 1, origin = 0;
-  for (int d = 0; d < rank; d++) {
-    int64_t before = -dims[d].low, length = dims[d].length;
-    if (d == 0) {
-      before = (before + line - 1) / line * line;
-      length = (before + dims[d].low + length + line - 1) / line * line;
-      if (length % (16 * line) == 0) length += line; /* rows would compete for the same cache sets */
-    }
-    if ((double)stride * (double)length > (double)too_large) return too_large;
-    buffer->stride[dims[d].axis] = stride;
-    origin += before * stride;
-    stride *= length;
+/* Notes that a run uses the cells from i0 up to i1, and so on. */
+FOEHN_STATIC void foehn_reach(foehn_view *view, bool is_write, int64_t i0, int64_t i1, int64_t j0, int64_t j1, int64_t k0, int64_t k1) {
+  const foehn_box cells = {true, {i0, j0, k0}, {i1 - 1, j1 - 1, k1 - 1}};
+  for (int n = 0; n <= (int)is_write; n++) {
+    foehn_box *const box = n ? &view->written : &view->used;
+    if (!box->is_set) *box = cells;
+    for (int axis = 0; axis < 3; axis++)
+      box->low[axis] = foehn_min(box->low[axis], cells.low[axis]), box->high[axis] = foehn_max(box->high[axis], cells.high[axis]);
   }
-  buffer->origin = at + origin * element;
-  return foehn_min(at + (stride + line - 1) / line * 64, too_large);
-}
-
-FOEHN_STATIC int foehn_allocate(foehn_core *core) {
-  double bytes;
-  /* Threads keep a page apart, where the hardware's prefetching stops. */
-  if (core->private_bytes) core->private_bytes += 4096;
-  bytes = (double)core->shared_bytes + (double)core->private_bytes * core->threads + 64;
-  core->memory = bytes < 1e14 && bytes < (double)(SIZE_MAX / 2) ? malloc((size_t)bytes) : NULL;
-  if (!core->memory) return foehn_fail(core, FOEHN_NO_MEMORY, "out of memory for %.0f bytes of temporaries", bytes);
-  core->scratch = (char *)core->memory + (64 - (uintptr_t)core->memory % 64) % 64;
-  return FOEHN_OK;
-}
-
-FOEHN_INLINE char *foehn_private(const foehn_core *core) {
-  return core->scratch + core->shared_bytes + FOEHN_THREAD * core->private_bytes;
-}
-
-FOEHN_INLINE int foehn_threads(const foehn_core *core) { return (int)foehn_min(core->threads, FOEHN_THREADS); }
-
-FOEHN_INLINE bool foehn_is_large(const foehn_core *core, int bytes_per_point) {
-  return (double)core->points[0] * (double)core->points[1] * (double)core->points[2] * bytes_per_point > core->cache_bytes;
-}
-
-FOEHN_INLINE int64_t foehn_index(const foehn_core *core, int axis, foehn_bound bound, const int32_t *levels) {
-  if (bound.anchor == FOEHN_START) return bound.offset - (axis < 2 ? core->domain.before[axis] : 0);
-  if (bound.anchor == FOEHN_END) return core->points[axis] - 1 + bound.offset + (axis < 2 ? core->domain.after[axis] : 0);
-  return (int64_t)levels[bound.anchor] + bound.offset;
-}
-
-FOEHN_INLINE void foehn_include(foehn_box *box, const foehn_box *other) {
-  for (int axis = 0; axis < 3; axis++) {
-    box->low[axis] = box->is_set ? foehn_min(box->low[axis], other->low[axis]) : other->low[axis];
-    box->high[axis] = box->is_set ? foehn_max(box->high[axis], other->high[axis]) : other->high[axis];
-  }
-  box->is_set = true;
-}
-
-FOEHN_INLINE void foehn_add_footprint(const foehn_core *core, const foehn_footprint *footprint, const int32_t *levels, foehn_view *view) {
-  foehn_box box;
-  for (int axis = 0; axis < 3; axis++) {
-    int64_t first = foehn_index(core, axis, footprint->first[axis], levels);
-    int64_t last = foehn_index(core, axis, footprint->last[axis], levels);
-    if (axis < 2) {
-      first = foehn_max(first, 0);
-      last = foehn_min(last, core->points[axis] - 1);
-    }
-    if (first > last) return;
-    box.low[axis] = first + footprint->low[axis];
-    box.high[axis] = last + footprint->high[axis];
-  }
-  foehn_include(&view->used, &box);
-  if (footprint->is_write) foehn_include(&view->written, &box);
 }
 
 FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const foehn_field *field, foehn_view *view) {
@@ -181,9 +88,7 @@ FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const fo
     const uintptr_t step = (uintptr_t)stride * (uintptr_t)view->element;
     view->stride[axis] = stride;
     origin += (uintptr_t)halo * step;
-    if (!param->axes[axis] || !view->used.is_set) {
-      view->used.low[axis] = view->used.high[axis] = view->written.low[axis] = view->written.high[axis] = 0;
-    } else {
+    if (param->axes[axis] && view->used.is_set) {
       const int64_t low = view->used.low[axis], high = view->used.high[axis];
       const int64_t below = -(halo + low), above = halo + high + 1 - foehn_max(field->shape[axis], 0);
       if (below > 0 || above > 0)
@@ -211,8 +116,7 @@ FOEHN_STATIC void foehn_add_term(foehn_sum *sum, int64_t step, int64_t low, int6
   if (step == 0) return;
   while (at < sum->count && sum->terms[at].step > term.step) at++;
   if (at < sum->count && sum->terms[at].step == term.step) {
-    sum->terms[at].low += term.low;
-    sum->terms[at].high += term.high;
+    sum->terms[at].low += term.low, sum->terms[at].high += term.high;
   } else {
     memmove(sum->terms + at + 1, sum->terms + at, (size_t)(sum->count++ - at) * sizeof term);
     sum->terms[at] = term;
@@ -235,9 +139,8 @@ FOEHN_STATIC bool foehn_reaches(const foehn_sum *sum, int first, int64_t target,
 }
 
 FOEHN_STATIC bool foehn_shares_bytes(const foehn_view *writer, const foehn_view *other) {
-  foehn_sum sum;
+  foehn_sum sum = {0, {{0, 0, 0}}};
   int budget = 1 << 22;
-  sum.count = 0;
   for (int axis = 0; axis < 3; axis++) {
     foehn_add_term(&sum, writer->stride[axis] * writer->element, writer->written.low[axis], writer->written.high[axis]);
     foehn_add_term(&sum, -other->stride[axis] * other->element, other->used.low[axis], other->used.high[axis]);
@@ -248,10 +151,8 @@ FOEHN_STATIC bool foehn_shares_bytes(const foehn_view *writer, const foehn_view 
 
 /* Whether two indices lead to one element. They would first differ along some axis. */
 FOEHN_STATIC bool foehn_repeats_elements(const foehn_view *view) {
-  int budget = 1 << 22;
-  for (int first = 0; first < 3; first++) {
-    foehn_sum sum;
-    sum.count = 0;
+  for (int first = 0, budget = 1 << 22; first < 3; first++) {
+    foehn_sum sum = {0, {{0, 0, 0}}};
     if (view->used.high[first] == view->used.low[first]) continue;
     for (int axis = first; axis < 3; axis++) {
       const int64_t span = view->used.high[axis] - view->used.low[axis];
@@ -262,20 +163,8 @@ FOEHN_STATIC bool foehn_repeats_elements(const foehn_view *view) {
   return false;
 }
 
-FOEHN_STATIC int foehn_check_level(foehn_core *core, const char *name, int32_t level, int above) {
-  const int highest = (int)core->points[2] - 1 + above;
-  if (0 <= level && level <= highest) return FOEHN_OK;
-  return foehn_fail(core, FOEHN_BAD_LEVEL, "level `%s` is %d, outside 0 to %d", name, (int)level, highest);
-}
-
-/* Checks the arguments of a run, and makes a view of each field. */
-FOEHN_STATIC int foehn_begin(foehn_core *core, const foehn_signature *signature, const foehn_field *fields,
-                             const int32_t *levels, foehn_view *views) {
-  const foehn_param *params = signature->fields;
-  const int count = signature->field_count;
-  for (int f = 0; f < count; f++) views[f].used.is_set = views[f].written.is_set = false;
-  for (int n = 0; n < signature->footprint_count; n++)
-    foehn_add_footprint(core, &signature->footprints[n], levels, &views[signature->footprints[n].field]);
+/* Checks the fields of a run against the cells that it uses, and completes their views. */
+FOEHN_STATIC int foehn_begin(foehn_core *core, int count, const foehn_param *params, const foehn_field *fields, foehn_view *views) {
   for (int f = 0; f < count; f++)
     if (foehn_bind(core, &params[f], &fields[f], &views[f])) return FOEHN_BAD_FIELD;
   for (int f = 0; f < count; f++) {

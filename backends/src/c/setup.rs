@@ -1,0 +1,141 @@
+//! Prints what a run works out before its loops. The expressions are those of [`setup`].
+
+use foehn_middle::geometry::Axis;
+use foehn_middle::loops::setup::{self, Area, Choice};
+use foehn_middle::loops::{Aim, Index, Kernel, Param};
+
+use super::Interface;
+use super::helpers::Helpers;
+use super::object::Placed;
+use crate::code::{Code, commas, emit, harmless};
+use crate::names::Scope;
+
+/// A parameter, in a function that has `self` and this pointer to its core.
+pub fn param_value(param: Param, core: &str, interface: &Interface) -> String {
+    match param {
+        Param::Points(axis) => format!("{core}->points[{}]", axis as usize),
+        Param::Before(axis) => format!("{core}->domain.before[{}]", axis as usize),
+        Param::After(axis) => format!("{core}->domain.after[{}]", axis as usize),
+        Param::Threads => format!("(int64_t){core}->threads"),
+        Param::Cache => format!("{core}->cache_bytes"),
+        Param::Lane => "0".into(),
+        Param::Level(scalar) => format!("(int64_t)self->s_{}", interface.scalars[scalar]),
+    }
+}
+
+fn spell(index: &Index, interface: &Interface, vars: &[String]) -> String {
+    let leaf = |leaf: &Index| match *leaf {
+        Index::Var(var) => vars[var.0 as usize].clone(),
+        Index::Param(Param::Points(axis)) => format!("n[{}]", axis as usize),
+        Index::Param(param) => param_value(param, "core", interface),
+        _ => unreachable!("only parameters and variables are asked for"),
+    };
+    index.spell(&leaf, "foehn_")
+}
+
+const POINTS: &str = "const int64_t *const n = core->points;";
+
+/// The condition for a plan, if it has one.
+pub fn suits(choice: &Choice, core: &str, views: &str) -> Option<String> {
+    let levels = choice.plan.min_levels;
+    let is_deep = (levels > 1).then(|| format!("{core}->points[2] >= {levels}"));
+    let is_along_k = choice
+        .along_k
+        .map(|it| format!("{views}[{it}].stride[2] == 1 && {views}[{it}].stride[0] != 1"));
+    is_deep.into_iter().chain(is_along_k).reduce(|x, y| format!("{x} && {y}"))
+}
+
+/// Whether the plan that suits exceeds the cache. It follows [`check_reach`].
+pub fn is_large(interface: &Interface, plans: &[Placed]) -> String {
+    let bytes = |choice: &Choice| spell(&setup::run_bytes(choice.plan), interface, &[]);
+    let mut choices =
+        plans.iter().map(|(choice, _)| choice).filter(|it| it.plan.aim != Aim::Short).rev();
+    let last = bytes(choices.next().expect("a kernel has a plan"));
+    let bytes = choices.fold(last, |otherwise, choice| match suits(choice, "core", "views") {
+        Some(suits) if bytes(choice) != otherwise => {
+            format!("({suits} ? {} : {otherwise})", bytes(choice))
+        }
+        _ => otherwise,
+    });
+    format!("{bytes} > core->cache_bytes")
+}
+
+pub fn size_cache(code: &mut Code, kernel: &Kernel, interface: &Interface) {
+    let bytes = spell(&setup::cache_bytes(&kernel.target.memory), interface, &[]);
+    emit!(code, "core->cache_bytes = {bytes};");
+    emit!(code, "#ifdef FOEHN_CACHE_BYTES");
+    emit!(code, "core->cache_bytes = FOEHN_CACHE_BYTES;");
+    emit!(code, "#endif");
+}
+
+/// Checks the levels, and leaves `views` with the cells that the run uses.
+pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
+    let (signature, spell) = (&kernel.signature, |it: &Index| spell(it, interface, &[]));
+    emit!(code, "{POINTS}");
+    for &index in &signature.levels {
+        let highest = Index::from(Param::Points(Axis::K)) - 1 + signature.highest_level(index);
+        let (level, highest) = (format!("self->s_{}", interface.scalars[index]), spell(&highest));
+        let name = harmless(&signature.scalars[index].name);
+        emit!(code, "if ({level} < 0 || {level} > {highest})");
+        emit!(
+            code,
+            "  return foehn_fail(core, FOEHN_BAD_LEVEL, \"level `%s` is %d, outside 0 to %d\", \"{name}\", (int){level}, (int)({highest}));"
+        );
+    }
+    let count = signature.fields.len().max(1);
+    emit!(code, "foehn_view views[{count}];");
+    emit!(
+        code,
+        "for (int f = 0; f < {count}; f++) views[f].used.is_set = views[f].written.is_set = false;"
+    );
+    for reach in setup::reaches(signature) {
+        let has_points =
+            reach.points.iter().map(|(from, to)| format!("{} < {}", spell(from), spell(to)));
+        let guard = has_points.reduce(|x, y| format!("{x} && {y}")).map(|it| format!("if ({it}) "));
+        let cells = commas(reach.cells.iter().flat_map(|(from, to)| [spell(from), spell(to)]));
+        let (guard, field, is_write) = (guard.unwrap_or_default(), reach.field, reach.is_write);
+        emit!(code, "{guard}foehn_reach(&views[{field}], {is_write}, {cells});");
+    }
+}
+
+/// Plans never run at once, so they share the scratch memory; so do the nests of a plan.
+pub fn place_buffers(
+    code: &mut Code,
+    helpers: &mut Helpers,
+    kernel: &Kernel,
+    interface: &Interface,
+    plans: &[Placed],
+) {
+    let (memory, mut areas) = (&kernel.target.memory, Vec::new());
+    for (choice, places) in plans {
+        let shared =
+            places.first().map(|it| (Area::shared(choice.plan, memory), it.shared, "shared"));
+        let nests = choice.plan.nests.iter().zip(places);
+        let private = nests.map(|(nest, it)| (Area::private(nest, memory), it.private, "private"));
+        areas.extend(shared.into_iter().chain(private).map(|area| (choice, area)));
+    }
+    let mut declaration = Some(POINTS);
+    for (choice, (area, first, kind)) in areas {
+        let Some(bytes) = &area.bytes else { continue };
+        declaration.take().into_iter().for_each(|it| code.line(it));
+        let below = choice.too_many_levels.map(|it| format!(" && n[2] < {it}")).unwrap_or_default();
+        emit!(code, "if (n[2] >= {}{below}) {{", choice.plan.min_levels);
+        let (mut scope, mut vars) = (Scope::default(), Vec::new());
+        for (name, value) in &area.definitions {
+            let (name, value) = (scope.fresh(name), spell(value, interface, &vars));
+            emit!(code, "const int64_t {name} = {value};");
+            vars.push(name);
+        }
+        let spell = |it: &Index| spell(it, interface, &vars);
+        for (number, place) in (first..).zip(&area.places) {
+            let members = commas([&place.origin].into_iter().chain(&place.strides).map(spell));
+            emit!(code, "foehn_place(&self->buffers[{number}], {members});");
+        }
+        emit!(code, "core->{kind}_bytes = foehn_max(core->{kind}_bytes, {});", spell(bytes));
+        emit!(code, "}}");
+    }
+    if declaration.is_none() {
+        helpers.scratch();
+        emit!(code, "core->broken = foehn_allocate(core);");
+    }
+}
