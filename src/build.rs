@@ -13,7 +13,7 @@
 
 use std::path::Path;
 
-use foehn_driver::cargo::{Job, Scalar};
+use foehn_driver::cargo::{Job, Maths, Scalar};
 
 use crate::Error;
 
@@ -75,6 +75,13 @@ impl Build {
     pub fn precision<T: crate::Float>(&mut self) -> &mut Build {
         self.stencils.options.precision =
             if size_of::<T>() == 4 { Scalar::F32 } else { Scalar::F64 };
+        self
+    }
+
+    /// Whether stencils call the system's maths library, as with `--math system`. By default they
+    /// call foehn's own functions, which are faster and give the same bits on every machine.
+    pub fn system_math(&mut self, is_wanted: bool) -> &mut Build {
+        self.stencils.options.maths = if is_wanted { Maths::System } else { Maths::Own };
         self
     }
 

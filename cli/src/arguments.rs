@@ -13,6 +13,7 @@ use foehn_middle::domain::Domain;
 use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::{Kernel, Layout};
+use foehn_middle::maths::Maths;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
 use foehn_middle::signature::Signature;
@@ -24,6 +25,14 @@ use crate::console::Console;
 pub enum Precision {
     F32,
     F64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Math {
+    /// foehn's, which run on vectors and give the same bits everywhere
+    Own,
+    /// Those of the system's maths library, called for one point at a time
+    System,
 }
 
 #[derive(Args)]
@@ -44,6 +53,9 @@ pub struct Input {
     /// The type of a gtclang program's fields and floating-point numbers
     #[arg(long, value_enum, default_value = "f64")]
     precision: Precision,
+    /// Whose exp, log, pow, sin and so on a stencil calls
+    #[arg(long, value_enum, value_name = "WHOSE", default_value = "own")]
+    math: Math,
 }
 
 impl Input {
@@ -59,6 +71,10 @@ impl Input {
             precision: match self.precision {
                 Precision::F32 => Scalar::F32,
                 Precision::F64 => Scalar::F64,
+            },
+            maths: match self.math {
+                Math::Own => Maths::Own,
+                Math::System => Maths::System,
             },
         }
     }
@@ -101,7 +117,7 @@ pub struct Tuning {
     /// Let products and sums fuse. Faster, but the last bits then depend on the compiler
     #[arg(long)]
     fma: bool,
-    /// As --fma, and compute exp, log and pow on whole vectors, a little less exactly
+    /// The same as --fma
     #[arg(long)]
     fast_math: bool,
 }
@@ -118,11 +134,11 @@ fn contiguous_axis() -> impl TypedValueParser<Value = Layout> {
 
 impl Tuning {
     pub fn c_options(&self) -> c::Options {
-        c::Options { fma: self.fma, fast_math: self.fast_math, ..c::Options::default() }
+        c::Options { fma: self.fma || self.fast_math, ..c::Options::default() }
     }
 
     pub fn tolerance(&self) -> f64 {
-        if self.fma || self.fast_math { verify::CLOSE } else { verify::EXACT }
+        if self.c_options().fma { verify::CLOSE } else { verify::EXACT }
     }
 
     /// How well a result that passed has matched.

@@ -43,10 +43,11 @@ pub fn transpile(
     let mut sources = Sources::default();
     let mut translation = gtclang::translate(path, options, &mut sources);
     let (warnings, files) = (take(&mut translation.diagnostics), take(&mut translation.files));
-    let (Some(module), Some(layout)) = (translation.module.take(), translation.layout.take())
+    let (Some(mut module), Some(layout)) = (translation.module.take(), translation.layout.take())
     else {
         return Err(Error { diagnostics: warnings, sources });
     };
+    options.maths.settle(&mut module.functions);
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let mut source = Source::new(&name, module, sources);
     (source.warnings, source.files) = (warnings, files);

@@ -9,6 +9,7 @@ use foehn_middle::explain::Explanation;
 use foehn_middle::interface::Interface;
 use foehn_middle::limits;
 use foehn_middle::loops::Kernel;
+use foehn_middle::maths::Maths;
 use foehn_middle::pipeline::{self, Checked};
 use foehn_middle::schedule::{Schedule, Schedules};
 use foehn_middle::source::{FileId, Sources};
@@ -55,8 +56,17 @@ pub fn read_text(path: &Path, sources: &mut Sources) -> Result<(FileId, String)>
 }
 
 impl Source {
-    /// Picks the front end by the file's extension.
     pub fn load(path: &Path, options: &SourceOptions) -> Result<Source> {
+        let mut source = Source::translate(path, options)?;
+        // In printed IR, an exponent may be a constant only because a pass has folded it.
+        if options.maths == Maths::System || path.extension().is_none_or(|it| it != "ir") {
+            options.maths.settle(&mut source.module.functions);
+        }
+        Ok(source)
+    }
+
+    /// Picks the front end by the file's extension.
+    fn translate(path: &Path, options: &SourceOptions) -> Result<Source> {
         let mut sources = Sources::default();
         let translated = |it: gtclang::Translation| (it.module, it.diagnostics, it.files);
         let (module, diagnostics, files) = match path.extension().and_then(|it| it.to_str()) {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use foehn_middle::geometry::{Axes, Axis, Offset};
+use foehn_middle::maths::Elementary;
 use foehn_middle::scalar::{Constant, Library, Prim, Scalar};
 use foehn_middle::stencil::*;
 
@@ -236,9 +237,7 @@ impl Generator<'_> {
             _ if self.chance(self.knobs.other_type) => Cast,
             _ if ty.is_integer() => self
                 .pick(&[Add, Sub, Mul, Div, Rem, Min, Max, Abs, Neg, Not, And, Or, Xor, Shl, Shr]),
-            _ if self.chance(self.knobs.library) => {
-                Library(self.pick(&[self::Library::Sin, self::Library::Atan2, self::Library::Tanh]))
-            }
+            _ if self.chance(self.knobs.library) => return self.maths(ty, depth),
             _ if self.chance(85) => {
                 self.pick(&[Add, Add, Add, Sub, Sub, Sub, Mul, Mul, Div, Min, Max, Neg, Abs])
             }
@@ -253,14 +252,26 @@ impl Generator<'_> {
         let operand = |n: usize| {
             self.expression(if (prim, n) == (Select, 0) { Scalar::I1 } else { from }, depth - 1)
         };
-        let mut operands: Vec<_> = (0..prim.arity()).map(operand).collect();
-        if let Library(_) = prim {
-            // A C compiler computes a call on constants itself, and may round it differently.
-            let weight =
-                self.out.scalar(OpKind::Context(Context::Constant(NUMBER)), self.knobs.real, SPAN);
-            let weight = self.out.cast(weight, ty, SPAN);
-            operands[0] = self.out.prim(Add, &[operands[0], weight], SPAN);
-        }
+        let operands = (0..prim.arity()).map(operand).collect();
+        self.out.scalar(OpKind::Prim(prim, operands), ty, SPAN)
+    }
+
+    /// Many arguments are constants, for which a compiler would like to rewrite or fold the call.
+    fn maths(&mut self, ty: Scalar, depth: usize) -> Value {
+        let function = match self.rng.u8(..5) {
+            0 | 1 => Library::Pow,
+            2 => self.pick(&[Library::Exp, Library::Exp2, Library::Sin, Library::Atan2]),
+            _ => self.pick(Elementary::ALL).library(),
+        };
+        let prim = if self.chance(35) { Prim::Library(function) } else { Prim::maths(function) };
+        let operand = |_| match self.chance(35) {
+            true => {
+                let value = self.pick(&[2.0, 0.5, -1.0, 8.0, 3.0, -0.5, 10.0, 1.0, 0.0, 0.3]);
+                self.out.constant(Constant::float(ty, value), SPAN)
+            }
+            false => self.expression(ty, depth - 1),
+        };
+        let operands = (0..prim.arity()).map(operand).collect();
         self.out.scalar(OpKind::Prim(prim, operands), ty, SPAN)
     }
 

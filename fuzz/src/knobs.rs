@@ -72,7 +72,7 @@ impl Knobs {
             shifted_write: sometimes(10, 25),
             computed_level: sometimes(20, 15),
             repeat: sometimes(12, 20),
-            library: sometimes(15, 10),
+            library: sometimes(25, 12),
             context_level: sometimes(33, 25),
             nests_calls: rng.u8(..100) < 8,
             level_is_count: rng.bool(),

@@ -3,6 +3,7 @@
 use foehn_backends::rust::{Engine, Unit};
 use foehn_frontend::rust::{SpanTable, Stencils, parse_tokens};
 use foehn_middle::diagnostic::{Diagnostic, Label};
+use foehn_middle::maths::Maths;
 use foehn_middle::pipeline;
 use foehn_middle::schedule::Schedule;
 use foehn_middle::source::Sources;
@@ -17,7 +18,8 @@ const CRATE: &str = "__foehn";
 pub fn expand(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut input = TokenStream::from(input).into_iter();
     let krate = input.next().into_iter().collect();
-    let (stencils, mut spans) = parse_tokens(input.collect());
+    let (mut stencils, mut spans) = parse_tokens(input.collect());
+    Maths::Own.settle(&mut stencils.module.functions);
     let tensors = foehn_tensor::attribute::functions(&stencils.tensors, &mut spans);
     let errors = |errors: Vec<_>| errors.iter().map(|it| error(it, &spans)).collect();
     compile(&stencils, tensors, &krate, &spans).unwrap_or_else(errors).into()

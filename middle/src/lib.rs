@@ -11,6 +11,7 @@ pub mod interface;
 pub mod interp;
 pub mod limits;
 pub mod loops;
+pub mod maths;
 pub mod passes;
 pub mod pipeline;
 pub mod scalar;

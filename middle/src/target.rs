@@ -93,6 +93,8 @@ pub struct Costs {
     pub multiply: Price,
     pub divide: Price,
     pub root: Price,
+    /// One of foehn's own maths functions, on a whole vector.
+    pub maths: Price,
     /// Anything that goes lane by lane: a library function, the user's C++ or an integer division.
     pub call: Price,
     /// From the first cache. It is placed just before its use, so its latency is left to the core.
@@ -161,6 +163,7 @@ impl Default for Target {
                 multiply: price(1.0, 3),
                 divide: price(12.0, 13),
                 root: price(20.0, 20),
+                maths: price(70.0, 50),
                 call: price(200.0, 50),
                 load: price(0.5, 0),
                 gather: price(24.0, 20),
@@ -190,6 +193,7 @@ impl Costs {
             Prim::Mul => self.multiply,
             Prim::Div if ty.is_float() => self.divide,
             Prim::Sqrt => self.root,
+            Prim::Elementary(_) => self.maths,
             Prim::Div | Prim::Rem | Prim::Round | Prim::Library(_) => self.call,
             _ => self.add,
         }

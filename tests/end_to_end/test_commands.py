@@ -136,29 +136,3 @@ def test_output_is_deterministic_and_an_unchanged_file_is_left_alone(foehn, tmp_
     os.utime(tmp_path / "vadv.c", (0, 0))
     foehn("compile", ROOT / "bench/kernels/vadv.cpp", "-o", tmp_path)
     assert (tmp_path / "vadv.c").stat().st_mtime == 0
-
-
-@pytest.mark.parametrize("precision", ["f32", "f64"])
-def test_fast_math_keeps_its_stated_accuracy(foehn, tmp_path, precision):
-    (tmp_path / "fast.cpp").write_text(
-        '#include "gtclang_dsl_defs/math.hpp"\n'
-        "stencil fast { storage a, x, y, e, l, p; Do { vertical_region(k_start, k_end) {"
-        " e = math::exp(a); l = math::log(x); p = math::pow(x, y); } } };"
-    )
-    dtype = np.dtype(precision.replace("f", "float"))
-    rng, shape, most = np.random.default_rng(0), (64, 64, 8), np.log(np.finfo(dtype).max)
-    a = rng.uniform(-1, 1, shape) * np.array([1e-3, 1, 3, 10, 50, most - 2, most + 9, 3 * most])
-    x, y = np.exp(a.clip(-most - 9, most)), rng.uniform(-3, 3, shape)
-    odd = [0.0, -0.0, -2.0, 1.0, 2.0, np.inf, -np.inf, np.nan]
-    a[::8, :8, 0], x[::8, :8, 0], y[::8, :8, 0] = odd, odd, np.array(odd)[:, None]
-    x[::3, 9] = 0.0
-    module = foehn.module(tmp_path / "fast.cpp", tmp_path, "--fast-math", "--precision", precision)
-    with np.errstate(all="ignore"):
-        a, x, y, e, log, p = (np.array(it, dtype, order="F") for it in (a, x, y, a, a, a))
-        module.fast(shape, (0, 0, 0)).run(a, x, y, e, log, p)
-        a, x, y = (it.astype(np.longdouble) for it in (a, x, y))
-        slack = np.nan_to_num(3 * abs(y * np.log(x)), posinf=0)
-        for found, exact, units in [(e, np.exp(a), 2), (log, np.log(x), 2), (p, x**y, 2 + slack)]:
-            rounded = exact.astype(dtype)
-            is_close = abs(found - exact) <= units * np.spacing(abs(rounded))
-            assert (is_close | (found == rounded) | np.isnan(found) & np.isnan(rounded)).all()

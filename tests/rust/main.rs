@@ -4,6 +4,7 @@ mod calls;
 mod guest;
 mod hygiene;
 mod language;
+mod maths;
 mod tensors;
 
 /// `TRYBUILD=overwrite` refreshes the expected messages.

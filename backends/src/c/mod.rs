@@ -1,9 +1,9 @@
 //! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
 
 mod columns;
-mod fast_math;
 mod helpers;
 mod interface;
+mod maths;
 mod nest;
 mod object;
 mod pieces;
@@ -28,8 +28,6 @@ use crate::names;
 pub struct Options {
     /// Lets the C compiler fuse a product and a sum, which changes the last bits.
     pub fma: bool,
-    /// The same, and computes `exp`, `log` and `pow` on whole vectors, a little less exactly.
-    pub fast_math: bool,
     /// Adds the entry points that the Python module calls.
     pub python: bool,
     /// Adds the entry points that the MPI runner calls.
@@ -130,7 +128,8 @@ impl Unit<'_> {
     fn platform(&self) -> String {
         let nests =
             self.kernels.iter().flat_map(|kernel| &kernel.plans).flat_map(|plan| &plan.nests);
-        let has_vectors = nests.flat_map(|nest| &nest.values).any(|value| value.is_vector);
+        let has_vectors = nests.flat_map(|nest| &nest.values).any(|value| value.is_vector)
+            || self.kernels.iter().any(|kernel| !kernel.elementary_calls().is_empty());
         let vectors = if has_vectors { concat!("\n", include_str!("text/vectors.h")) } else { "" };
         format!("{}{vectors}", include_str!("text/platform.h"))
     }
@@ -147,7 +146,7 @@ impl Unit<'_> {
         }
         // Another piece may call one.
         let calls_library = helpers.calls_library || piece.is_some();
-        let [open, close] = prelude::arithmetic(self.options.fma || self.options.fast_math);
+        let [open, close] = prelude::arithmetic(self.options.fma);
         let mut code = Code::default();
         code.verbatim(&open);
         code.gap();

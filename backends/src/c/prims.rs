@@ -3,6 +3,7 @@
 use foehn_middle::scalar::{Library, Prim, Scalar};
 
 use super::helpers::{Helpers, Lanes};
+use super::maths;
 use super::scalars::scalar_type;
 use crate::code::commas;
 
@@ -114,6 +115,9 @@ pub fn scalar(
             helpers.calls_library = true;
             library("fmod")
         }
+        (Prim::Elementary(function), _) => {
+            Expr::call(&maths::on_scalars(helpers, function, ty), operands)
+        }
         (Prim::Library(function), _) => {
             Expr::call(&library_function(helpers, function, ty), operands)
         }
@@ -207,6 +211,9 @@ pub fn vector(
 ) -> Expr {
     match (prim, operator(prim)) {
         (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", &operands[0]),
+        (Prim::Elementary(function), _) => {
+            Expr::call(&maths::on_vectors(helpers, function, ty, lanes), operands)
+        }
         // A mask register is promoted to `int`, and must be cut back.
         (Prim::Not, _) => {
             Expr::prefix(&format!("({})~", helpers.vector_type(ty, lanes)), &operands[0])
@@ -221,7 +228,7 @@ pub fn vector(
 }
 
 /// That of a library function also takes the number of lanes to compute.
-pub fn vector_function(
+fn vector_function(
     helpers: &mut Helpers,
     lanes: Lanes,
     prim: Prim,
@@ -229,7 +236,8 @@ pub fn vector_function(
     ty: Scalar,
 ) -> String {
     let from = types[types.len() - 1];
-    let verb = if prim == Prim::Cast { format!("{ty}_from") } else { prim.name().to_owned() };
+    let verb =
+        if prim == Prim::Cast { format!("{ty}_from") } else { prim.name().replace('.', "_") };
     helpers.on_vectors(&verb, from, lanes, |helpers| {
         let names = if prim == Prim::Select { ["m", "x", "y"] } else { ["x", "y", "z"] };
         let result = helpers.vector_type(ty, lanes);
@@ -295,6 +303,9 @@ fn whole_vector(
     let rounding = [(Floor, 9), (Ceil, 10), (Trunc, 11)];
     if let Some(packed) = lanes.packed(from) {
         if let Some((_, predicate)) = predicate.into_iter().find(|it| it.0 == prim) {
+            // Without SSE4, gcc combines the results of `<` and its kin one lane at a time.
+            let (name, bits) = (prim.name().replace("ne", "neq"), helpers.bits_type(lanes));
+            ways.push(("FOEHN_X86 == 128", format!("({bits})_mm_cmp{name}_{packed}(x, y)")));
             ways.push((AVX512, format!("_mm512_cmp_{packed}_mask(x, y, _CMP_{predicate})")));
         } else if let Some((_, mode)) = rounding.into_iter().find(|it| it.0 == prim) {
             ways.push((AVX512, format!("_mm512_mask_roundscale_{packed}(x, {all}, x, {mode})")));

@@ -4,6 +4,7 @@
 //! user's code reach its fields.
 
 mod call;
+mod maths;
 mod names;
 mod nest;
 mod shim;
@@ -96,7 +97,10 @@ impl Unit<'_> {
             out.open(format!("mod kernel{index} {{"));
             out.line("use super::rt::*;");
             match engine {
-                Engine::Rust => tables::print(out, kernel, &interface.name, self.sources),
+                Engine::Rust => {
+                    tables::print(out, kernel, &interface.name, self.sources);
+                    maths::print(out, kernel);
+                }
                 Engine::C(prefixes) => {
                     builds(out, prefixes.map(|prefix| format!("{prefix}_{number}")))
                 }

@@ -13,7 +13,7 @@ use foehn_middle::loops::{
 use foehn_middle::scalar::{Library, Prim, Scalar};
 use foehn_middle::source::{Sources, Span};
 
-use super::{Writer, commas, names};
+use super::{Writer, commas, maths, names};
 
 pub fn print(
     out: &mut Writer,
@@ -292,33 +292,23 @@ impl Printer<'_> {
     fn prim(&self, prim: Prim, operands: &[Value], ty: Scalar) -> String {
         let (x, rest) =
             (self.value(&operands[0]), commas(operands[1..].iter().map(|it| self.value(it))));
-        let symbol = match prim {
-            Prim::Neg => return format!("-{x}"),
-            Prim::Not => return format!("!{x}"),
-            Prim::Select if ty == Scalar::I1 => return format!("{x}.select_mask({rest})"),
-            Prim::Cast if ty == self.nest.info(operands[0]).ty => return x,
-            Prim::Cast if ty == Scalar::I1 => return format!("{x}.is_nonzero()"),
-            Prim::Cast => return format!("{x}.cast::<{ty}>()"),
+        match prim {
+            Prim::Select if ty == Scalar::I1 => format!("{x}.select_mask({rest})"),
+            Prim::Cast if ty == self.nest.info(operands[0]).ty => x,
+            Prim::Cast if ty == Scalar::I1 => format!("{x}.is_nonzero()"),
+            Prim::Cast => format!("{x}.cast::<{ty}>()"),
+            Prim::Elementary(function) => {
+                maths::call(function, ty, &commas(operands.iter().map(|it| self.value(it))))
+            }
             Prim::Library(function) => {
                 let function = library(function, ty);
-                return match operands.len() {
+                match operands.len() {
                     1 => format!("{x}.map({function})"),
                     arity => format!("{x}.map{arity}({rest}, {function})"),
-                };
+                }
             }
-            Prim::Add => "+",
-            Prim::Sub => "-",
-            Prim::Mul => "*",
-            Prim::Div => "/",
-            Prim::Rem => "%",
-            Prim::And => "&",
-            Prim::Or => "|",
-            Prim::Xor => "^",
-            Prim::Shl => "<<",
-            Prim::Shr => ">>",
-            _ => return format!("{x}.{}({rest})", prim.name()),
-        };
-        format!("{x} {symbol} {rest}")
+            _ => operation(prim, &x, &rest),
+        }
     }
 
     fn declare(&mut self, array: Array, getter: &str, index: usize) {
@@ -358,6 +348,26 @@ impl Printer<'_> {
         self.value(value)
             + if self.nest.info(*value).ty == Scalar::I1 { ".cast::<u8>()" } else { "" }
     }
+}
+
+/// An operator or a method, on `x` and the `rest` of its operands.
+pub fn operation(prim: Prim, x: &str, rest: &str) -> String {
+    let symbol = match prim {
+        Prim::Neg => return format!("-{x}"),
+        Prim::Not => return format!("!{x}"),
+        Prim::Add => "+",
+        Prim::Sub => "-",
+        Prim::Mul => "*",
+        Prim::Div => "/",
+        Prim::Rem => "%",
+        Prim::And => "&",
+        Prim::Or => "|",
+        Prim::Xor => "^",
+        Prim::Shl => "<<",
+        Prim::Shr => ">>",
+        _ => return format!("{x}.{}({rest})", prim.name()),
+    };
+    format!("{x} {symbol} {rest}")
 }
 
 /// The exact functions are Rust's own, which become instructions.

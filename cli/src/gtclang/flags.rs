@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use foehn_driver::gtclang::Flavour;
 use foehn_driver::{Error, Result, SourceOptions};
 use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::maths::Maths;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::Span;
 
@@ -27,7 +28,7 @@ const UNSUPPORTED: &str = "imacros include include-pch loaded-serialized";
 
 /// An unknown option that is a slip of the finger away from one of these is not passed over.
 const DECISIVE: &str =
-    "backend codegen config max-halo max-halo-size precision sir-format write-sir";
+    "backend codegen config math max-halo max-halo-size precision sir-format write-sir";
 
 /// Clang's that have no effect: with the next argument as their value, and by their start.
 const CLANG_WITH_VALUE: &str = "-B -F -L -MF -MQ -MT -Xassembler -Xlinker -arch -gcc-toolchain \
@@ -166,7 +167,7 @@ impl Flags {
         let (mut arguments, mut is_for_clang) = (arguments.into_iter(), false);
         while let Some(mut argument) = arguments.next() {
             // foehn's own options are written with a space elsewhere.
-            if argument == "--precision" || argument == "--message-format" {
+            if ["--math", "--message-format", "--precision"].iter().any(|it| argument == *it) {
                 argument.extend(["=".into(), arguments.next().unwrap_or_default()]);
             }
             if argument == "--" {
@@ -208,6 +209,10 @@ impl Flags {
             "precision" => {
                 self.source.precision =
                     flag.choice(&[("f32", Scalar::F32), ("f64", Scalar::F64)])?
+            }
+            "math" => {
+                self.source.maths =
+                    flag.choice(&[("own", Maths::Own), ("system", Maths::System)])?
             }
             "max-halo" => self.max_halo = Some(flag.number()?),
             "max-halo-size" => self.halo_size = flag.number()?,

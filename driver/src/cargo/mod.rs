@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use foehn_backends::rust::{Engine, Unit};
 use foehn_middle::diagnostic::{Code, Diagnostic};
+pub use foehn_middle::maths::Maths;
 pub use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedules;
 use foehn_middle::target::Target;

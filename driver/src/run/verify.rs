@@ -9,7 +9,7 @@ use foehn_middle::loops::Kernel;
 use super::{Arrangement, Library, Trial};
 use crate::{Error, Program, Result};
 
-/// How close the results must be. Only `--fma` and `--fast-math` may change any bit.
+/// How close the results must be. Only `--fma` may change any bit.
 pub const EXACT: f64 = 0.0;
 pub const CLOSE: f64 = 1e-9;
 

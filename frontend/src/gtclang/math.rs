@@ -72,9 +72,9 @@ pub fn dsl_functions() -> Vec<MathFunction> {
         ("ceil", Prim::Ceil, Typing::RealOrInt),
         ("sqrt", Prim::Sqrt, Typing::RealOrInt),
         ("fmod", Prim::Rem, Typing::RealOrInt),
-        ("exp", Prim::Library(Library::Exp), Typing::RealOrInt),
-        ("log", Prim::Library(Library::Log), Typing::RealOrInt),
-        ("pow", Prim::Library(Library::Pow), Typing::RealOrInt),
+        ("exp", Prim::maths(Library::Exp), Typing::RealOrInt),
+        ("log", Prim::maths(Library::Log), Typing::RealOrInt),
+        ("pow", Prim::maths(Library::Pow), Typing::RealOrInt),
         ("trunc", Prim::Trunc, Typing::Int),
     ];
     functions
@@ -94,7 +94,7 @@ pub fn c_functions() -> Vec<MathFunction> {
         ("fmod", Prim::Rem),
         ("nearbyint", Prim::Library(Library::Rint)),
     ];
-    let library = Library::ALL.iter().map(|&function| (function.name(), Prim::Library(function)));
+    let library = Library::ALL.iter().map(|&function| (function.name(), Prim::maths(function)));
     let real = exact.into_iter().chain(library).flat_map(|(name, prim)| {
         [(name.to_owned(), Typing::Real), (format!("{name}f"), Typing::Single)]
             .map(|(name, typing)| MathFunction { name, operation: Operation::Prim(prim), typing })

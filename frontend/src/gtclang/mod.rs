@@ -28,6 +28,7 @@ pub(crate) mod tree;
 use std::path::{Path, PathBuf};
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::maths::Maths;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::source::{Sources, Span};
 use foehn_middle::stencil::Module;
@@ -47,12 +48,13 @@ pub struct Options {
     pub config: Option<PathBuf>,
     /// The type of every field, literal, local and global that is not an integer: `F64` or `F32`.
     pub precision: Scalar,
+    pub maths: Maths,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        let (include_dirs, defines, config) = Default::default();
-        Options { include_dirs, defines, config, precision: Scalar::F64 }
+        let (include_dirs, defines, config, maths) = Default::default();
+        Options { include_dirs, defines, config, precision: Scalar::F64, maths }
     }
 }
 

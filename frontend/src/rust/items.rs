@@ -21,6 +21,8 @@ pub(super) struct Items {
     pub constants: Vec<syn::ItemConst>,
     pub functions: Vec<FunctionItem>,
     pub tensors: Vec<syn::ItemFn>,
+    /// The block starts with `#![math(system)]`.
+    pub wants_system_maths: bool,
 }
 
 pub(super) struct FunctionItem {
@@ -36,6 +38,11 @@ fn is_tensor(item: &syn::ItemFn) -> bool {
     item.attrs.iter().any(|it| it.path().is_ident("tensor"))
 }
 
+fn is_system_maths(attribute: &syn::Attribute) -> bool {
+    attribute.path().is_ident("math")
+        && attribute.parse_args::<syn::Ident>().is_ok_and(|whose| whose == "system")
+}
+
 pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     within_limit(body.clone(), 0, report)?;
     let file: syn::File = syn::parse2(body).or_else(|fault| {
@@ -43,8 +50,9 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
         report.add(Diagnostic::error(Code::Syntax, span, fault.to_string()))
     })?;
     let (mut constants, mut functions, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
-    if let Some(attribute) = file.attrs.first() {
-        outcome = report.refuse(Code::Unsupported, attribute, "a block takes no attributes");
+    if let Some(attribute) = file.attrs.iter().find(|it| !is_system_maths(it)) {
+        let message = "the only attribute of a block is `#![math(system)]`";
+        outcome = report.refuse(Code::Unsupported, attribute, message);
     }
     let mut tensors = Vec::new();
     for item in file.items {
@@ -80,7 +88,8 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
             functions[caller].is_stencil |= functions[callee].is_stencil;
         }
     }
-    Ok(Items { constants, functions: order.apply(functions), tensors })
+    let wants_system_maths = !file.attrs.is_empty();
+    Ok(Items { constants, functions: order.apply(functions), tensors, wants_system_maths })
 }
 
 fn within_limit(tokens: TokenStream, around: usize, report: &mut Report) -> Checked {

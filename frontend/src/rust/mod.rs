@@ -16,6 +16,7 @@ mod unready;
 
 use foehn_middle::diagnostic::Diagnostic;
 use foehn_middle::interface::Interface;
+use foehn_middle::maths::Maths;
 use foehn_middle::source::{FileId, Span};
 use foehn_middle::stencil::Module;
 use proc_macro2::TokenStream;
@@ -79,9 +80,11 @@ pub fn parse_tokens(body: TokenStream) -> (Stencils, SpanTable) {
 
 fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate) {
     let mut report = Report::new(locate);
+    let (first, mut wants_system_maths) = (stencils.module.functions.len(), false);
     let functions = items::parse(body, &mut report)
         .and_then(|mut items| {
             stencils.tensors.append(&mut items.tensors);
+            wants_system_maths = items.wants_system_maths;
             check::check(&items, &mut report)
         })
         .unwrap_or_default();
@@ -92,6 +95,9 @@ fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate
     let mut diagnostics = report.finish();
     if diagnostics.is_empty() {
         diagnostics = lower::lower(&functions, stencils);
+    }
+    if wants_system_maths {
+        Maths::System.settle(stencils.module.functions.iter_mut().skip(first));
     }
     // The instances of a generic function share their faults.
     for diagnostic in diagnostics {

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use foehn_backends::rust::{Engine, Unit};
-use foehn_driver::Program;
 use foehn_driver::run::{Arrangement, Memory, Trial, verify};
+use foehn_driver::{Program, SourceOptions};
 use foehn_middle::interface::{Parameter, Passing};
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
-use foehn_middle::scalar::Constant;
+use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
 
 /// Programs that share one run of cargo.
@@ -35,6 +35,15 @@ impl Subject {
             _ => foehn_fuzz::schedule(&program, seed),
         };
         Subject { seed, kernel: program.checked.kernel(0, &schedule), program }
+    }
+
+    /// Random stencils seldom give a maths function an argument of an extreme size.
+    fn maths(seed: u64, precision: Scalar, reach: u32) -> Subject {
+        let defines = vec![format!("NAME=maths_{precision}"), format!("REACH={reach}")];
+        let options = SourceOptions { precision, defines, ..SourceOptions::default() };
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rust/maths.cpp");
+        let program = Program::load(&path, &options).unwrap();
+        Subject { seed, kernel: program.kernel(0), program }
     }
 
     /// The parameters after the fields.
@@ -201,7 +210,11 @@ fn check(entry: Entry, index: usize, subject @ Subject { seed, program, kernel }
 fn generated_rust_matches_the_interpreter() {
     let seeds: Vec<_> = foehn_fuzz::seeds(BATCH as u64).collect();
     for batch in seeds.chunks(BATCH) {
-        let subjects: Vec<_> = batch.iter().copied().map(Subject::new).collect();
+        let mut subjects: Vec<_> = batch.iter().copied().map(Subject::new).collect();
+        if batch[0] == 0 {
+            subjects
+                .extend([Subject::maths(0, Scalar::F64, 440), Subject::maths(1, Scalar::F32, 62)]);
+        }
         let path = build(&subjects);
         // SAFETY: It is the library that was just built. It stays loaded, since threads outlive a call.
         let entry = unsafe {

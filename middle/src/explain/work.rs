@@ -84,7 +84,7 @@ fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
                     work.flops += weight;
                     work.divisions += weight;
                 }
-                Expr::Prim(Rem | Library(_)) => work.calls += weight,
+                Expr::Prim(Rem | Elementary(_) | Library(_)) => work.calls += weight,
                 _ => {}
             }
         }

@@ -40,6 +40,7 @@ pub use crate::target::Layout;
 use std::collections::BTreeSet;
 
 use crate::geometry::{Axes, Axis};
+use crate::maths::Elementary;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::source::Span;
@@ -287,6 +288,19 @@ impl Kernel {
             .clone()
             .find(|&it| signature.writes(it))
             .or_else(|| volumes.clone().find(|&it| signature.reads(it)))
+    }
+
+    /// Those of foehn's own maths functions that it calls, each with its type.
+    pub fn elementary_calls(&self) -> BTreeSet<(Elementary, Scalar)> {
+        let mut calls = BTreeSet::new();
+        for nest in self.plans.iter().flat_map(|plan| &plan.nests) {
+            walk(&nest.body, &mut |stmt| {
+                if let Stmt::Define(value, Op::Prim(Prim::Elementary(function), _)) = stmt {
+                    calls.insert((*function, nest.info(*value).ty));
+                }
+            });
+        }
+        calls
     }
 
     pub fn nests_mut(&mut self) -> impl Iterator<Item = &mut Nest> {

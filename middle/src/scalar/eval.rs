@@ -10,6 +10,9 @@ impl Prim {
             Prim::Cast => x.cast(result),
             Prim::Select => operands[if x.is_true() { 1 } else { 2 }],
             Prim::Not if result == Scalar::I1 => Constant::bool(!x.is_true()),
+            Prim::Elementary(function) => {
+                Constant::float(result, function.routine(result).eval([x.as_f64(), y.as_f64()]))
+            }
             // Compilers make these two exact where they see the exponent, so they always are.
             Prim::Library(Library::Pow) if y.as_f64() == 2.0 => Prim::Mul.eval(&[x, x], result),
             Prim::Library(Library::Pow) if y.as_f64() == -1.0 => {
@@ -29,7 +32,7 @@ impl Prim {
         }
     }
 
-    fn compare<T: PartialOrd>(self, x: T, y: T) -> Constant {
+    pub(crate) fn compare<T: PartialOrd>(self, x: T, y: T) -> Constant {
         Constant::bool(match self {
             Prim::Eq => x == y,
             Prim::Ne => x != y,
@@ -41,7 +44,7 @@ impl Prim {
         })
     }
 
-    fn on_floats(self, x: f64, y: f64) -> f64 {
+    pub(crate) fn on_floats(self, x: f64, y: f64) -> f64 {
         match self {
             Prim::Neg => -x,
             Prim::Add => x + y,

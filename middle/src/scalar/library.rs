@@ -26,6 +26,11 @@ macro_rules! library {
                 }
             }
 
+            /// Its name in the IR, where the plain one means foehn's own version.
+            pub(super) fn qualified_name(self) -> &'static str {
+                [$(concat!("system.", stringify!($double))),*][self as usize]
+            }
+
             pub fn arity(self) -> usize {
                 match self {
                     $(Library::$variant => [$(stringify!($argument)),+].len(),)*

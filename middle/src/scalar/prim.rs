@@ -1,6 +1,7 @@
 //! The pure operations, their names and their typing rules.
 
 use super::{Library, Scalar};
+use crate::maths::Elementary;
 
 macro_rules! prims {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
@@ -8,17 +9,23 @@ macro_rules! prims {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Prim {
             $($(#[$doc])* $variant,)*
-            /// A call into the maths library, whose last bits may differ between libraries.
+            /// One of foehn's own maths functions.
+            Elementary(Elementary),
+            /// A call into the system's maths library, whose last bits may differ between libraries.
             Library(Library),
         }
 
         impl Prim {
-            /// Every operation whose result is fixed to the bit.
+            /// Every operation but the maths functions.
             pub const EXACT: &[Prim] = &[$(Prim::$variant),*];
 
             pub fn name(self) -> &'static str {
                 match self {
                     $(Prim::$variant => $name,)*
+                    Prim::Elementary(function) => function.name(),
+                    Prim::Library(function) if Elementary::of(function).is_some() => {
+                        function.qualified_name()
+                    }
                     Prim::Library(function) => function.name(),
                 }
             }
@@ -70,8 +77,13 @@ prims! {
 
 impl Prim {
     pub fn from_name(name: &str) -> Option<Prim> {
-        let exact = Prim::EXACT.iter().copied().find(|prim| prim.name() == name);
-        exact.or_else(|| Library::from_name(name).map(Prim::Library))
+        let functions = Library::ALL.iter().flat_map(|&it| [Prim::maths(it), Prim::Library(it)]);
+        Prim::EXACT.iter().copied().chain(functions).find(|prim| prim.name() == name)
+    }
+
+    /// foehn's own version of a function if it has one, and else the system's.
+    pub fn maths(function: Library) -> Prim {
+        Elementary::of(function).map_or(Prim::Library(function), Prim::Elementary)
     }
 
     pub fn is_comparison(self) -> bool {
@@ -83,6 +95,7 @@ impl Prim {
         match self {
             Neg | Abs | Sqrt | Floor | Ceil | Trunc | Round | Not | Cast => 1,
             Select => 3,
+            Elementary(function) => function.arity(),
             Library(function) => function.arity(),
             _ => 2,
         }
@@ -97,7 +110,9 @@ impl Prim {
         let closed = operands.iter().all(|&ty| ty == result);
         match self {
             Neg | Add | Sub | Mul | Div | Rem | Min | Max | Abs => closed && result != Scalar::I1,
-            Sqrt | Floor | Ceil | Trunc | Round | Library(_) => closed && result.is_float(),
+            Sqrt | Floor | Ceil | Trunc | Round | Elementary(_) | Library(_) => {
+                closed && result.is_float()
+            }
             Not | And | Or | Xor => closed && !result.is_float(),
             Shl | Shr => closed && result.is_integer(),
             Eq | Ne | Lt | Le | Gt | Ge => {

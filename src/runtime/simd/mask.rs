@@ -60,6 +60,15 @@ impl<S: Isa> Mask<S> {
     }
 
     #[inline(always)]
+    pub fn all(self) -> bool {
+        (0..S::LANES).fold(
+            true,
+            #[inline(always)]
+            |all, lane| all & self.lane(lane),
+        )
+    }
+
+    #[inline(always)]
     pub fn select<T: Lane>(self, x: Vector<T, S>, y: Vector<T, S>) -> Vector<T, S> {
         in_register!(T, S, R => {
             let mask: R<S> = match const { (size_of::<T>(), size_of::<S::Word>()) } {

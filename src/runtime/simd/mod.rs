@@ -10,6 +10,7 @@ mod memory;
 mod neon;
 mod numbers;
 mod register;
+mod routines;
 #[cfg(test)]
 mod tests;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -21,6 +22,7 @@ pub use mask::Mask;
 pub use memory::{Grid, strips};
 pub use numbers::libm;
 use register::Register;
+pub use routines::in_doubles;
 
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 use neon as native;
@@ -33,8 +35,8 @@ use x86 as native;
 mod native {
     pub use super::portable::{best_level, drain, prefetch};
 
-    super::isa!(Portable2: [i64; 2] in [f64; 2], [f32; 2]);
-    super::isa!(Portable4: [i32; 4] in [f64; 4], [f32; 4]);
+    super::isa!(Portable2: [i64; 2] in [f64; 2], [f32; 2], Self);
+    super::isa!(Portable4: [i32; 4] in [f64; 4], [f32; 4], Portable2);
     super::widths!(i64: Portable2, Portable2, Portable2);
     super::widths!(i32: Portable4, Portable4, Portable4);
 }
@@ -72,13 +74,15 @@ pub unsafe trait Isa: Copy + Send + Sync + 'static {
     type Array<T: Lane>: Copy + Send + Sync;
     type Double: Register;
     type Single: Register;
+    /// The same instructions, with as many lanes as a register holds doubles.
+    type Doubles: Isa;
 
     /// Compiles `code`, which should be `#[inline(always)]`, with these instructions.
     ///
     /// # Safety
     ///
     /// The processor must have them.
-    unsafe fn enter(code: impl FnOnce());
+    unsafe fn enter<R>(code: impl FnOnce() -> R) -> R;
 }
 
 /// For a kernel whose widest element is as wide as `Self`, the vectors of each [`Level`].
@@ -89,7 +93,7 @@ pub trait Widths {
 }
 
 macro_rules! isa {
-    ($(#[$doc:meta])* $name:ident: [$word:ty; $lanes:literal] in $double:ty, $single:ty $(, $features:literal)?) => {
+    ($(#[$doc:meta])* $name:ident: [$word:ty; $lanes:literal] in $double:ty, $single:ty, $doubles:ty $(, $features:literal)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub enum $name {}
@@ -103,11 +107,12 @@ macro_rules! isa {
             type Array<T: $crate::runtime::simd::Lane> = [T; $lanes];
             type Double = $double;
             type Single = $single;
+            type Doubles = $doubles;
 
             #[inline(always)]
-            unsafe fn enter(code: impl FnOnce()) {
+            unsafe fn enter<R>(code: impl FnOnce() -> R) -> R {
                 $(#[target_feature(enable = $features)])?
-                unsafe fn with_features(code: impl FnOnce()) {
+                unsafe fn with_features<R>(code: impl FnOnce() -> R) -> R {
                     // It aligns the stack, where spilled vectors would straddle cache lines.
                     std::hint::black_box(&mut std::mem::MaybeUninit::<$double>::uninit());
                     code()
@@ -133,7 +138,7 @@ use {isa, widths};
 
 isa! {
     /// Scalars. Only this one follows strides other than 1 along a vector loop.
-    One: [i64; 1] in [f64; 1], [f32; 1]
+    One: [i64; 1] in [f64; 1], [f32; 1], Self
 }
 
 /// A number in a vector.

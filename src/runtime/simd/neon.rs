@@ -6,8 +6,8 @@ pub use super::portable::{best_level, drain, prefetch};
 use super::register::{Register, methods};
 use super::{isa, widths};
 
-isa!(Neon2: [i64; 2] in float64x2_t, [f32; 2]);
-isa!(Neon4: [i32; 4] in [f64; 4], float32x4_t);
+isa!(Neon2: [i64; 2] in float64x2_t, [f32; 2], Self);
+isa!(Neon4: [i32; 4] in [f64; 4], float32x4_t, Neon2);
 widths!(i64: Neon2, Neon2, Neon2);
 widths!(i32: Neon4, Neon4, Neon4);
 

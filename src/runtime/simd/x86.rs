@@ -5,12 +5,12 @@ use std::arch::x86_64::*;
 use super::register::{Register, methods};
 use super::{Level, isa, widths};
 
-isa!(Sse2x2: [i64; 2] in __m128d, [f32; 2]);
-isa!(Sse2x4: [i32; 4] in [f64; 4], __m128);
-isa!(Avx2x4: [i64; 4] in __m256d, __m128, "avx2,fma");
-isa!(Avx2x8: [i32; 8] in [f64; 8], __m256, "avx2,fma");
-isa!(Avx512x8: [i64; 8] in __m512d, __m256, "avx512f,avx512dq,avx512bw,avx512vl");
-isa!(Avx512x16: [i32; 16] in [f64; 16], __m512, "avx512f,avx512dq,avx512bw,avx512vl");
+isa!(Sse2x2: [i64; 2] in __m128d, [f32; 2], Self);
+isa!(Sse2x4: [i32; 4] in [f64; 4], __m128, Sse2x2);
+isa!(Avx2x4: [i64; 4] in __m256d, __m128, Self, "avx2,fma");
+isa!(Avx2x8: [i32; 8] in [f64; 8], __m256, Avx2x4, "avx2,fma");
+isa!(Avx512x8: [i64; 8] in __m512d, __m256, Self, "avx512f,avx512dq,avx512bw,avx512vl");
+isa!(Avx512x16: [i32; 16] in [f64; 16], __m512, Avx512x8, "avx512f,avx512dq,avx512bw,avx512vl");
 widths!(i64: Sse2x2, Avx2x4, Avx512x8);
 widths!(i32: Sse2x4, Avx2x8, Avx512x16);
 

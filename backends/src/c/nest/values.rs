@@ -4,7 +4,6 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{Access, Op, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
-use super::super::fast_math;
 use super::super::prims::{self, Binding, Expr};
 use super::super::scalars::{literal, scalar_type};
 use super::Printer;
@@ -103,13 +102,6 @@ impl Printer<'_> {
         let mut operands: Vec<_> = operands.iter().map(operand).collect();
         if matches!(prim, Prim::Library(_)) && self.is_vector(value) {
             operands.push(Expr::atom("lanes.step"));
-        }
-        if let Prim::Library(function) = prim
-            && self.unit.options.fast_math
-            && self.is_vector(value)
-            && let Some(fast) = fast_math::function(self.helpers, self.lanes, function, info.ty)
-        {
-            return Expr::call(&fast, &operands);
         }
         match self.is_vector(value) {
             true => prims::vector(self.helpers, self.lanes, prim, &types, info.ty, &operands),

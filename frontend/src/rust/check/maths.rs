@@ -152,7 +152,7 @@ fn prim_named(name: &str) -> Option<Prim> {
         "round_ties_even" => Library::Rint,
         _ => return None,
     };
-    Some(Prim::Library(library))
+    Some(Prim::maths(library))
 }
 
 fn limit(ty: Ty, name: &str) -> Option<ExprKind> {
