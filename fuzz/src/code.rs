@@ -122,10 +122,12 @@ impl Generator<'_> {
                 self.expression(Scalar::I32, 1),
                 self.out.constant(Constant::int(Scalar::I32, 3), SPAN),
             );
-            OpKind::Repeat {
-                count: self.out.prim(Prim::Min, &[count, most], SPAN),
-                body: arm(self, 1),
-            }
+            let count = self.out.prim(Prim::Min, &[count, most], SPAN);
+            let body = match self.rng.bool() {
+                true => arm(self, 1),
+                false => self.until_broken(|this| arm(this, 1)),
+            };
+            OpKind::Repeat { count, body }
         } else {
             OpKind::If {
                 condition: self.expression(Scalar::I1, 1),
@@ -134,6 +136,21 @@ impl Generator<'_> {
             }
         };
         self.out.effect(kind, SPAN);
+    }
+
+    /// The body of a loop with a `break`, as front ends spell it.
+    fn until_broken(&mut self, work: impl FnOnce(&mut Self) -> Block) -> Block {
+        let broken = self.out.local(Scalar::I1, Some("broken".into()), SPAN);
+        self.block(|this| {
+            let mut then = work(this);
+            then.extend(this.block(|this| {
+                let breaks = this.expression(Scalar::I1, 1);
+                this.out.write(broken, Offset::ZERO, breaks, SPAN);
+            }));
+            let is_broken = this.out.read(broken, Offset::ZERO, SPAN);
+            let goes_on = this.out.prim(Prim::Not, &[is_broken], SPAN);
+            this.out.branch(goes_on, then, Block::new(), SPAN);
+        })
     }
 
     /// Calls a function of this kind, if there is one and fields to pass. A function gives a value.

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use foehn_driver::run::Trial;
 use foehn_driver::{Program, Source, SourceOptions};
-use foehn_middle::geometry::Axis;
 use foehn_middle::interp::{self, Scalars};
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::pipeline::{Ir, Pass};
@@ -102,6 +101,9 @@ fn random_stencils_meet_every_technique() {
         " prefetch ",
         " & 1]",
         "$common",
+        "= any ",
+        " while ",
+        " < level_",
     ] {
         let count = kernels.iter().filter(|text| text.contains(sign)).take(5).count();
         assert!(count >= 5, "only {count} kernels have `{sign}`");
@@ -123,13 +125,13 @@ fn check_plans(program: &Program, schedule: &Schedule, seed: u64) {
     let kernel = reparsed_kernel(&program.checked.kernel(0, schedule));
     let deep = kernel.plans[0].min_levels;
     for (trial, expected) in trials(program, &[[1, 2, 1], [2, 1, deep], [10, 6, deep + 4]], seed) {
-        let levels = trial.domain.points(Axis::K);
-        for (index, plan) in
-            kernel.plans.iter().enumerate().filter(|(_, it)| it.min_levels <= levels)
-        {
+        for (index, plan) in kernel.plans.iter().enumerate() {
             let (mut found, threads) = (trial.clone(), [1, 2, 5, 64][(seed as usize + index) % 4]);
             let Trial { domain, fields, scalars } = &mut found;
             let outcome = loops::eval::run(&kernel, plan, domain, threads, fields, scalars);
+            if outcome == Ok(false) {
+                continue;
+            }
             let fault = outcome.err().or_else(|| found.difference(&expected, signature, 0.0));
             let (choices, domain) = (schedule.choices(), trial.domain);
             assert_eq!(

@@ -43,7 +43,8 @@ passes! {
     Tidy "tidy",
     Vectorise "vectorise",
     Carry "carry",
-    /// After carrying, which removes work from the loop.
+    /// After carrying, which takes only loops without branches.
+    Skip "skip",
     Interleave "interleave",
     /// After interleaving, which moves nothing across a prefetch.
     Traffic "traffic",
@@ -115,6 +116,7 @@ impl Ir {
                 (Pass::Tidy, Ir::Loops(all)) => each(all, loops::tidy),
                 (Pass::Vectorise, Ir::Loops(all)) => each(all, loops::vectorise),
                 (Pass::Carry, Ir::Loops(all)) => each(all, loops::carry),
+                (Pass::Skip, Ir::Loops(all)) => each(all, loops::skip),
                 (Pass::Interleave, Ir::Loops(all)) => each(all, loops::interleave),
                 (Pass::Traffic, Ir::Loops(all)) => each(all, loops::traffic),
                 (Pass::Interchange, Ir::Loops(all)) => each(all, loops::interchange),

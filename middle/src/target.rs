@@ -102,6 +102,8 @@ pub struct Costs {
     pub gather: Price,
     /// Shifting a vector by a lane, and computing the first point of each row for it.
     pub slide: Price,
+    /// A branch on data, which is often mispredicted. Cheaper work is done and not skipped.
+    pub branch: f64,
     /// Loading or storing a vector lane by lane.
     pub strided: f64,
     /// Moving a vector between a core and main memory.
@@ -127,8 +129,6 @@ pub struct CodeSize {
     pub interleaved: usize,
     /// A loop on no more levels is taken for a boundary condition, and is kept short.
     pub boundary_levels: i32,
-    /// A domain with fewer levels is rare, and gets the shortest code and not the fastest.
-    pub shallow_levels: i64,
 }
 
 impl Default for Target {
@@ -168,6 +168,7 @@ impl Default for Target {
                 load: price(0.5, 0),
                 gather: price(24.0, 20),
                 slide: price(2.5, 4),
+                branch: 40.0,
                 strided: 8.0,
                 memory: 16.0,
                 buffer: 36.0,
@@ -180,7 +181,6 @@ impl Default for Target {
                 unswitched: 200,
                 interleaved: 400,
                 boundary_levels: 4,
-                shallow_levels: 16,
             },
         }
     }

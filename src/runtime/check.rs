@@ -65,7 +65,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn level(&self, scalar: usize) -> i64 {
+    pub fn level(&self, scalar: usize) -> i64 {
         // SAFETY: Any bits are an `i32`.
         unsafe { self.scalars[scalar].get::<i32>() }.into()
     }

@@ -58,7 +58,8 @@ impl Instance {
         scalars: &mut [RawScalar],
     ) -> Result<(), Error> {
         let (kernel, points) = (self.kernel, self.points);
-        Call { kernel, domain: &self.domain, points, fields, scalars }.check()?;
+        let call = Call { kernel, domain: &self.domain, points, fields, scalars };
+        call.check()?;
         let threads = super::guest::threads();
         if threads > self.threads {
             self.memory = allocate(&self.plans, threads).ok_or_else(|| no_memory(kernel))?;
@@ -66,7 +67,9 @@ impl Instance {
         }
         let is_along_k =
             |field: usize| fields[field].strides[K] == 1 && fields[field].strides[I] != 1;
-        let suited = self.plans.iter().find(|(plan, _)| plan.along_k.is_none_or(is_along_k));
+        let suited = self.plans.iter().find(|(plan, _)| {
+            plan.along_k.is_none_or(is_along_k) && (plan.level_order)(points, &|it| call.level(it))
+        });
         let (plan, arrangement) = suited.expect("the last plan suits every run");
         let (bytes, cache_bytes) =
             ((plan.bytes)(points), (kernel.cache_bytes)(*CACHE, threads as i64));

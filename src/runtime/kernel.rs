@@ -29,6 +29,8 @@ pub type Covers<'a> = dyn Fn(usize, [Range<i64>; 3]) -> Result<(), String> + 'a;
 pub struct Plan {
     /// The numbers of levels that it suits.
     pub levels: Range<i64>,
+    /// Whether the levels that a run is given lie in the order that it needs.
+    pub level_order: fn([i64; 3], &dyn Fn(usize) -> i64) -> bool,
     /// It suits only if this field has a stride of 1 along k, and not along i.
     pub along_k: Option<usize>,
     /// What a run moves.

@@ -170,11 +170,12 @@ impl Helpers {
         })
     }
 
-    pub fn lane_max(&mut self, lanes: Lanes) -> String {
-        self.on_vectors("lane_max", Scalar::I32, lanes, |_| {
-            "FOEHN_INLINE $T $NAME($V x, foehn_strip lanes) {\n  $T r = 0;\n  for (int l = lanes.first; l < lanes.end; l++) \
-             r = FOEHN_LANE(x, l) > r ? FOEHN_LANE(x, l) : r;\n  return r;\n}\n"
-                .into()
+    pub fn any(&mut self, lanes: Lanes) -> String {
+        let real = if lanes.0 == 8 { Scalar::F64 } else { Scalar::F32 };
+        self.on_vectors("any", Scalar::I1, lanes, |helpers| {
+            let text =
+                include_str!("text/any.c").replace("$REAL", &helpers.vector_type(real, lanes));
+            text.replace("$P", lanes.packed(real).expect("it fills a register"))
         })
     }
 

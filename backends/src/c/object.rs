@@ -23,6 +23,9 @@ pub fn define(
 ) {
     let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
     let (plans, buffers) = place(kernel, &interface.name);
+    if buffers > 0 {
+        helpers.scratch();
+    }
     let has_columns = unit.options.columns;
     let mut object =
         Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
@@ -46,7 +49,7 @@ pub fn define(
     }
     object.fields();
     object.work(helpers, &plans);
-    object.create(helpers, &plans);
+    object.create(&plans);
     if has_columns {
         super::columns::define(object.code, kernel, interface);
     }
@@ -69,7 +72,7 @@ fn place<'a>(kernel: &'a Kernel, name: &str) -> (Vec<Placed<'a>>, usize) {
     let mut plans = Vec::new();
     for choice in setup::choices(kernel) {
         let (plan, shared) = (choice.plan, buffers);
-        let label = labels.fresh(label(plan, choice.too_many_levels.is_some()));
+        let label = labels.fresh(label(kernel, &choice));
         buffers += plan.shared.len();
         let mut places = Vec::new();
         for (number, nest) in (1..).zip(&plan.nests) {
@@ -82,9 +85,11 @@ fn place<'a>(kernel: &'a Kernel, name: &str) -> (Vec<Placed<'a>>, usize) {
     (plans, buffers)
 }
 
-fn label(plan: &Plan, is_for_shallow: bool) -> &'static str {
+fn label(kernel: &Kernel, &Choice { plan, too_many_levels, .. }: &Choice) -> &'static str {
+    let needs_order = |plan: &Plan| !plan.level_order.is_empty();
     match (plan.aim, plan.layout) {
-        _ if is_for_shallow => "shallow",
+        _ if too_many_levels.is_some() => "shallow",
+        _ if needs_order(&kernel.plans[0]) && !needs_order(plan) => "any_levels",
         (Aim::Plain, _) => "plain",
         (_, Layout::IContiguous) => "along_i",
         (_, Layout::KContiguous) => "along_k",
@@ -158,8 +163,11 @@ impl Object<'_> {
         );
         emit!(self.code, "foehn_job job = *(const foehn_job *)run;");
         emit!(self.code, "job.thread = thread, job.threads = threads;");
+        if plans.iter().any(|(choice, _)| !choice.plan.level_order.is_empty()) {
+            emit!(self.code, "const {0}_object *const self = ({0}_object *)job.core;", self.name);
+        }
         for (at, (choice, places)) in plans.iter().enumerate() {
-            let condition = run_time::suits(choice, "job.core", "job.views");
+            let condition = run_time::suits(choice, self.interface, "job.core", "job.views");
             let head = condition.map(|it| format!("if ({it}) ")).unwrap_or_default();
             let head = if at == 0 { head } else { format!("else {head}") };
             if let [only] = &places[..] {
@@ -176,7 +184,7 @@ impl Object<'_> {
         emit!(self.code, "}}");
     }
 
-    fn create(&mut self, helpers: &mut Helpers, plans: &[Placed]) {
+    fn create(&mut self, plans: &[Placed]) {
         let name = self.name;
         self.open(self.interface.create());
         emit!(self.code, "{name}_object *const self = ({name}_object *)calloc(1, sizeof *self);");
@@ -188,7 +196,7 @@ impl Object<'_> {
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if ((core->broken = foehn_set_domain(core, domain))) return self;");
         run_time::size_cache(self.code, self.kernel, self.interface);
-        run_time::place_buffers(self.code, helpers, self.kernel, self.interface, plans);
+        run_time::place_buffers(self.code, self.kernel, self.interface, plans);
         emit!(self.code, "return self;");
         emit!(self.code, "}}");
     }

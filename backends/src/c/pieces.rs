@@ -42,15 +42,10 @@ pub fn split(kernels: &[Kernel], count: usize) -> Vec<Piece<'_>> {
 
 /// The statements that the C compiler sees once it has copied each body for its kinds of strip.
 fn weight(nest: &Nest) -> usize {
-    let size = |block: &[Stmt]| {
-        let mut size = 0;
-        loops::walk(block, &mut |_| size += 1);
-        size
-    };
-    let mut weight = size(&nest.body);
+    let mut weight = loops::size(&nest.body);
     loops::walk(&nest.body, &mut |stmt| {
         if let Stmt::Strips(strips, body) = stmt {
-            weight += size(body) * if strips.is_unswitched { 3 } else { 1 };
+            weight += loops::size(body) * if strips.is_unswitched { 3 } else { 1 };
         }
     });
     weight

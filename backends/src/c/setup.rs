@@ -5,7 +5,6 @@ use foehn_middle::loops::setup::{self, Area, Choice};
 use foehn_middle::loops::{Aim, Index, Kernel, Param};
 
 use super::Interface;
-use super::helpers::Helpers;
 use super::object::Placed;
 use crate::code::{Code, commas, emit, harmless};
 use crate::names::Scope;
@@ -36,13 +35,19 @@ fn spell(index: &Index, interface: &Interface, vars: &[String]) -> String {
 const POINTS: &str = "const int64_t *const n = core->points;";
 
 /// The condition for a plan, if it has one.
-pub fn suits(choice: &Choice, core: &str, views: &str) -> Option<String> {
+pub fn suits(choice: &Choice, interface: &Interface, core: &str, views: &str) -> Option<String> {
+    let leaf = |leaf: &Index| match *leaf {
+        Index::Param(param) => param_value(param, core, interface),
+        _ => unreachable!("a level is made of parameters"),
+    };
+    let less = |(x, y): &(Index, Index)| [x, y].map(|it| it.spell(&leaf, "foehn_")).join(" < ");
+    let is_in_order = choice.plan.level_order.iter().map(less);
     let levels = choice.plan.min_levels;
     let is_deep = (levels > 1).then(|| format!("{core}->points[2] >= {levels}"));
     let is_along_k = choice
         .along_k
         .map(|it| format!("{views}[{it}].stride[2] == 1 && {views}[{it}].stride[0] != 1"));
-    is_deep.into_iter().chain(is_along_k).reduce(|x, y| format!("{x} && {y}"))
+    is_deep.into_iter().chain(is_in_order).chain(is_along_k).reduce(|x, y| format!("{x} && {y}"))
 }
 
 /// Whether the plan that suits exceeds the cache. It follows [`check_reach`].
@@ -51,12 +56,13 @@ pub fn is_large(interface: &Interface, plans: &[Placed]) -> String {
     let mut choices =
         plans.iter().map(|(choice, _)| choice).filter(|it| it.plan.aim != Aim::Short).rev();
     let last = bytes(choices.next().expect("a kernel has a plan"));
-    let bytes = choices.fold(last, |otherwise, choice| match suits(choice, "core", "views") {
-        Some(suits) if bytes(choice) != otherwise => {
-            format!("({suits} ? {} : {otherwise})", bytes(choice))
-        }
-        _ => otherwise,
-    });
+    let bytes =
+        choices.fold(last, |otherwise, choice| match suits(choice, interface, "core", "views") {
+            Some(suits) if bytes(choice) != otherwise => {
+                format!("({suits} ? {} : {otherwise})", bytes(choice))
+            }
+            _ => otherwise,
+        });
     format!("{bytes} > core->cache_bytes")
 }
 
@@ -99,13 +105,7 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
 }
 
 /// Plans never run at once, so they share the scratch memory; so do the nests of a plan.
-pub fn place_buffers(
-    code: &mut Code,
-    helpers: &mut Helpers,
-    kernel: &Kernel,
-    interface: &Interface,
-    plans: &[Placed],
-) {
+pub fn place_buffers(code: &mut Code, kernel: &Kernel, interface: &Interface, plans: &[Placed]) {
     let (memory, mut areas) = (&kernel.target.memory, Vec::new());
     for (choice, places) in plans {
         let shared =
@@ -135,7 +135,6 @@ pub fn place_buffers(
         emit!(code, "}}");
     }
     if declaration.is_none() {
-        helpers.scratch();
         emit!(code, "core->broken = foehn_allocate(core);");
     }
 }

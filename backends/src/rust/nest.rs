@@ -143,6 +143,7 @@ impl Printer<'_> {
                     "}",
                 );
             }
+            Stmt::While(goes_on) => format!("if !{}.get() {{ break; }}", self.value(goes_on)),
             Stmt::Define(value, op) => {
                 let binding = if matches!(op, Op::Variable(_)) { "let mut" } else { "let" };
                 format!("{binding} {} = {};", self.value(value), self.op(op, *value))
@@ -285,7 +286,7 @@ impl Printer<'_> {
             Op::Slide(before, next) => {
                 format!("{}.slide({})", self.value(before), self.value(next))
             }
-            Op::LaneMax(value) => format!("lanes.largest({})", self.value(value)),
+            Op::Any(mask) => format!("lanes.any({})", self.value(mask)),
         }
     }
 
@@ -340,7 +341,7 @@ impl Printer<'_> {
     }
 
     fn value(&self, value: &Value) -> String {
-        names::numbered(self.nest.info(*value).name.as_deref(), 'v', value.0 as usize)
+        names::numbered(self.nest.info(*value).name.as_deref(), 'v', value.index())
     }
 
     /// A truth value lies in memory as a byte.

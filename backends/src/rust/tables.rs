@@ -47,9 +47,13 @@ fn spell(index: &Index) -> String {
     nest::index(index, &[])
 }
 
+fn name_levels(out: &mut Writer, signature: &Signature) {
+    signature.levels.iter().for_each(|it| out.line(format!("let level{it} = level({it});")));
+}
+
 fn reaches(out: &mut Writer, signature: &Signature) {
     out.open("reaches: |[ni, nj, nk], level, covers| {");
-    signature.levels.iter().for_each(|it| out.line(format!("let level{it} = level({it});")));
+    name_levels(out, signature);
     for reach in setup::reaches(signature) {
         let cells =
             commas(reach.cells.map(|(from, to)| format!("{}..{}", spell(&from), spell(&to))));
@@ -70,6 +74,12 @@ fn plan(out: &mut Writer, kernel: &Kernel, choice: &Choice, index: usize) {
     out.open("Plan {");
     let too_many = choice.too_many_levels.map_or("i64::MAX".into(), |it| it.to_string());
     out.line(format!("levels: {}..{too_many},", plan.min_levels));
+    let less = |(x, y): &(Index, Index)| format!("{} < {}", spell(x), spell(y));
+    let order = plan.level_order.iter().map(less).reduce(|x, y| format!("{x} && {y}"));
+    out.open("level_order: |[ni, nj, nk], level| {");
+    name_levels(out, &kernel.signature);
+    out.line(order.as_deref().unwrap_or("true"));
+    out.close("},");
     out.line(format!("along_k: {:?},", choice.along_k));
     out.line(format!("bytes: |[ni, nj, nk]| {},", spell(&setup::run_bytes(plan))));
     out.open("areas: |[ni, nj, nk]| vec![");

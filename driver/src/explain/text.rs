@@ -28,6 +28,8 @@ pub fn text(explanation: &Explanation, sources: &Sources) -> String {
         parts
             .push(format!("With fewer than {} levels, other loops run.\n", explanation.min_levels));
     }
+    let other_loops = |[lower, upper]: &[_; 2]| format!("If {lower} > {upper}, other loops run.\n");
+    parts.extend(explanation.level_order.iter().map(other_loops));
     parts.push(work(explanation));
     parts.join("\n")
 }

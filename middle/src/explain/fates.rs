@@ -85,7 +85,6 @@ impl Fates {
             let reason = match () {
                 _ if fate <= Fate::Recomputed || plan.aim == Aim::Plain => None,
                 _ if recurrences.contains(&id) => Some("it is a recurrence along k"),
-                _ if plan.min_levels.is_none() => Some("a level is given at run time"),
                 _ if choices.store.contains(name) => Some("the schedule stores it"),
                 _ if is_cheap => Some("its inputs change, or no one expression gives all of it"),
                 _ => Some("recomputing it would cost more"),

@@ -32,6 +32,8 @@ pub struct Explanation {
     pub depth: i64,
     /// A domain with fewer levels takes another plan.
     pub min_levels: i64,
+    /// So does a run in which the first of such a pair of levels is above the second.
+    pub level_order: Vec<[String; 2]>,
     pub nests: Vec<Nest>,
     pub temporaries: Vec<Temporary>,
     /// Its bytes are those of the API fields alone, which no schedule can avoid.
@@ -71,11 +73,13 @@ pub fn explain(
         tuned.plans.iter().find(|it| it.layout == target.layout.unwrap_or(Layout::IContiguous));
     let (plain, plan) = (&written.plans[0], plan.unwrap_or(&tuned.plans[0]));
     let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
+    let level = |bound| print::bound(Axis::K, bound, &signature.context_labels()).to_string();
     Explanation {
         signature: signature.clone(),
         is_plain: plan.aim == Aim::Plain,
         depth: work::depth(&tuned.values),
         min_levels: plan.min_levels.unwrap_or(1),
+        level_order: plan.level_order.iter().map(|pair| pair.map(level)).collect(),
         nests: plan.nests.iter().map(|it| nest(&tuned.values, signature, it)).collect(),
         temporaries: fates.all(entry),
         flow: flow::lives(&written.values, plain, |field| fates.heaviest(field)),

@@ -164,7 +164,7 @@ impl<'a> Emitter<'a> {
 
     fn define_loop(&mut self, node: Node, depth: u16, operands: &[Node]) {
         let site = self.site_of(node);
-        let (firsts, nexts) = operands[1..].split_at(operands.len() / 2);
+        let (firsts, nexts) = operands[2..].split_at(operands.len() / 2 - 1);
         let variable = |(&first, &next): (&Node, &Node)| {
             let name = self.name(next);
             self.push(
@@ -181,6 +181,10 @@ impl<'a> Emitter<'a> {
         self.open_loops.resize(usize::from(depth) - 1, (Vec::new(), site));
         self.open_loops.push((variables.clone(), self.sites.len()));
         self.sites.push(Site::default());
+        if !self.values.graph.is_always(operands[1]) {
+            let goes_on = self.value(operands[1]);
+            self.sites.last_mut().expect("it was just pushed").block.push(Stmt::While(goes_on));
+        }
         let updates =
             variables.iter().zip(nexts).map(|(&it, &next)| (it, self.value(next))).collect();
         let mut body = self.sites.pop().expect("the body's site was just pushed").block;

@@ -21,7 +21,7 @@ type Cell = (Array, [i64; 3]);
 /// A scalar has the same value in all lanes.
 type Register = [Constant; LANES];
 
-/// Runs one plan on arrays that suit the signature.
+/// Runs one plan on arrays that suit the signature, and says whether the plan suits the levels.
 pub fn run(
     kernel: &Kernel,
     plan: &Plan,
@@ -29,7 +29,7 @@ pub fn run(
     threads: i64,
     fields: &mut [interp::Array],
     scalars: &mut Scalars,
-) -> Run {
+) -> Run<bool> {
     let params = &kernel.signature.scalars;
     let values =
         params.iter().map(|it| scalars.get(&it.name).copied().unwrap_or(it.initial)).collect();
@@ -52,6 +52,10 @@ pub fn run(
         strip: Strip::by_points(0..0),
         lanes: None,
     };
+    let is_in_order = plan.level_order.iter().all(|(x, y)| machine.index(x) < machine.index(y));
+    if domain.points(Axis::K) < plan.min_levels || !is_in_order {
+        return Ok(false);
+    }
     machine.check_fields();
     machine.place(&Area::shared(plan, &kernel.target.memory), Array::Shared);
     for nest in &plan.nests {
@@ -63,7 +67,7 @@ pub fn run(
     }
     let globals = params.iter().zip(machine.scalars).filter(|(it, _)| it.context.is_none());
     scalars.extend(globals.map(|(it, value)| (it.name.clone(), value)));
-    Ok(())
+    Ok(true)
 }
 
 #[derive(Clone)]
@@ -173,7 +177,9 @@ impl Machine<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) -> Run {
         match stmt {
-            Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain | Stmt::Start(_) => {}
+            Stmt::Source(_) | Stmt::Prefetch(_) | Stmt::Drain => {}
+            // Their loops run them.
+            Stmt::Start(_) | Stmt::While(_) => {}
             Stmt::Clear => (self.scratch[0], self.is_cleared) = (Default::default(), true),
             Stmt::Let(var, index) => self.vars[var.0 as usize] = self.index(index),
             Stmt::With { var, value, body } => {
@@ -191,9 +197,7 @@ impl Machine<'_> {
                 };
                 self.block(if holds { body } else { &[] })?
             }
-            Stmt::Repeat { count, body } => {
-                (0..self.get(count)[0].as_i64()).try_for_each(|_| self.block(body))?
-            }
+            Stmt::Repeat { count, body } => self.repeat(self.get(count)[0].as_i64(), body)?,
             Stmt::Define(value, op) => {
                 let info = self.nest.info(*value);
                 let mut register = [self.op(op, info, 0)?; LANES];
@@ -202,7 +206,7 @@ impl Machine<'_> {
                 for (lane, content) in register.iter_mut().enumerate().take(width).skip(1) {
                     *content = self.op(op, info, lane)?;
                 }
-                self.registers[value.0 as usize] = register;
+                self.registers[value.index()] = register;
             }
             Stmt::Assign(pairs) => {
                 let updates: Vec<_> =
@@ -211,6 +215,16 @@ impl Machine<'_> {
             }
             Stmt::Store { access, value, .. } => self.store(access, self.get(value))?,
             Stmt::SetScalar(index, value) => self.scalars[*index] = self.get(value)[0],
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, count: i64, body: &[Stmt]) -> Run {
+        for stmt in (0..count).flat_map(|_| body) {
+            match stmt {
+                Stmt::While(goes_on) if !self.get(goes_on)[0].is_true() => break,
+                _ => self.stmt(stmt)?,
+            }
         }
         Ok(())
     }
@@ -278,9 +292,8 @@ impl Machine<'_> {
             Op::Extern { .. } => return Err("only compiled code calls C++ functions".into()),
             Op::Variable(value) => self.get(value)[lane],
             Op::Splat(value) | Op::FirstLane(value) => self.get(value)[0],
-            Op::LaneMax(value) => {
-                let counts = self.strip.active.clone().map(|lane| self.get(value)[lane].as_i64());
-                Constant::int(result.ty, counts.fold(0, i64::max))
+            Op::Any(mask) => {
+                Constant::bool(self.get(mask)[..self.strip.width].iter().any(|it| it.is_true()))
             }
             Op::Slide(before, _) if lane == 0 => self.get(before)[self.strip.width - 1],
             Op::Slide(_, next) => self.get(next)[lane - 1],
@@ -366,7 +379,7 @@ impl Machine<'_> {
     }
 
     fn get(&self, value: &Value) -> Register {
-        self.registers[value.0 as usize]
+        self.registers[value.index()]
     }
 
     fn index(&self, index: &Index) -> i64 {

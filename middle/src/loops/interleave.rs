@@ -18,9 +18,8 @@ pub fn interleave(kernel: &mut Kernel) {
     for plan in &mut kernel.plans {
         // Along the other axis, the loads and stores of single lanes keep the processor busy.
         let dense = if plan.layout == Layout::KContiguous { Axis::K } else { Axis::I };
-        for Nest { body, values, .. } in &mut plan.nests {
-            let mut uses = vec![0; values.len()];
-            walk(body, &mut |stmt| stmt.operands().iter().for_each(|it| uses[it.0 as usize] += 1));
+        for nest in &mut plan.nests {
+            let (uses, Nest { body, values, .. }) = (nest.use_counts(), nest);
             rewrite(body, &mut |stmt| match stmt {
                 Stmt::Strips(strips, body) if strips.is_hot && strips.axis == dense => {
                     visit(body, values, &uses, target)
@@ -34,7 +33,7 @@ pub fn interleave(kernel: &mut Kernel) {
 fn visit(block: &mut Block, values: &[ValueInfo], uses: &[usize], target: &Target) {
     let is_movable = |stmt: &Stmt| match stmt {
         Stmt::Define(value, op) => {
-            values[value.0 as usize].is_vector && !matches!(op, Op::Extern { .. })
+            values[value.index()].is_vector && !matches!(op, Op::Extern { .. })
         }
         _ => false,
     };
@@ -77,14 +76,8 @@ fn tasks(run: &[Stmt], values: &[ValueInfo], uses: &[usize], target: &Target) ->
     let (mut tasks, mut positions) = (Vec::<Task>::new(), FxHashMap::default());
     for stmt in run {
         let Stmt::Define(value, op) = stmt else { unreachable!("a run holds definitions") };
-        let (info, uses_left) = (&values[value.0 as usize], uses[value.0 as usize]);
-        let price = match op {
-            Op::Load(_) | Op::Splat(_) => costs.load,
-            Op::Gather(..) => costs.gather,
-            Op::Slide(..) => costs.slide,
-            Op::Prim(prim, _) => costs.of(*prim, info.ty),
-            _ => costs.add,
-        };
+        let (info, uses_left) = (&values[value.index()], uses[value.index()]);
+        let price = op.price(info.ty, costs);
         let is_slow = price.latency >= costs.divide.latency;
         let is_subexpression =
             uses_left == 1 && !is_slow && (info.name.is_none() || price.latency == 0);

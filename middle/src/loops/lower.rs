@@ -56,6 +56,11 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
         Plan {
             aim: plan.aim,
             min_levels: plan.min_levels.unwrap_or(1),
+            level_order: plan
+                .level_order
+                .iter()
+                .map(|it| setup::in_order(&signature, *it))
+                .collect(),
             layout: plan.layout,
             bytes_per_point,
             shared: storage.shared,

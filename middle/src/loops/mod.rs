@@ -14,6 +14,7 @@ mod lower;
 mod parse;
 mod print;
 pub mod setup;
+mod skip;
 pub(crate) mod storage;
 mod tidy;
 mod tiles;
@@ -28,6 +29,7 @@ pub use interchange::interchange;
 pub use interleave::interleave;
 pub use lower::lower;
 pub use parse::parse;
+pub use skip::skip;
 pub use tidy::tidy;
 pub use traffic::traffic;
 pub use unswitch::unswitch;
@@ -44,7 +46,7 @@ use crate::maths::Elementary;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::source::Span;
-use crate::target::Target;
+use crate::target::{Costs, Price, Target};
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -59,6 +61,8 @@ pub struct Plan {
     pub aim: Aim,
     /// It suits only domains with this many levels or more.
     pub min_levels: i64,
+    /// And only runs whose levels make the first index of each pair less than the second.
+    pub level_order: Vec<(Index, Index)>,
     /// The layout on which it is fast. Any strides give right results.
     pub layout: Layout,
     /// A run is *large* if this many bytes for each point of the domain exceed the cache.
@@ -103,6 +107,12 @@ pub struct Nest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(pub u32);
 
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ValueInfo {
     pub ty: Scalar,
@@ -142,6 +152,8 @@ pub enum Stmt {
         count: Value,
         body: Block,
     },
+    /// Ends the [`Stmt::Repeat`] whose body it stands in, unless a scalar `i1` is true.
+    While(Value),
     /// Opens a loop's body, and runs only before its first iteration; what it defines lasts for
     /// all iterations.
     Start(Block),
@@ -241,8 +253,8 @@ pub enum Op {
     Variable(Value),
     /// A vector with a scalar in every lane.
     Splat(Value),
-    /// The largest `i32` among the lanes that stand for points.
-    LaneMax(Value),
+    /// Whether an `i1` is true in any of the lanes that are computed.
+    Any(Value),
     /// A vector with the first lane of another in every lane.
     FirstLane(Value),
     /// The last lane of the first vector, and then all but the last of the second.
@@ -328,7 +340,14 @@ impl Plan {
 
 impl Nest {
     pub fn info(&self, value: Value) -> &ValueInfo {
-        &self.values[value.0 as usize]
+        &self.values[value.index()]
+    }
+
+    /// For each value, how many operands name it.
+    pub fn use_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.values.len()];
+        walk(&self.body, &mut |stmt| stmt.operands().iter().for_each(|it| counts[it.index()] += 1));
+        counts
     }
 
     pub fn add_value(&mut self, info: ValueInfo) -> Value {
@@ -339,6 +358,38 @@ impl Nest {
     pub fn add_var(&mut self, name: impl Into<String>) -> Var {
         self.vars.push(name.into());
         Var(self.vars.len() as u32 - 1)
+    }
+}
+
+impl Op {
+    pub fn operands(&self) -> Vec<Value> {
+        self.clone().operands_mut().into_iter().map(|it| *it).collect()
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Value> {
+        match self {
+            Op::Constant(_) | Op::Scalar(_) | Op::Index(_) | Op::Load(_) => Vec::new(),
+            Op::Prim(_, operands) => operands.iter_mut().collect(),
+            Op::Extern { guard, arguments, .. } => [guard].into_iter().chain(arguments).collect(),
+            Op::Slide(before, next) => vec![before, next],
+            Op::Gather(_, value)
+            | Op::Variable(value)
+            | Op::Splat(value)
+            | Op::Any(value)
+            | Op::FirstLane(value) => vec![value],
+        }
+    }
+
+    /// On a vector. `ty` is the type of the result.
+    fn price(&self, ty: Scalar, costs: &Costs) -> Price {
+        match self {
+            Op::Load(_) | Op::Splat(_) => costs.load,
+            Op::Gather(..) => costs.gather,
+            Op::Slide(..) => costs.slide,
+            Op::Prim(prim, _) => costs.of(*prim, ty),
+            Op::Extern { .. } => costs.call,
+            _ => costs.add,
+        }
     }
 }
 
@@ -398,21 +449,10 @@ impl Stmt {
     /// The values that this statement itself reads.
     pub fn operands(&self) -> Vec<Value> {
         match self {
-            Stmt::Define(_, Op::Prim(_, operands)) => operands.clone(),
-            Stmt::Define(_, Op::Slide(before, next)) => vec![*before, *next],
-            Stmt::Define(_, Op::Extern { guard, arguments, .. }) => {
-                [&[*guard], &arguments[..]].concat()
-            }
+            Stmt::Define(_, op) => op.operands(),
             Stmt::Assign(pairs) => pairs.iter().map(|&(_, value)| value).collect(),
-            Stmt::Define(
-                _,
-                Op::Gather(_, value)
-                | Op::Variable(value)
-                | Op::Splat(value)
-                | Op::LaneMax(value)
-                | Op::FirstLane(value),
-            )
-            | Stmt::If { condition: Condition::Value(value), .. }
+            Stmt::If { condition: Condition::Value(value), .. }
+            | Stmt::While(value)
             | Stmt::Repeat { count: value, .. }
             | Stmt::Store { value, .. }
             | Stmt::SetScalar(_, value) => vec![*value],
@@ -427,6 +467,11 @@ pub fn split_start(body: &[Stmt]) -> (&[Stmt], &[Stmt]) {
         [Stmt::Start(start), rest @ ..] => (start, rest),
         _ => (&[], body),
     }
+}
+
+/// The statements of a block and of the blocks nested in it.
+pub fn size(block: &[Stmt]) -> usize {
+    block.iter().map(|stmt| 1 + stmt.body().map_or(0, |body| size(body))).sum()
 }
 
 /// Whether the body of a vector loop goes through levels.

@@ -111,6 +111,10 @@ impl<'a, 'text> Parser<'a, 'text> {
         let (_, aim) =
             self.cursor.word("an aim", |word| aims.into_iter().find(|it| it.0 == word))?;
         let min_levels = self.after("min_levels", |it| it.cursor.integer())?;
+        let mut level_order = Vec::new();
+        while self.cursor.eat("if") {
+            level_order.push((self.index()?, self.after("<", Self::index)?));
+        }
         let bytes_per_point = self.after("bytes", |it| it.cursor.integer())?;
         let is_along_k = self.cursor.eat("contiguous") && self.cursor.eat("k");
         let layout = if is_along_k { Layout::KContiguous } else { Layout::IContiguous };
@@ -119,7 +123,7 @@ impl<'a, 'text> Parser<'a, 'text> {
         while !self.cursor.eat("}") {
             nests.push(self.scoped(Self::nest)?);
         }
-        Ok(Plan { aim, min_levels, layout, bytes_per_point, shared, nests })
+        Ok(Plan { aim, min_levels, level_order, layout, bytes_per_point, shared, nests })
     }
 
     fn nest(&mut self) -> Parse<Nest> {
@@ -168,7 +172,7 @@ impl<'a, 'text> Parser<'a, 'text> {
     fn head(&mut self) -> Parse<Stmt> {
         let keywords = [
             "let", "for", "if", "repeat", "start", "assign", "store", "stream", "prefetch",
-            "drain", "clear", "set", "with", "strips",
+            "drain", "clear", "set", "with", "strips", "while",
         ];
         let body = Block::new();
         Ok(
@@ -200,6 +204,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                     body,
                 },
                 "repeat" => Stmt::Repeat { count: self.value()?, body },
+                "while" => Stmt::While(self.value()?),
                 "assign" => {
                     let mut pairs = Vec::new();
                     self.cursor.expect("(")?;
@@ -290,7 +295,7 @@ impl<'a, 'text> Parser<'a, 'text> {
             "splat" => Op::Splat(self.value()?),
             "first_lane" => Op::FirstLane(self.value()?),
             "slide" => Op::Slide(self.value()?, self.after(",", Self::value)?),
-            "lane_max" => Op::LaneMax(self.value()?),
+            "any" => Op::Any(self.value()?),
             other => match Prim::from_name(other) {
                 Some(prim) => Op::Prim(prim, self.values()?),
                 None => return self.cursor.fail(at, format!("there is no operation `{other}`")),

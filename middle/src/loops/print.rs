@@ -43,9 +43,11 @@ impl Display for Kernel {
         for plan in &self.plans {
             let aim = format!("{:?}", plan.aim).to_lowercase();
             let layout = if plan.layout == Layout::KContiguous { " contiguous k" } else { "" };
+            let less = |(x, y): &_| format!(" if {} < {}", printer.index(x), printer.index(y));
+            let order: String = plan.level_order.iter().map(less).collect();
             writeln!(
                 f,
-                "  plan {aim} min_levels {} bytes {}{layout} {{",
+                "  plan {aim} min_levels {}{order} bytes {}{layout} {{",
                 plan.min_levels, plan.bytes_per_point
             )?;
             let mut labels = labels.clone();
@@ -191,6 +193,7 @@ impl Printer {
                 format!("if {} < {}", self.index(x), self.index(y))
             }
             Stmt::Repeat { count, .. } => format!("repeat {}", label(count)),
+            Stmt::While(goes_on) => format!("while {}", label(goes_on)),
             Stmt::Define(value, op) => {
                 let ValueInfo { ty, is_vector, .. } = nest.info(*value);
                 let ty = if *is_vector { format!("vector<{ty}>") } else { ty.to_string() };
@@ -241,7 +244,7 @@ impl Printer {
             Op::Splat(scalar) => format!("splat {}", label(scalar)),
             Op::FirstLane(vector) => format!("first_lane {}", label(vector)),
             Op::Slide(before, next) => format!("slide {}, {}", label(before), label(next)),
-            Op::LaneMax(vector) => format!("lane_max {}", label(vector)),
+            Op::Any(mask) => format!("any {}", label(mask)),
         }
     }
 

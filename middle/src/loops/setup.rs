@@ -9,13 +9,21 @@ use crate::target::Memory;
 /// Half-open.
 pub type Range = (Index, Index);
 
-pub(super) fn levels(signature: &Signature, levels: Interval) -> Range {
-    let level = |Bound { anchor, offset }| match anchor {
+fn level(signature: &Signature, Bound { anchor, offset }: Bound) -> Index {
+    match anchor {
         Anchor::Start => Index::from(offset),
         Anchor::End => Index::from(Param::Points(Axis::K)) - 1 + offset,
         Anchor::Context(id) => Index::from(Param::Level(signature.scalar_of(id))) + offset,
-    };
-    (level(levels.first), level(levels.last + 1))
+    }
+}
+
+pub(super) fn levels(signature: &Signature, levels: Interval) -> Range {
+    (level(signature, levels.first), level(signature, levels.last + 1))
+}
+
+/// Two indices, of which the first is less if the first bound is not above the second.
+pub(super) fn in_order(signature: &Signature, [lower, upper]: [Bound; 2]) -> (Index, Index) {
+    (level(signature, lower - 1), level(signature, upper))
 }
 
 /// The points of this block that lie in a window of the global domain.
@@ -110,7 +118,9 @@ pub fn choices(kernel: &Kernel) -> Vec<Choice<'_>> {
             choices.extend(kernel.leading_field().map(choice));
         } else if too_many_levels.is_none_or(|levels| plan.min_levels < levels) {
             choices.push(Choice { plan, too_many_levels, along_k: None });
-            too_many_levels = Some(plan.min_levels);
+            if plan.level_order.is_empty() {
+                too_many_levels = Some(plan.min_levels);
+            }
         }
     }
     choices

@@ -1,4 +1,4 @@
-//! Removes what a reader of the output would stumble over: loops of one trip, and whatever is
+//! Removes what a reader of the output would stumble over: loops of one trip or none, and whatever is
 //! computed and never used.
 //!
 //! ```text
@@ -68,6 +68,12 @@ fn live_values(block: &[Stmt]) -> FxHashSet<Value> {
 /// Goes backwards, so that `used` holds the variables that later statements mention.
 fn sweep(block: &mut Block, live: &FxHashSet<Value>, used: &mut FxHashSet<Var>) {
     for mut stmt in std::mem::take(block).into_iter().rev() {
+        if let Stmt::For { from, to, .. } | Stmt::If { condition: Condition::Less(from, to), .. } =
+            &stmt
+            && matches!(to.clone() - from.clone(), Index::Constant(..=0))
+        {
+            continue;
+        }
         stmt.body_mut().into_iter().for_each(|body| sweep(body, live, used));
         match &mut stmt {
             Stmt::Define(value, _) if !live.contains(value) => continue,

@@ -14,7 +14,7 @@ pub fn unswitch(kernel: &mut Kernel) {
                 && let [Stmt::For { kind: LoopKind::Rows { .. }, body, .. }] = &body[..]
             {
                 let row = body.last().and_then(Stmt::body);
-                strips.is_unswitched = strips.is_hot && row.is_some_and(|row| row.len() <= longest);
+                strips.is_unswitched = strips.is_hot && row.is_some_and(|row| size(row) <= longest);
             }
         });
     }

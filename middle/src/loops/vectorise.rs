@@ -94,26 +94,15 @@ impl Widener<'_> {
                     self.inner_scalars.extend([*value])
                 }
                 Stmt::Define(value, op) => {
-                    self.nest.values[value.0 as usize].is_vector = true;
-                    let operands = match op {
-                        Op::Prim(_, operands) => operands.iter_mut().collect(),
-                        Op::Extern { guard, arguments, .. } => {
-                            arguments.iter_mut().chain([guard]).collect()
-                        }
-                        Op::Gather(_, operand) | Op::Variable(operand) => vec![operand],
-                        _ => Vec::new(),
-                    };
-                    operands.into_iter().for_each(|it| self.widen(it, block));
+                    self.nest.values[value.index()].is_vector = true;
+                    op.operands_mut().into_iter().for_each(|it| self.widen(it, block));
                 }
                 Stmt::Store { value, .. } => self.widen(value, block),
                 Stmt::Assign(pairs) => pairs.iter_mut().for_each(|(_, it)| self.widen(it, block)),
-                Stmt::Repeat { count, .. } if self.nest.info(*count).is_vector => {
-                    let info = ValueInfo { ty: Scalar::I32, is_vector: false, name: None };
-                    let largest = self.nest.add_value(info);
-                    block.push(Stmt::Define(
-                        largest,
-                        Op::LaneMax(std::mem::replace(count, largest)),
-                    ));
+                Stmt::While(goes_on) if self.nest.info(*goes_on).is_vector => {
+                    let info = ValueInfo { ty: Scalar::I1, is_vector: false, name: None };
+                    let any = self.nest.add_value(info);
+                    block.push(Stmt::Define(any, Op::Any(std::mem::replace(goes_on, any))));
                 }
                 _ => {}
             }

@@ -7,6 +7,7 @@
 //! - In a vector loop every vector load and store moves with the loop, along the loop's axis only.
 //! - A vector loop stands in strips of its own range, and only it prefetches or streams.
 //! - A streaming store is aligned wherever its row is.
+//! - `while` stands directly in a `repeat`.
 //! - `start` opens a loop's body, and a loop over rows ends in the loop along them.
 //! - Parallel loops do not nest, and private buffers are used only inside one.
 //!
@@ -19,7 +20,7 @@ use super::*;
 type Check<T = ()> = Result<T, String>;
 
 pub fn verify(kernel: &Kernel) -> Check {
-    let last = kernel.plans.last().filter(|it| it.min_levels <= 1);
+    let last = kernel.plans.last().filter(|it| it.min_levels <= 1 && it.level_order.is_empty());
     require(last.is_some(), "the last plan must suit every run")?;
     for plan in &kernel.plans {
         for nest in &plan.nests {
@@ -79,6 +80,8 @@ impl<'a> Verifier<'a> {
     }
 
     fn stmt(&mut self, stmt: &'a Stmt) -> Check {
+        let has_exit = stmt.body().into_iter().flatten().any(|it| matches!(it, Stmt::While(_)));
+        require(!has_exit || matches!(stmt, Stmt::Repeat { .. }), "`while` is misplaced")?;
         let is_vector = self.lanes.is_some();
         match stmt {
             Stmt::Source(_) | Stmt::Drain => Ok(()),
@@ -141,6 +144,7 @@ impl<'a> Verifier<'a> {
             Stmt::Repeat { count, body } => {
                 self.expect(*count, Scalar::I32, false).and(self.block(body))
             }
+            Stmt::While(goes_on) => self.expect(*goes_on, Scalar::I1, false),
             Stmt::Define(value, op) => {
                 self.op(self.nest.info(*value), op)?;
                 self.variables.extend(matches!(op, Op::Variable(_)).then_some(*value));
@@ -174,12 +178,10 @@ impl<'a> Verifier<'a> {
                 return require(is_vector, "`splat` gives a vector")
                     .and(self.expect(*scalar, ty, false));
             }
-            Op::LaneMax(vector) => {
-                require(
-                    ty == Scalar::I32 && !is_vector && self.lanes.is_some(),
-                    "`lane_max` is misplaced",
-                )?;
-                return self.expect(*vector, ty, true);
+            Op::Any(mask) => {
+                let is_in_place = ty == Scalar::I1 && !is_vector && self.lanes.is_some();
+                return require(is_in_place, "`any` is misplaced")
+                    .and(self.expect(*mask, ty, true));
             }
             Op::Constant(constant) => {
                 require(!is_vector, "a constant is a scalar").map(|()| constant.ty())?

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, Stage, Sweep, Values};
+use super::flow::{self, Stage, Sweep, Use, Values};
 use super::graph::FieldId;
 use super::tiling::{Halos, Shape};
 use crate::geometry::{Axes, Axis, Interval};
@@ -42,6 +42,13 @@ pub fn tiled(
         flow::stages(sweeps).flat_map(Stage::uses).map(|it| bytes(it.field)).fold(4.0, f64::max);
     let mut touched = FxHashMap::<(FieldId, bool), Interval>::default();
     let mut looks_vertically = FxHashMap::<FieldId, bool>::default();
+    // Sweeps in one direction advance together, and keep only the few levels just behind them.
+    let mut directions =
+        sweeps.chunks(1).filter(|it| !flow::has_independent_levels(it)).map(|it| it[0].direction);
+    let direction = directions.next().filter(|&first| directions.all(|it| it == first));
+    let is_near = |access: &Use| {
+        !access.spans_levels && direction.is_some_and(|it| it.is_behind(access.offset.k()))
+    };
     // Arithmetic is (1 + growth_i / tile_i) (1 + growth_j / tile_j) times the stage's own.
     let mut work = [0.0; 4];
     for stage in flow::stages(sweeps) {
@@ -54,7 +61,9 @@ pub fn tiled(
         for access in stage.uses() {
             let levels = stage.scope.levels;
             if halos.of_field(access.field).is_some() {
-                *looks_vertically.entry(access.field).or_default() |= !access.stays_on_level();
+                *looks_vertically.entry(access.field).or_default() |= !access.stays_on_level()
+                    && !is_near(access)
+                    && values.field(access.field).axes.has(Axis::K);
             } else if values.field(access.field).axes == Axes::IJK {
                 touched
                     .entry((access.field, access.is_write))

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::flow::{Field, Scope, Stage, Store, Sweep, Values};
-use super::graph::{Expr, FieldId, Node};
+use super::graph::{Expr, FieldId, Graph, Node};
 use crate::geometry::{Axis, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
@@ -199,13 +199,10 @@ impl Flattener<'_> {
         let zero = self.values.graph.constant(Constant::zero(Scalar::I32));
         let mut firsts: Vec<_> = slots.iter().map(|&slot| self.get(slot)).collect();
 
-        // Points may differ in their counts. Then all take the largest, each counting for itself.
+        // Points may differ in their counts. Then each counts for itself, until the last is done.
         let graph = &mut self.values.graph;
         let is_uniform = graph.is_uniform(count);
-        let count = match is_uniform && !graph.is_uniform(self.condition) {
-            true => count,
-            false => graph.prim(Prim::Select, &[self.condition, count, zero]),
-        };
+        let most = graph.constant(Constant::int(Scalar::I32, i32::MAX.into()));
         firsts.extend((!is_uniform).then_some(zero));
         self.loop_depth += 1;
         let depth = self.loop_depth;
@@ -225,13 +222,19 @@ impl Flattener<'_> {
         self.loop_depth -= 1;
 
         let graph = &mut self.values.graph;
-        let mut operands = [&[count], &firsts[..]].concat();
-        for (slot, &old) in slots.iter().zip(&carried) {
-            let new = assigned.get(slot).copied().unwrap_or(old);
-            operands.push(graph.prim(Prim::Select, &[is_active, new, old]));
+        let mut next = |(slot, &old)| {
+            graph.prim(Prim::Select, &[is_active, assigned.get(slot).copied().unwrap_or(old), old])
+        };
+        let mut nexts: Vec<_> = slots.iter().zip(&carried).map(&mut next).collect();
+        let mut goes_on = graph.prim(Prim::And, &[self.condition, is_active]);
+        for flag in exit_flags(graph, &carried[..slots.len()], &nexts) {
+            let is_down = graph.prim(Prim::Not, &[flag]);
+            goes_on = graph.prim(Prim::And, &[goes_on, is_down]);
         }
         let one = graph.constant(Constant::int(Scalar::I32, 1));
-        operands.extend(counter.map(|counter| graph.prim(Prim::Add, &[counter, one])));
+        nexts.extend(counter.map(|counter| graph.prim(Prim::Add, &[counter, one])));
+        let operands =
+            [&[if is_uniform { count } else { most }, goes_on], &firsts[..], &nexts].concat();
         let whole = graph.add(Expr::Loop { depth }, &operands, Scalar::I1);
         for (index, (slot, first)) in slots.into_iter().zip(firsts).enumerate() {
             let graph = &mut self.values.graph;
@@ -293,4 +296,18 @@ impl Flattener<'_> {
     fn set(&mut self, slot: Slot, node: Node) {
         self.states.last_mut().expect("the outermost state stays").insert(slot, node);
     }
+}
+
+/// The variables of a loop that, once true, keep all variables as they are. `break` makes one.
+fn exit_flags(graph: &mut Graph, variables: &[Node], nexts: &[Node]) -> Vec<Node> {
+    let truth = graph.constant(Constant::bool(true));
+    let is_exit = |&flag: &Node| {
+        if graph.def(flag).ty != Scalar::I1 {
+            return false;
+        }
+        let mut both = [variables, nexts].concat();
+        graph.rewrite(&mut both, |_, node, _| (node == flag).then_some(truth));
+        both[..variables.len()] == both[variables.len()..]
+    };
+    variables.iter().copied().filter(is_exit).collect()
 }

@@ -1,9 +1,9 @@
 //! A stencil as a flat list of sweeps, which is what the scheduler rearranges.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Def, Expr, FieldId, Graph, Node};
-use crate::geometry::{Anchor, Axes, Axis, Direction, Extent, Interval, Offset, Window};
+use crate::geometry::{Anchor, Axes, Axis, Bound, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::Scalar;
 use crate::source::Span;
 use crate::target::Target;
@@ -204,17 +204,17 @@ pub fn has_independent_levels(sweeps: &[Sweep]) -> bool {
         .all(|it| it.stays_on_level() || !written.contains(&it.field))
 }
 
-/// Finds how many levels make a domain *deep*: one on which the intervals that the scheduler has
-/// compared lie in the order it assumed.
-#[derive(Clone, Copy, Debug)]
+/// Finds what makes a run *deep*: the intervals that the scheduler has compared lie in the order
+/// that it assumed.
+#[derive(Clone, Debug)]
 pub struct Depth {
-    highest_from_start: i32,
-    lowest_from_end: i32,
+    /// The lowest and the highest cut that is counted from each anchor.
+    cuts: BTreeMap<Anchor, [Bound; 2]>,
 }
 
 impl Depth {
     pub fn new() -> Depth {
-        Depth { highest_from_start: 0, lowest_from_end: 1 }
+        Depth { cuts: [Bound::START, Bound::END + 1].map(|cut| (cut.anchor, [cut; 2])).into() }
     }
 
     pub fn note<'a>(&mut self, stages: impl Iterator<Item = &'a Stage> + Clone) {
@@ -227,17 +227,30 @@ impl Depth {
             {
                 // Cuts lie between levels, so two of them may coincide.
                 for cut in [levels.first, levels.last + 1] {
-                    match cut.anchor {
-                        Anchor::End => self.lowest_from_end = self.lowest_from_end.min(cut.offset),
-                        _ => self.highest_from_start = self.highest_from_start.max(cut.offset),
-                    }
+                    let [lowest, highest] = self.cuts.entry(cut.anchor).or_insert([cut; 2]);
+                    (*lowest, *highest) = (cut.min(*lowest), cut.max(*highest));
                 }
             }
         }
     }
 
-    pub fn min_levels(self) -> i64 {
-        (i64::from(self.highest_from_start) - i64::from(self.lowest_from_end) + 1).max(1)
+    /// The pairs of cuts, from neighbouring anchors, of which the first must not be above the second.
+    fn steps(&self) -> impl Iterator<Item = [Bound; 2]> {
+        let all = self.cuts.values();
+        all.clone().zip(all.skip(1)).map(|(&[_, lower], &[upper, _])| [lower, upper])
+    }
+
+    pub fn min_levels(&self) -> i64 {
+        let step = |[lower, upper]: [Bound; 2]| i64::from(lower.offset) - i64::from(upper.offset);
+        (self.steps().map(step).sum::<i64>() + 1).max(1)
+    }
+
+    /// The steps that depend on the levels of a run.
+    pub fn level_order(&self) -> Vec<[Bound; 2]> {
+        let is_open = |&[first, last]: &[Bound; 2]| {
+            !Interval { first, last }.is_static() && !first.is_always_at_most(last)
+        };
+        self.steps().filter(is_open).collect()
     }
 }
 

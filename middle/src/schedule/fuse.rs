@@ -54,28 +54,46 @@ pub fn fuse(
         stores.any(|store| schedule.cut.contains(&values.field(store.field).name))
     };
 
-    // The search is cubic in the length of a group, so long programs get shorter groups.
+    // The search is cubic in the length of a group, so a long program is fused in several rounds.
     let uses: usize = flow::stages(sweeps).map(|stage| stage.uses().len()).sum();
     let longest = (2_000_000 / uses.max(1)).isqrt().clamp(4, 96);
-    // For each prefix of the sweeps: its least cost, and its last group then.
-    let mut best: Vec<(f64, Option<Group>)> = vec![(0.0, None)];
-    for end in 1..=sweeps.len() {
-        let mut options = vec![tiled(end - 1..end).unwrap_or_else(|| lockstep(end - 1))];
-        let starts = (end.saturating_sub(longest)..end - 1).rev();
-        options.extend(
-            starts
-                .take_while(|start| !is_cut_before(start + 1))
-                .filter_map(|start| tiled(start..end)),
-        );
-        let totals = options
-            .into_iter()
-            .map(|(cost, group)| (best[group.sweeps.start].0 + cost, Some(group)));
-        best.push(totals.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a sweep can always run alone"));
+    let alone = |index| tiled(index..index + 1).unwrap_or_else(|| lockstep(index));
+    let mut groups: Vec<_> = (0..sweeps.len()).map(alone).collect();
+    loop {
+        let count = groups.len();
+        groups = cheapest(groups, longest, is_cut_before, tiled);
+        if count <= longest || groups.len() == count {
+            return groups.into_iter().map(|(_, group)| group).collect();
+        }
     }
+}
 
+/// Joins up to `longest` consecutive groups wherever that lowers the total cost.
+fn cheapest(
+    parts: Vec<(f64, Group)>,
+    longest: usize,
+    is_cut_before: impl Fn(usize) -> bool,
+    tiled: impl Fn(Range<usize>) -> Option<(f64, Group)>,
+) -> Vec<(f64, Group)> {
+    let starts: Vec<_> = parts.iter().map(|(_, group)| group.sweeps.start).collect();
+    // For each prefix of the parts: its least cost, and the first part of its last group then.
+    let (mut totals, mut choices) = (vec![0.0], Vec::new());
+    for (last, part) in parts.into_iter().enumerate() {
+        let end = part.1.sweeps.end;
+        let firsts = ((last + 1).saturating_sub(longest)..last).rev();
+        let joined = firsts
+            .take_while(|first| !is_cut_before(starts[first + 1]))
+            .filter_map(|first| Some((first, tiled(starts[first]..end)?)));
+        let total = |&(first, (cost, _)): &(usize, (f64, Group))| totals[first] + cost;
+        let options = [(last, part)].into_iter().chain(joined);
+        let best = options.min_by(|a, b| f64::total_cmp(&total(a), &total(b)));
+        let best = best.expect("a part can always run alone");
+        totals.push(total(&best));
+        choices.push(best);
+    }
     let mut groups = Vec::new();
-    while let Some((_, Some(group))) = best.pop() {
-        best.truncate(group.sweeps.start + 1);
+    while let Some((first, group)) = choices.pop() {
+        choices.truncate(first);
         groups.push(group);
     }
     groups.reverse();

@@ -39,7 +39,8 @@ pub enum Expr {
         depth: u16,
         slot: usize,
     },
-    /// Its operands are the count, each variable's first value, and each variable's next value.
+    /// Its operands are a count that is fixed for the run, a condition, each variable's first value,
+    /// and each variable's next value. It may end before a trip in which the condition is false.
     Loop {
         depth: u16,
     },

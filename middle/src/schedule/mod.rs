@@ -68,20 +68,18 @@ fn plans(values: &mut Values, sweeps: Vec<Sweep>, schedule: &Schedule) -> Vec<Pl
         Some(only) => vec![only],
         None => vec![Layout::KContiguous, Layout::IContiguous],
     };
-    // A level that is given at run time has no place in the order of a deep domain.
-    if !flow::stages(&sweeps).all(|stage| stage.scope.levels.is_static()) {
-        return plans_for_any_depth(values, sweeps, schedule, &layouts);
-    }
     let mut plans = plans_for_deep_domains(values, sweeps.clone(), schedule, &layouts);
-    let Target { domain, code, .. } = values.target;
+    // A domain with less than half the expected levels is rare, and gets the shortest code.
+    let shallow_levels = values.target.domain[Axis::K] / 2;
+    let suits_any_levels = plans.iter().all(|plan| plan.level_order.is_empty());
     match plans.iter().filter_map(|plan| plan.min_levels).max().unwrap_or(1) {
-        1 => {}
-        levels if levels <= code.shallow_levels.min(domain[Axis::K]) => {
+        1 if suits_any_levels => {}
+        levels if suits_any_levels && levels <= shallow_levels => {
             plans.push(short_plan(values, sweeps));
         }
         _ => {
-            let last = &layouts[layouts.len() - 1..];
-            plans.extend(plans_for_any_depth(values, sweeps, schedule, last));
+            let layout = layouts[layouts.len() - 1];
+            plans.push(plan_for_any_depth(values, sweeps, schedule, layout));
         }
     }
     plans
@@ -117,6 +115,7 @@ fn untiled(aim: Aim, nests: Vec<Nest>) -> Plan {
     Plan {
         aim,
         min_levels: None,
+        level_order: Vec::new(),
         layout: Layout::IContiguous,
         clears_scratch: false,
         nests,
@@ -131,16 +130,16 @@ fn joined_for_any_depth(values: &mut Values, sweeps: Vec<Sweep>) -> Vec<Sweep> {
     sweeps
 }
 
-fn plans_for_any_depth(
+fn plan_for_any_depth(
     values: &mut Values,
     mut sweeps: Vec<Sweep>,
     schedule: &Schedule,
-    layouts: &[Layout],
-) -> Vec<Plan> {
+    layout: Layout,
+) -> Plan {
     upwind::merge_arms(values, &mut sweeps);
     let mut sweeps = joined_for_any_depth(values, sweeps);
     zero::clear_unwritten(values, &mut sweeps, false);
-    layouts.iter().map(|&layout| fused_plan(values, &sweeps, schedule, layout, None)).collect()
+    fused_plan(values, &sweeps, schedule, layout, None)
 }
 
 fn plans_for_deep_domains(
@@ -180,10 +179,10 @@ fn fused_plan(
         ..nest(values, sweeps, group, schedule, layout, depth.as_deref_mut())
     });
     let nests = nests.filter(|nest| !nest.traversals.is_empty()).collect();
-    let min_levels = depth.map(|depth| depth.min_levels());
     Plan {
         aim: Aim::Fast,
-        min_levels,
+        min_levels: depth.as_ref().map(|depth| depth.min_levels()),
+        level_order: depth.map(|depth| depth.level_order()).unwrap_or_default(),
         layout,
         clears_scratch: false,
         nests,

@@ -6,7 +6,7 @@ use super::flow::{Stage, Values};
 use super::graph::{FieldId, Node};
 use super::reasons::Reasons;
 use super::tiling::{Halos, Shape};
-use crate::geometry::{Direction, Extent, Interval};
+use crate::geometry::{Bound, Direction, Extent, Interval};
 use crate::signature::Signature;
 use crate::target::Layout;
 
@@ -38,6 +38,8 @@ pub(crate) struct Plan {
     pub aim: Aim,
     /// Set if it relies on the order that bounds have on a domain of this many levels or more.
     pub min_levels: Option<i64>,
+    /// It also relies on the first of each pair not being above the second.
+    pub level_order: Vec<[Bound; 2]>,
     pub layout: Layout,
     /// All temporaries start as zeros, which takes less code than clearing the parts that need it.
     pub clears_scratch: bool,

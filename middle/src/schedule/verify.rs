@@ -19,7 +19,8 @@ use crate::target::Layout;
 type Check = Result<(), String>;
 
 pub fn verify(Scheduled { values, plans, .. }: &Scheduled) -> Check {
-    let last = plans.last().filter(|plan| plan.min_levels <= Some(1));
+    let last =
+        plans.last().filter(|plan| plan.min_levels <= Some(1) && plan.level_order.is_empty());
     require(last.is_some(), "the last plan must suit every depth")?;
     plans.iter().try_for_each(|it| plan(values, it))
 }

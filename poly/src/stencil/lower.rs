@@ -33,6 +33,7 @@ impl Extracted<'_> {
         Plan {
             aim: Aim::Fast,
             min_levels: 1,
+            level_order: Vec::new(),
             layout: Layout::IContiguous,
             bytes_per_point: 0,
             shared: lowerer.shared,
@@ -306,7 +307,7 @@ impl Copier<'_, '_> {
                 self.access(access);
                 self.value(value);
             }
-            Stmt::SetScalar(_, value) => self.value(value),
+            Stmt::SetScalar(_, value) | Stmt::While(value) => self.value(value),
             _ => {}
         }
         copy
@@ -314,22 +315,11 @@ impl Copier<'_, '_> {
 
     fn op(&mut self, op: &mut Op) {
         match op {
-            Op::Constant(_) | Op::Scalar(_) => {}
             Op::Index(index) => *index = self.index(index),
-            Op::Load(access) => self.access(access),
-            Op::Gather(access, level) => {
-                self.access(access);
-                self.value(level);
-            }
-            Op::Prim(_, operands) => operands.iter_mut().for_each(|it| self.value(it)),
-            Op::Extern { guard, arguments, .. } => {
-                arguments.iter_mut().chain([guard]).for_each(|it| self.value(it))
-            }
-            Op::Variable(value) => self.value(value),
-            Op::Splat(_) | Op::LaneMax(_) | Op::FirstLane(_) | Op::Slide(..) => {
-                unreachable!("plain loops have no vectors")
-            }
+            Op::Load(access) | Op::Gather(access, _) => self.access(access),
+            _ => {}
         }
+        op.operands_mut().into_iter().for_each(|it| self.value(it));
     }
 
     fn value(&self, value: &mut Value) {

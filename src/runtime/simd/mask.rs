@@ -61,10 +61,15 @@ impl<S: Isa> Mask<S> {
 
     #[inline(always)]
     pub fn all(self) -> bool {
+        !(!self).any_of_first(S::LANES)
+    }
+
+    #[inline(always)]
+    pub(super) fn any_of_first(self, count: usize) -> bool {
         (0..S::LANES).fold(
-            true,
+            false,
             #[inline(always)]
-            |all, lane| all & self.lane(lane),
+            |any, lane| any | (self.lane(lane) & (lane < count)),
         )
     }
 

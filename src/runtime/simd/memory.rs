@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Isa, Lane, One, Register, Vector, in_register, native, scalar};
+use super::{Isa, Lane, Mask, One, Register, Vector, in_register, native, scalar};
 use crate::field::LINE;
 
 /// A strip of a vector loop along axis `AXIS`: whole vectors, or a part of one. Once the loop's body is inlined
@@ -91,8 +91,8 @@ impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
     }
 
     #[inline(always)]
-    pub fn largest(self, values: Vector<i32, S>) -> Vector<i32, One> {
-        scalar((0..self.count).map(|lane| values.lane(lane)).fold(i32::MIN, i32::max))
+    pub fn any(self, mask: Mask<S>) -> Mask<One> {
+        Mask::new(mask.any_of_first(self.count))
     }
 
     #[inline(always)]

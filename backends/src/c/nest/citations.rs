@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foehn_middle::loops::Aim;
+use foehn_middle::loops::Layout;
 use foehn_middle::source::Span;
 
 use super::Printer;
@@ -15,8 +15,9 @@ impl Printer<'_> {
     /// The main plan quotes each statement where a nest first computes it. Otherwise a line number
     /// is enough.
     pub fn cite(&mut self, spans: &[Span]) {
-        let main = self.kernel.plans.iter().rfind(|plan| plan.aim != Aim::Short);
-        let is_main = main.is_some_and(|main| std::ptr::eq(main, self.plan));
+        let layout = self.kernel.target.layout.unwrap_or(Layout::IContiguous);
+        let main = self.kernel.plans.iter().find(|plan| plan.layout == layout);
+        let is_main = main.is_none_or(|main| std::ptr::eq(main, self.plan));
         let (sources, mut known) = (self.unit.sources, BTreeMap::<_, BTreeSet<_>>::new());
         for &span in spans {
             let Some(place) = sources.locate(span) else { continue };

@@ -1,6 +1,6 @@
 //! Finds the values that can be printed inside their only use, so that expressions read as written.
 
-use foehn_middle::loops::{self, Nest, Op, Stmt, Value};
+use foehn_middle::loops::{Nest, Op, Stmt, Value};
 
 pub struct Uses {
     counts: Vec<usize>,
@@ -9,11 +9,8 @@ pub struct Uses {
 
 impl Uses {
     pub fn of(nest: &Nest) -> Uses {
-        let mut counts = vec![0; nest.values.len()];
-        loops::walk(&nest.body, &mut |stmt| {
-            stmt.operands().iter().for_each(|it| counts[it.0 as usize] += 1)
-        });
-        let mut uses = Uses { counts, is_inlined: vec![false; nest.values.len()] };
+        let is_inlined = vec![false; nest.values.len()];
+        let mut uses = Uses { counts: nest.use_counts(), is_inlined };
         uses.visit(nest, &nest.body);
         uses
     }
@@ -26,7 +23,7 @@ impl Uses {
             let takes_any = !matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. }));
             let operands = stmt.operands();
             while let Some(value) = waiting.pop_if(|it| takes_any && operands.contains(it)) {
-                self.is_inlined[value.0 as usize] = true;
+                self.is_inlined[value.index()] = true;
             }
             match stmt {
                 Stmt::Define(_, Op::Splat(_) | Op::Constant(_) | Op::Variable(_)) => {}
@@ -51,10 +48,10 @@ impl Uses {
     }
 
     pub fn count(&self, value: Value) -> usize {
-        self.counts[value.0 as usize]
+        self.counts[value.index()]
     }
 
     pub fn can_inline(&self, value: Value) -> bool {
-        self.is_inlined[value.0 as usize]
+        self.is_inlined[value.index()]
     }
 }

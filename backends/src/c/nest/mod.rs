@@ -212,6 +212,10 @@ impl<'a> Printer<'a> {
                 let (count, left) = (self.value(*count).text, self.scope.fresh("left"));
                 self.braced(format!("for (int32_t {left} = {count}; {left} > 0; {left}--)"), body);
             }
+            Stmt::While(goes_on) => {
+                let is_done = Expr::prefix("!", &self.value(*goes_on));
+                emit!(self.code, "if ({}) break;", is_done.text);
+            }
             Stmt::Define(value, op) => self.define(*value, op),
             Stmt::Assign(pairs) => self.assign(pairs),
             Stmt::Store { access, value, is_streaming } => {

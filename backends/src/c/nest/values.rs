@@ -64,9 +64,10 @@ impl Printer<'_> {
                 &self.helpers.slide(info.ty, self.lanes),
                 &[self.value(*before), self.value(*next), lanes()],
             ),
-            Op::LaneMax(vector) => {
-                Expr::call(&self.helpers.lane_max(self.lanes), &[self.value(*vector), lanes()])
-            }
+            Op::Any(mask) => Expr::call(
+                &self.helpers.any(self.lanes),
+                &[self.value(*mask), Expr::atom("lanes.step")],
+            ),
         };
         let name = match op {
             Op::Scalar(index) => Some(self.kernel.signature.scalars[*index].name.clone()),

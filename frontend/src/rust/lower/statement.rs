@@ -308,10 +308,14 @@ impl Lowerer<'_, '_> {
         self.region(head, span, |this| this.statements(&sweep.body))
     }
 
-    fn trip(&mut self, body: &[Statement], span: Span) -> Lowered {
+    /// Nothing changes in a trip after `break` or `return`, so that the loop can end there.
+    fn trip(&mut self, body: &[Statement], span: Span, count: impl FnOnce(&mut Self)) -> Lowered {
         let exits = Exits::of(body);
         self.flags.continued = self.flag(exits.continues, "continued", span);
-        self.unless(Exits { continues: false, ..exits }, span, |this| this.statements(body))
+        self.unless(Exits { continues: false, ..exits }, span, |this| {
+            count(this);
+            this.statements(body)
+        })
     }
 
     fn unroll(
@@ -331,8 +335,8 @@ impl Lowerer<'_, '_> {
         for trip in 0..=last - first {
             let value =
                 if range.direction == Direction::Forward { first + trip } else { last - trip };
-            self.slots[counter] = Slot::Constant(Constant::int(Scalar::I32, value));
-            self.trip(body, span)?;
+            let value = Slot::Constant(Constant::int(Scalar::I32, value));
+            self.trip(body, span, |this| this.slots[counter] = value)?;
         }
         Ok(())
     }
@@ -356,11 +360,12 @@ impl Lowerer<'_, '_> {
         let next = self.builder.local(Scalar::I32, name, span);
         self.builder.write(next, Offset::ZERO, start, span);
         let (body, outcome) = self.nested(|this| {
-            let now = this.builder.read(next, Offset::ZERO, span);
-            let stepped = this.builder.prim(step, &[now, one], span);
-            this.builder.write(next, Offset::ZERO, stepped, span);
-            this.slots[counter] = Slot::Value(now);
-            this.trip(body, span)
+            this.trip(body, span, |this| {
+                let now = this.builder.read(next, Offset::ZERO, span);
+                let stepped = this.builder.prim(step, &[now, one], span);
+                this.builder.write(next, Offset::ZERO, stepped, span);
+                this.slots[counter] = Slot::Value(now);
+            })
         });
         self.builder.effect(OpKind::Repeat { count, body }, span);
         outcome

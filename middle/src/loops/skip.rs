@@ -1,0 +1,209 @@
+//! Lets a vector skip costly work that none of its lanes needs.
+//!
+//! ```text
+//! e = exp x                            e = variable 0
+//! y = select wet, e, x        =>       if any wet { assign e = exp x }
+//!                                      y = select wet, e, x
+//! ```
+//!
+//! The selections stay, so a lane's result never depends on its neighbours.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::*;
+use crate::target::Costs;
+
+pub fn skip(kernel: &mut Kernel) {
+    let costs = kernel.target.costs;
+    for nest in kernel.nests_mut() {
+        let (uses, mut body) = (nest.use_counts(), std::mem::take(&mut nest.body));
+        rewrite(&mut body, &mut |stmt| {
+            let Some(block) = stmt.body_mut() else { return };
+            let is_definition = |it: &Stmt| matches!(it, Stmt::Define(..));
+            for run in std::mem::take(block).chunk_by(|a, b| is_definition(a) && is_definition(b)) {
+                if !is_definition(&run[0]) {
+                    block.extend_from_slice(run);
+                    continue;
+                }
+                let items = items(nest, run, &uses, &costs);
+                let uses = count_inputs(&items);
+                let mut arranger = Arranger { nest, costs, uses, exported: FxHashMap::default() };
+                arranger.arrange(items, None, block);
+            }
+        });
+        nest.body = body;
+    }
+}
+
+/// The lanes in which a vector of truth values has this value.
+type Lanes = (Value, bool);
+
+struct Item {
+    value: Value,
+    op: Op,
+    cost: f64,
+    /// It matters only in lanes that are among all of these. The oldest come first.
+    needed_in: Vec<Lanes>,
+}
+
+impl Item {
+    fn inputs(&self) -> impl Iterator<Item = Value> {
+        self.op.operands().into_iter().chain(self.needed_in.iter().map(|&(mask, _)| mask))
+    }
+}
+
+fn count_inputs(items: &[Item]) -> FxHashMap<Value, usize> {
+    let mut counts = FxHashMap::default();
+    items.iter().flat_map(Item::inputs).for_each(|it| *counts.entry(it).or_default() += 1);
+    counts
+}
+
+/// The lanes in which an operation looks at one of its operands, unless that is all of them.
+fn looks_at(op: &Op, ty: Scalar, position: usize) -> Option<Lanes> {
+    match (op, position) {
+        (Op::Prim(Prim::Select, operands), 1..) => Some((operands[0], position == 1)),
+        (Op::Prim(prim @ (Prim::And | Prim::Or), operands), 1) if ty == Scalar::I1 => {
+            Some((operands[0], *prim == Prim::And))
+        }
+        _ => None,
+    }
+}
+
+/// Goes from the last definition to the first, so that all users of a value come before it.
+fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> {
+    let mut wanted = FxHashMap::<Value, (usize, Vec<Lanes>)>::default();
+    let (mut items, mut savings) = (Vec::new(), FxHashMap::<Lanes, f64>::default());
+    let mut later = FxHashSet::default();
+    for stmt in run.iter().rev() {
+        let Stmt::Define(value, op) = stmt else { unreachable!("a run holds definitions") };
+        let (info, (seen, mut needed_in)) =
+            (nest.info(*value), wanted.remove(value).unwrap_or_default());
+        let is_by_lane = matches!(op, Op::Prim(..) | Op::Gather(..) | Op::Extern { .. });
+        let may_skip = info.is_vector && is_by_lane && seen == uses[value.index()];
+        later.insert(*value);
+        needed_in.retain(|(mask, _)| may_skip && !later.contains(mask));
+        for (position, operand) in op.operands().into_iter().enumerate() {
+            let mut here = needed_in.clone();
+            here.extend(looks_at(op, info.ty, position).filter(|it| !needed_in.contains(it)));
+            let (seen, common) = wanted.entry(operand).or_insert_with(|| (0, here.clone()));
+            common.retain(|it| here.contains(it));
+            *seen += 1;
+        }
+        let cost = op.price(info.ty, costs).time;
+        needed_in.iter().for_each(|&lanes| *savings.entry(lanes).or_default() += cost);
+        items.push(Item { value: *value, op: op.clone(), cost, needed_in });
+    }
+    for item in &mut items {
+        item.needed_in.retain(|lanes| savings[lanes] >= costs.branch);
+    }
+    items.reverse();
+    items
+}
+
+/// Splits items into the most that can run together for these lanes, what those need before them,
+/// and the rest.
+fn divide(items: Vec<Item>, lanes: Lanes) -> [Vec<Item>; 3] {
+    let (mut inside, mut after) = (FxHashSet::default(), FxHashSet::default());
+    for item in &items {
+        let is_member = item.needed_in.contains(&lanes);
+        if item.inputs().any(|it| after.contains(&it) || !is_member && inside.contains(&it)) {
+            after.insert(item.value);
+        } else if is_member {
+            inside.insert(item.value);
+        }
+    }
+    let (mut parts, mut needed) = (<[Vec<Item>; 3]>::default(), FxHashSet::default());
+    for item in items.into_iter().rev() {
+        let part = match () {
+            _ if inside.contains(&item.value) => 1,
+            _ if needed.contains(&item.value) => 0,
+            _ => 2,
+        };
+        needed.extend(item.inputs().filter(|_| part < 2));
+        parts[part].push(item);
+    }
+    parts.iter_mut().for_each(|part| part.reverse());
+    parts
+}
+
+struct Arranger<'a> {
+    nest: &'a mut Nest,
+    costs: Costs,
+    uses: FxHashMap<Value, usize>,
+    /// The variable that stands for a value after its branch.
+    exported: FxHashMap<Value, Value>,
+}
+
+/// The branches around some code: what they have tested, and a mask of the lanes that remain.
+type Around<'a> = Option<(&'a [Lanes], Value)>;
+
+impl Arranger<'_> {
+    fn arrange(&mut self, items: Vec<Item>, around: Around, block: &mut Block) {
+        let tested = around.map_or(&[][..], |(tested, _)| tested);
+        let mut pending = items.into_iter();
+        while let Some(first) = pending.as_slice().first() {
+            let Some(&lanes) = first.needed_in.iter().find(|it| !tested.contains(it)) else {
+                let Item { value, mut op, .. } = pending.next().expect("there is a first");
+                op.operands_mut().into_iter().for_each(|it| *it = self.current(*it));
+                block.push(Stmt::Define(value, op));
+                continue;
+            };
+            let [before, inside, after] = divide(pending.collect(), lanes);
+            pending = after.into_iter();
+            self.arrange(before, around, block);
+            let tested = [tested, &[lanes]].concat();
+            if inside.iter().map(|it| it.cost).sum::<f64>() >= self.costs.branch {
+                self.branch(inside, &tested, around.map(|(_, mask)| mask), block);
+            } else {
+                let always = |item| Item { needed_in: Vec::new(), ..item };
+                self.arrange(inside.into_iter().map(always).collect(), around, block);
+            }
+        }
+    }
+
+    /// Runs the items if there is a lane in `outer` that is also among the last of `tested`.
+    fn branch(
+        &mut self,
+        items: Vec<Item>,
+        tested: &[Lanes],
+        outer: Option<Value>,
+        block: &mut Block,
+    ) {
+        let (mask, holds) = tested[tested.len() - 1];
+        let mut mask = self.current(mask);
+        if !holds {
+            mask = self.define(block, Scalar::I1, true, Op::Prim(Prim::Not, vec![mask]));
+        }
+        if let Some(outer) = outer {
+            mask = self.define(block, Scalar::I1, true, Op::Prim(Prim::And, vec![outer, mask]));
+        }
+        let inner_uses = count_inputs(&items);
+        let escapes = |value: &Value| inner_uses.get(value) != self.uses.get(value);
+        let results: Vec<_> = items.iter().map(|it| it.value).filter(escapes).collect();
+        let mut body = Block::new();
+        self.arrange(items, Some((tested, mask)), &mut body);
+
+        let export = |value: Value| {
+            let (inner, ty) = (self.current(value), self.nest.info(value).ty);
+            let zero = self.define(block, ty, false, Op::Constant(Constant::zero(ty)));
+            let zeros = self.define(block, ty, true, Op::Splat(zero));
+            let variable = self.define(block, ty, true, Op::Variable(zeros));
+            self.nest.values[variable.index()].name = self.nest.values[inner.index()].name.take();
+            self.exported.insert(value, variable);
+            (variable, inner)
+        };
+        body.push(Stmt::Assign(results.into_iter().map(export).collect()));
+        let condition = Condition::Value(self.define(block, Scalar::I1, false, Op::Any(mask)));
+        block.push(Stmt::If { condition, body });
+    }
+
+    fn current(&self, value: Value) -> Value {
+        self.exported.get(&value).copied().unwrap_or(value)
+    }
+
+    fn define(&mut self, block: &mut Block, ty: Scalar, is_vector: bool, op: Op) -> Value {
+        let value = self.nest.add_value(ValueInfo { ty, is_vector, name: None });
+        block.push(Stmt::Define(value, op));
+        value
+    }
+}
