@@ -57,5 +57,6 @@ pub fn schedule(program: &Program, seed: u64) -> Schedule {
     schedule.slabs = rng.u8(..4) == 0;
     schedule.streaming = if rng.u8(..4) == 0 { Streaming::Never } else { Streaming::BeyondCache };
     schedule.prefetch = rng.bool().then(|| rng.i64(0..3) * 512);
+    schedule.blocks = rng.u8(..4) == 0;
     schedule
 }

@@ -42,6 +42,8 @@ pub struct Memory {
     pub cache_per_thread: i64,
     /// What the first access of a contiguous run costs, as the bytes that could move meanwhile.
     pub run_start: i64,
+    /// The columns of a block: enough for runs of memory that the hardware streams.
+    pub block: i64,
     /// How many arrays a core can write at once.
     pub write_streams: usize,
 }
@@ -121,6 +123,10 @@ pub struct Costs {
 pub struct CodeSize {
     /// The time of a loop's body, beyond which statements are not joined.
     pub body: f64,
+    /// With this much work on a level, independent columns run in blocks.
+    pub long: f64,
+    /// The statements of a rare plan beyond which the C compiler need not optimise it.
+    pub rare: usize,
     /// The time of an expression that may be recomputed.
     pub recomputed: f64,
     /// The operations of a loop that may be copied for each kind of strip.
@@ -145,6 +151,7 @@ impl Default for Target {
                 shared_cache: 32 << 20,
                 cache_per_thread: 2 << 20,
                 run_start: 256,
+                block: 256,
                 write_streams: 16,
             },
             traffic: Some(Traffic { distance: 2048, row: 1024, strand_divisor: 16 }),
@@ -177,6 +184,8 @@ impl Default for Target {
             },
             code: CodeSize {
                 body: 1200.0,
+                long: 800.0,
+                rare: 600,
                 recomputed: 600.0,
                 unswitched: 200,
                 interleaved: 400,

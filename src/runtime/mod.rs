@@ -25,6 +25,6 @@ pub use foreign::{CInstance, CKernel};
 pub use instance::{Instance, Overrides};
 pub use kernel::{Area, I, J, K, Kernel, Place, Plan, index};
 pub use run::{Nest, Run};
-pub use simd::{Isa, Level, Mask, Vector, in_doubles, libm, position, scalar, strips};
+pub use simd::{Isa, Level, Mask, Vector, in_doubles, libm, padded, position, scalar, strips};
 
 pub use crate::{Domain, Error, Float, Halo};

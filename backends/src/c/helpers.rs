@@ -185,6 +185,16 @@ impl Helpers {
         })
     }
 
+    pub fn padded(&mut self) -> String {
+        self.require("FOEHN_FOR_PADDED".into(), |_, _| include_str!("text/padded.c").into())
+    }
+
+    pub fn unoptimised(&mut self) -> String {
+        self.require("FOEHN_UNOPTIMISED".into(), |_, name| {
+            include_str!("text/unoptimised.c").replace("$NAME", name)
+        })
+    }
+
     /// What an object with temporaries needs.
     pub fn scratch(&mut self) {
         self.require("foehn_buffer".into(), |_, _| include_str!("text/scratch.c").into());
@@ -192,7 +202,7 @@ impl Helpers {
 
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = match ty {
-            Scalar::I1 => self.fill_first(ty, lanes, COMPUTED_LANES, "p[l]"),
+            Scalar::I1 => self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l]"),
             _ => "  $V r = {*p};\n  if (lanes.step > 1) memcpy(&r, p, sizeof r);\n  return r;\n"
                 .into(),
         };
@@ -218,16 +228,43 @@ impl Helpers {
 
     /// Loads lanes that lie a stride apart.
     pub fn collect(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = self.fill_first(ty, lanes, COMPUTED_LANES, "p[l * stride]");
+        let body = self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l * stride]");
         let head = "$V $NAME(const $E *p, int64_t stride, foehn_strip lanes)";
         self.on_vectors("collect", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    }
+
+    /// Loads from a field of any stride, in a padded nest.
+    pub fn take(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = self.fill_first(ty, lanes, &first_lanes("count"), "p[l * stride]");
+        let load = self.load(ty, lanes);
+        self.on_vectors("take", ty, lanes, |_| {
+            format!(
+                "FOEHN_STATIC $V $NAME_lanes(const $E *p, int64_t stride, int count) {{\n{body}}}\n\
+                 FOEHN_INLINE $V $NAME(const $E *p, int64_t stride, foehn_strip lanes) {{\n  \
+                 return {IS_WHOLE} ? {load}(p, lanes) : $NAME_lanes(p, stride, lanes.end);\n}}\n"
+            )
+        })
+    }
+
+    /// Stores to a field of any stride, in a padded nest.
+    pub fn give(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let (lane, each, put) =
+            (self.lane("x", ty, lanes), first_lanes("count"), self.put(ty, lanes));
+        self.on_vectors("give", ty, lanes, |_| {
+            format!(
+                "FOEHN_STATIC void $NAME_lanes($E *p, int64_t stride, $V x, int count) {{\n  \
+                 {each} p[l * stride] = {lane};\n}}\n\
+                 FOEHN_INLINE void $NAME($E *p, int64_t stride, $V x, foehn_strip lanes) {{\n  \
+                 if ({IS_WHOLE}) {put}(p, x);\n  else $NAME_lanes(p, stride, x, lanes.end);\n}}\n"
+            )
+        })
     }
 
     /// Loads each lane from a level of its own.
     pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let levels = self.vector_type(Scalar::I32, lanes);
         let cell = "p[l * stride + FOEHN_LANE(level, l) * sk]";
-        let body = self.fill_first(ty, lanes, COMPUTED_LANES, cell);
+        let body = self.fill_first(ty, lanes, &first_lanes("lanes.end"), cell);
         let head = format!(
             "$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t sk, foehn_strip lanes)"
         );
@@ -293,5 +330,9 @@ impl Helpers {
     }
 }
 
-const COMPUTED_LANES: &str = "FOEHN_UNROLLED for (int l = 0; l < $N; l++) if (l < lanes.step)";
+fn first_lanes(count: &str) -> String {
+    format!("FOEHN_UNROLLED for (int l = 0; l < $N; l++) if (l < {count})")
+}
+
+const IS_WHOLE: &str = "FOEHN_LIKELY(stride == 1 && lanes.end == $N)";
 const STORED_LANES: &str = "for (int l = lanes.first; l < lanes.end; l++)";

@@ -20,7 +20,6 @@ pub(crate) use interface::{Interface, describe_field, interfaces};
 pub use scalars::{literal, scalar_type, type_tag};
 
 use self::helpers::Helpers;
-use self::pieces::Piece;
 use crate::code::{Code, banner, emit};
 use crate::names;
 
@@ -98,26 +97,18 @@ impl Unit<'_> {
 
     /// `STEM.c`. It includes the header by name if that is given, and else holds a copy.
     pub fn source(&self, header: Option<&str>) -> String {
-        self.source_of(header, None)
+        self.opening(header) + &self.definitions()
     }
 
     /// The code of [`Unit::source`] in up to `count` files, for one library.
     pub fn pieces(&self, count: usize) -> Vec<String> {
-        match &pieces::split(self.kernels, count)[..] {
-            [_] => vec![self.source(None)],
-            pieces => pieces.iter().map(|it| self.source_of(None, Some(it))).collect(),
-        }
+        self.definitions_in(count).into_iter().map(|it| self.opening(None) + &it).collect()
     }
 
-    fn source_of(&self, header: Option<&str>, piece: Option<&Piece>) -> String {
+    fn opening(&self, header: Option<&str>) -> String {
         let declarations =
             header.map_or_else(|| self.declarations(), |name| format!("#include \"{name}\"\n"));
-        format!(
-            "/* {} */\n{declarations}\n{}\n{}",
-            banner(self.stem),
-            self.platform(),
-            self.definitions_of(piece)
-        )
+        format!("/* {} */\n{declarations}\n{}\n", banner(self.stem), self.platform())
     }
 
     /// What [`Unit::definitions`] needs before it, at file scope. It may be repeated.
@@ -136,21 +127,19 @@ impl Unit<'_> {
 
     /// The functions. With [`Options::internal`] they need no header and may stand in a namespace.
     pub fn definitions(&self) -> String {
-        self.definitions_of(None)
+        self.definitions_in(1).remove(0)
     }
 
-    fn definitions_of(&self, piece: Option<&Piece>) -> String {
-        let (mut helpers, mut kernels) = (Helpers::default(), Code::default());
+    fn definitions_in(&self, files: usize) -> Vec<String> {
+        let (mut helpers, mut sections) = (Helpers::default(), Vec::new());
         for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
-            object::define(&mut kernels, &mut helpers, self, kernel, &interface, piece);
+            sections.extend(object::define(&mut helpers, self, kernel, &interface));
         }
-        // Another piece may call one.
-        let calls_library = helpers.calls_library || piece.is_some();
         let [open, close] = prelude::arithmetic(self.options.fma);
         let mut code = Code::default();
         code.verbatim(&open);
         code.gap();
-        code.verbatim(&prelude::guest(calls_library));
+        code.verbatim(&prelude::guest(helpers.calls_library));
         code.gap();
         let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
         code.verbatim(&include_str!("text/runtime.c").replace("$CAP", &cap));
@@ -161,10 +150,8 @@ impl Unit<'_> {
             code.verbatim(concat!("\n", include_str!("text/python.c")));
         }
         code.verbatim(&helpers.finish());
-        code.gap();
-        code.verbatim(&kernels.finish());
-        code.verbatim(&format!("\n{close}"));
-        code.finish()
+        let (common, pieces) = (code.finish(), pieces::split(&sections, files));
+        pieces.into_iter().map(|piece| format!("{common}{piece}\n{close}")).collect()
     }
 }
 

@@ -5,47 +5,34 @@ use foehn_middle::loops::{Aim, Kernel, Layout, Plan};
 
 use super::helpers::Helpers;
 use super::nest::{self, Place};
-use super::pieces::Piece;
+use super::pieces::Section;
 use super::scalars::{element_type, literal, type_tag};
 use super::setup as run_time;
 use super::{Interface, Unit};
 use crate::code::{Code, commas, emit, harmless};
 use crate::names::Scope;
 
-/// With a `piece`, the nests of other pieces are only declared.
 pub fn define(
-    code: &mut Code,
     helpers: &mut Helpers,
     unit: &Unit,
     kernel: &Kernel,
     interface: &Interface,
-    piece: Option<&Piece>,
-) {
+) -> Vec<Section> {
     let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
     let (plans, buffers) = place(kernel, &interface.name);
     if buffers > 0 {
         helpers.scratch();
     }
-    let has_columns = unit.options.columns;
+    let (code, has_columns) = (&mut Code::default(), unit.options.columns);
     let mut object =
         Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
     object.structure(unit.options.internal, buffers);
+    let mut sections = vec![Section::Shared(std::mem::take(object.code).finish())];
     for (choice, places) in &plans {
         for (nest, place) in choice.plan.nests.iter().zip(places) {
-            let linkage =
-                piece.map_or("FOEHN_STATIC", |_| r#"__attribute__((visibility("hidden")))"#);
-            object.code.gap();
-            let head = format!("{linkage} void {}(const foehn_job *job)", place.function);
-            if piece.is_none_or(|it| it.has(nest)) {
-                let body = nest::body(helpers, unit, kernel, interface, (choice.plan, nest), place);
-                object.code.verbatim(&format!("{head} {{\n{body}}}\n"));
-            } else {
-                emit!(object.code, "{head};");
-            }
+            let all = nest::functions(helpers, unit, kernel, interface, (choice.plan, nest), place);
+            sections.extend(all.into_iter().map(Section::Loops));
         }
-    }
-    if piece.is_some_and(|it| !it.is_main) {
-        return;
     }
     object.fields();
     object.work(helpers, &plans);
@@ -61,6 +48,8 @@ pub fn define(
     if unit.options.mpi {
         object.check();
     }
+    sections.push(Section::Public(std::mem::take(code).finish().trim_start().into()));
+    sections
 }
 
 /// A plan, and the place of each of its nests.

@@ -127,7 +127,7 @@ pub fn place_buffers(code: &mut Code, kernel: &Kernel, interface: &Interface, pl
             vars.push(name);
         }
         let spell = |it: &Index| spell(it, interface, &vars);
-        for (number, place) in (first..).zip(&area.places) {
+        for (number, place) in (first..).zip(&area.places).filter(|(_, it)| !it.is_fixed()) {
             let members = commas([&place.origin].into_iter().chain(&place.strides).map(spell));
             emit!(code, "foehn_place(&self->buffers[{number}], {members});");
         }

@@ -37,7 +37,8 @@ pub fn print(
     out.line("#[inline(always)]");
     out.open("unsafe fn run<S: Isa>(run: &Run<'_>) {");
     out.line("let ([ni, nj, nk], threads) = (run.points, run.threads);");
-    let mut printer = Printer { out, kernel, plan, nest, number, sources, vars, vector: None };
+    let mut printer =
+        Printer { out, kernel, plan, nest, number, sources, vars, vector: None, strips: None };
     for array in loops::arrays(&nest.body) {
         match array {
             Array::Field(index) => printer.declare(array, "run.field", index),
@@ -76,10 +77,12 @@ struct Printer<'a> {
     vars: Vec<String>,
     /// The vector loop being printed.
     vector: Option<(Var, Axis)>,
+    /// The strips that were entered last.
+    strips: Option<&'a Strips>,
 }
 
-impl Printer<'_> {
-    fn block(&mut self, block: &[Stmt]) {
+impl<'a> Printer<'a> {
+    fn block(&mut self, block: &'a [Stmt]) {
         let is_store = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. });
         for run in block.chunk_by(|a, b| is_store(a) && is_store(b)) {
             if is_store(&run[0]) { self.stores(run) } else { self.stmt(&run[0]) }
@@ -104,18 +107,21 @@ impl Printer<'_> {
             (self.array(access.array).0, self.cell(access), self.stored(value));
         self.out.line(match (self.vector, *is_streaming && may_stream) {
             (None, _) => format!("{array}.set({cell}, {value});"),
-            (Some(_), false) => format!("{array}.store(lanes, {cell}, {value});"),
+            (Some(_), false) => match self.dense_lanes(access) {
+                Some(lanes) => format!("{array}.store({lanes}, {cell}, {value});"),
+                None => format!("{array}.give(lanes, {cell}, {value});"),
+            },
             (Some(_), true) => format!("{array}.stream(lanes, {cell}, {value});"),
         });
     }
 
-    fn nested(&mut self, head: String, body: &[Stmt], tail: &str) {
+    fn nested(&mut self, head: String, body: &'a [Stmt], tail: &str) {
         self.out.open(head);
         self.block(body);
         self.out.close(tail);
     }
 
-    fn stmt(&mut self, stmt: &Stmt) {
+    fn stmt(&mut self, stmt: &'a Stmt) {
         let line = match stmt {
             Stmt::Source(spans) => return self.source(spans),
             Stmt::Let(var, index) => {
@@ -175,13 +181,16 @@ impl Printer<'_> {
         self.out.line(format!("// {file}:{}", commas(lines.iter().map(usize::to_string))));
     }
 
-    fn strips(&mut self, strips: &Strips, body: &[Stmt]) {
+    fn strips(&mut self, strips: &'a Strips, body: &'a [Stmt]) {
         let [from, to, phase] = [&strips.from, &strips.to, &strips.phase].map(|it| self.index(it));
         let is_large = if loops::minds_traffic(body) { "run.is_large" } else { "false" };
         let axis = names::axis(strips.axis);
         let closure = "#[inline(always)] |lanes| {";
-        self.out
-            .open(format!("strips::<S, {axis}>(({from}, {to}), {phase}, {is_large}, {closure}"));
+        self.out.open(match self.nest.is_padded {
+            true => format!("padded::<S, {axis}>(({from}, {to}), {is_large}, {closure}"),
+            false => format!("strips::<S, {axis}>(({from}, {to}), {phase}, {is_large}, {closure}"),
+        });
+        self.strips = Some(strips);
         let may_stream =
             |it| format!("{}.may_stream(lanes, {})", self.array(it).0, strips.streams_from);
         let tests: Vec<_> = loops::streamed(body).into_iter().map(may_stream).collect();
@@ -192,7 +201,7 @@ impl Printer<'_> {
         self.out.close("});");
     }
 
-    fn each(&mut self, var: Var, range: [&Index; 2], kind: &LoopKind, body: &[Stmt]) {
+    fn each(&mut self, var: Var, range: [&Index; 2], kind: &LoopKind, body: &'a [Stmt]) {
         let (name, [from, to]) = (self.var(var).to_owned(), range.map(|index| self.index(index)));
         let (start, _) = loops::split_start(body);
         // Two constant bounds would leave the type to Rust's default.
@@ -261,10 +270,10 @@ impl Printer<'_> {
             Op::Index(index) => format!("position({})", self.index(index)),
             Op::Load(access) => {
                 let (array, cell) = (self.array(access.array).0, self.cell(access));
-                loaded(if is_vector {
-                    format!("{array}.load(lanes, {cell})")
-                } else {
-                    format!("{array}.get({cell})")
+                loaded(match self.dense_lanes(access) {
+                    _ if !is_vector => format!("{array}.get({cell})"),
+                    Some(lanes) => format!("{array}.load({lanes}, {cell})"),
+                    None => format!("{array}.take(lanes, {cell})"),
                 })
             }
             Op::Gather(access, level) => {
@@ -326,6 +335,12 @@ impl Printer<'_> {
             Array::Private(at) => (&private[at].name, private[at].element, 'p', at),
         };
         (names::numbered(Some(name), kind, index), element)
+    }
+
+    /// The lanes to load or store, if they are known to be adjacent.
+    fn dense_lanes(&self, access: &Access) -> Option<&'static str> {
+        let lanes = if self.nest.is_padded { "lanes.whole()" } else { "lanes" };
+        self.strips?.dense.contains(&access.array).then_some(lanes)
     }
 
     fn cell(&self, access: &Access) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::{self, Area, Choice};
-use foehn_middle::loops::{self, Array, Index, Kernel, LoopKind, Nest, Op, Stmt};
+use foehn_middle::loops::{self, Array, Index, Kernel, Nest, Stmt};
 use foehn_middle::signature::Signature;
 use foehn_middle::source::Sources;
 
@@ -121,24 +121,17 @@ fn dispatch(out: &mut Writer, kernel: &Kernel, nest: &Nest, name: &str) {
     out.line(format!("run.vectorised::<{name}, i{}>(&[{moving}]);", 8 * kernel.lane_bytes()));
 }
 
-/// The fields and axes that need a stride of 1 for a nest to use vectors, unless it never can. The
-/// Rust run time has no vectors whose lanes lie apart.
+/// The fields and axes that need a stride of 1 for a nest to use vectors, if it has any.
 fn dense_fields(nest: &Nest) -> Option<BTreeSet<(usize, Axis)>> {
-    let (mut fields, mut strips, mut vector, mut is_dense) = (BTreeSet::new(), None, None, true);
-    loops::walk(&nest.body, &mut |stmt| match stmt {
-        Stmt::Strips(it, _) => strips = Some(it),
-        Stmt::For { var, kind: LoopKind::Vector(_), .. } => vector = Some(*var),
-        Stmt::Define(_, Op::Load(access)) | Stmt::Store { access, .. } => {
-            if let Some((strips, var)) = strips.zip(vector)
-                && access.moves_with(var, strips.axis)
-            {
-                is_dense &= strips.dense.contains(&access.array);
-                if let Array::Field(field) = access.array {
-                    fields.insert((field, strips.axis));
-                }
-            }
+    let mut fields = None::<BTreeSet<_>>;
+    loops::walk(&nest.body, &mut |stmt| {
+        if let Stmt::Strips(strips, _) = stmt {
+            let field = |array: &Array| match *array {
+                Array::Field(field) => Some((field, strips.axis)),
+                _ => None,
+            };
+            fields.get_or_insert_default().extend(strips.dense.iter().filter_map(field));
         }
-        _ => {}
     });
-    (vector.is_some() && is_dense).then_some(fields)
+    fields
 }

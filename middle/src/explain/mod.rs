@@ -132,6 +132,7 @@ fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
             Shape::Planes => format!("planes, in tiles of up to {i} x {j}"),
             Shape::Columns => format!("columns, in tiles of up to {i} x {j}"),
             Shape::Strands { .. } => format!("strands, in tiles of up to {i} x {j}"),
+            Shape::Blocks => format!("blocks of up to {i} columns"),
             Shape::Lockstep => "lockstep".to_owned(),
         },
         boundary: nest.reasons.boundary.map(boundary),

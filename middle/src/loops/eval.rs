@@ -85,6 +85,13 @@ impl Strip {
         Strip { range, width: 1, active: 0..1 }
     }
 
+    /// The lanes beyond the end of the row mean nothing.
+    fn padded(Range { start, end }: Range<i64>) -> Vec<Strip> {
+        let rest = (end - start).max(0) % LANES as i64;
+        let strip = |range, width| Strip { range, width, active: 0..width };
+        vec![strip(start..end - rest, LANES), strip(end - rest..end, rest as usize)]
+    }
+
     /// The partial vectors lie within the row, and overlap the others.
     fn all(Range { start, end }: Range<i64>, phase: i64) -> Vec<Strip> {
         let width = LANES as i64;
@@ -232,7 +239,11 @@ impl Machine<'_> {
     fn run_strips(&mut self, strips: &Strips, body: &[Stmt]) -> Run {
         let range = self.index(&strips.from)..self.index(&strips.to);
         self.watches.push(Watch { is_over_lanes: true, ..Watch::default() });
-        for strip in Strip::all(range, self.index(&strips.phase)) {
+        let all = match self.nest.is_padded {
+            true => Strip::padded(range),
+            false => Strip::all(range, self.index(&strips.phase)),
+        };
+        for strip in all {
             if !strip.range.is_empty() && !strip.active.is_empty() {
                 self.strip = strip;
                 self.block(body)?;
@@ -292,9 +303,9 @@ impl Machine<'_> {
             Op::Extern { .. } => return Err("only compiled code calls C++ functions".into()),
             Op::Variable(value) => self.get(value)[lane],
             Op::Splat(value) | Op::FirstLane(value) => self.get(value)[0],
-            Op::Any(mask) => {
-                Constant::bool(self.get(mask)[..self.strip.width].iter().any(|it| it.is_true()))
-            }
+            Op::Any(mask) => Constant::bool(
+                self.get(mask)[..self.strip.active.end].iter().any(|it| it.is_true()),
+            ),
             Op::Slide(before, _) if lane == 0 => self.get(before)[self.strip.width - 1],
             Op::Slide(_, next) => self.get(next)[lane - 1],
         })

@@ -31,7 +31,8 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
             let outputs = if may_stream { outputs(&values, &storage, nest) } else { [].into() };
             let emitter = Emitter::new(&mut values, &storage);
             let lowerer = Lowerer { emitter, signature: &signature, plan, nest };
-            nests.push(Nest { private: private.clone(), outputs, ..lowerer.nest() });
+            let is_padded = nest.shape == Shape::Blocks;
+            nests.push(Nest { private: private.clone(), outputs, is_padded, ..lowerer.nest() });
         }
         if let Some(first) = nests.first_mut().filter(|_| plan.clears_scratch) {
             first.body.insert(0, Stmt::Clear);

@@ -97,6 +97,8 @@ pub struct Nest {
     pub private: Vec<Buffer>,
     /// The arrays in main memory whose cells it writes once, never reads, and need not keep near.
     pub outputs: BTreeSet<Array>,
+    /// Its private buffers have room for whole vectors from the start of each independent loop.
+    pub is_padded: bool,
     /// A name for each [`Var`]. They need not be distinct.
     pub vars: Vec<String>,
     pub values: Vec<ValueInfo>,
@@ -206,6 +208,9 @@ pub enum LoopKind {
 ///
 /// If the range is shorter than a vector, or a dense field has another stride than 1, there is one
 /// strip that goes point by point.
+///
+/// In a [padded](Nest::is_padded) nest only its own buffers are dense, and one copy of the body
+/// serves all cases: whole vectors from the start of the range, and then a part of one.
 #[derive(Clone, Debug)]
 pub struct Strips {
     pub axis: Axis,
@@ -253,7 +258,7 @@ pub enum Op {
     Variable(Value),
     /// A vector with a scalar in every lane.
     Splat(Value),
-    /// Whether an `i1` is true in any of the lanes that are computed.
+    /// Whether an `i1` is true in any lane up to the last that is stored.
     Any(Value),
     /// A vector with the first lane of another in every lane.
     FirstLane(Value),

@@ -128,6 +128,7 @@ impl<'a, 'text> Parser<'a, 'text> {
 
     fn nest(&mut self) -> Parse<Nest> {
         self.cursor.expect("nest")?;
+        self.nest.is_padded = self.cursor.eat("padded");
         self.nest.private = self.after("{", |it| it.buffers(Array::Private))?;
         if self.cursor.eat("outputs") {
             self.nest.outputs = self.arrays()?;

@@ -53,7 +53,7 @@ impl Display for Kernel {
             let mut labels = labels.clone();
             printer.buffers(f, &plan.shared, Array::Shared, &mut labels, 4)?;
             for nest in &plan.nests {
-                writeln!(f, "    nest {{")?;
+                writeln!(f, "    nest{} {{", flag(nest.is_padded, " padded"))?;
                 printer.buffers(f, &nest.private, Array::Private, &mut labels.clone(), 6)?;
                 if !nest.outputs.is_empty() {
                     writeln!(f, "      outputs {}", printer.list(&nest.outputs))?;

@@ -1,6 +1,8 @@
 //! What a run works out before its loops, as expressions that each back end prints: the cells that
 //! it touches, the plan that it takes, whether it is large, and where its buffers lie.
 
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::geometry::{Anchor, Bound, Interval};
 use crate::signature::Footprint;
@@ -154,6 +156,12 @@ pub struct Place {
     pub strides: [Index; 3],
 }
 
+impl Place {
+    pub fn is_fixed(&self) -> bool {
+        self.strides.iter().chain([&self.origin]).all(|it| matches!(it, Index::Constant(_)))
+    }
+}
+
 impl Area {
     pub fn shared(plan: &Plan, memory: &Memory) -> Area {
         Area::of(&plan.shared, memory)
@@ -169,7 +177,13 @@ impl Area {
     /// which keeps them out of each other's cache sets.
     fn of(buffers: &[Buffer], memory: &Memory) -> Area {
         let mut area = Area::default();
-        for buffer in buffers {
+        // Those of a fixed size come first, and so have fixed places.
+        let is_fixed =
+            |it: &Buffer| it.dims.iter().all(|it| matches!(it.length, Index::Constant(_)));
+        let mut order: Vec<_> = buffers.iter().enumerate().collect();
+        order.sort_by_key(|(_, buffer)| !is_fixed(buffer));
+        let mut places = BTreeMap::new();
+        for (at, buffer) in order {
             let element = buffer.element.bytes() as i64;
             let line = memory.line / element;
             let in_odd_lines = |cells: Index| (cells + (line - 1)) / (2 * line) * (2 * line) + line;
@@ -187,10 +201,10 @@ impl Area {
             }
             let size = area.named("size", in_odd_lines(cells) * element);
             let start = area.bytes.take().map_or(Index::ZERO, |it| area.named("start", it));
-            area.places.push(Place { origin: start.clone() + origin * element, strides });
+            places.insert(at, Place { origin: start.clone() + origin * element, strides });
             area.bytes = Some(start + size);
         }
-        area
+        Area { places: places.into_values().collect(), ..area }
     }
 
     fn named(&mut self, name: &'static str, value: Index) -> Index {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Access, Array, Buffer, Dim, Index, IndexOp, Layout, Param};
 use crate::geometry::{Anchor, Axis, Extent, Interval, Offset};
+use crate::scalar::Scalar;
 use crate::schedule::flow::Values;
 use crate::schedule::graph::FieldId;
 use crate::schedule::{Plan, Shape};
@@ -44,7 +45,7 @@ impl Storage {
             let halo = nest.halos.of_field(id);
             let levels_are_in_order = match nest.shape {
                 Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
-                Shape::Columns | Shape::Strands { .. } => halo.is_some(),
+                Shape::Columns | Shape::Strands { .. } | Shape::Blocks => halo.is_some(),
                 Shape::Lockstep => !plan.clears_scratch,
             };
             let lag = usage.lag.filter(|&lag| {
@@ -53,9 +54,13 @@ impl Storage {
                     && (lag == 0 || plan.min_levels.is_some())
             });
             let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
-            let strand = match nest.shape {
+            let fixed_tile = match nest.shape {
                 Shape::Strands { rows } => {
-                    halo.map(|_| [values.target.memory.lanes_per_line(field.element), rows])
+                    Some([values.target.memory.lanes_per_line(field.element), rows])
+                }
+                Shape::Blocks => {
+                    let line = values.target.memory.lanes_per_line(Scalar::F32);
+                    Some([(nest.tile[0] + line - 1) / line * line, 1])
                 }
                 _ => None,
             };
@@ -67,7 +72,7 @@ impl Storage {
                     (_, Some(halo), _) => {
                         let tiled = points + super::tiles::margins(nest).growth(axis);
                         let tiled = tiled.min(nest.tile[axis as usize]);
-                        (strand.map_or(tiled, |it| it[axis as usize].into()), halo)
+                        (fixed_tile.map_or(tiled, |it| it[axis as usize].into()), halo)
                     }
                 };
                 Dim { axis, low: extent.low.0[axis].into(), length: length + extent.growth(axis) }
@@ -84,7 +89,8 @@ impl Storage {
                 Array::Shared(buffers.len())
             };
             buffers.push(Buffer { name: field.name.clone(), element: field.element, dims });
-            storage.homes.insert(id, Home { array, ring, is_in_lanes: strand.is_some() });
+            let is_in_lanes = halo.is_some() && matches!(nest.shape, Shape::Strands { .. });
+            storage.homes.insert(id, Home { array, ring, is_in_lanes });
         }
         storage
     }

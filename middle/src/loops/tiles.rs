@@ -58,7 +58,12 @@ impl Tile {
         // Each tile should start a cache line if the first does.
         let line = memory.lanes_per_line(Scalar::F32);
         let unit = if nest.tile[0] % line == 0 { line } else { 1 };
-        let even = ni.clone().div_ceil(ni.clone().div_ceil(nest.tile[0]));
+        let mut across = ni.clone().div_ceil(nest.tile[0]);
+        if !by_level {
+            // A list of columns has too few rows for the threads.
+            across = across.max(Index::from(Param::Threads) / nj.clone());
+        }
+        let even = ni.clone().div_ceil(across);
         let width = name(out, "width", even.div_ceil(unit) * unit);
         let tiles_i = name(out, "tiles_i", ni.clone().div_ceil(width.clone()));
         // Rows are cut finer than the tile asks, if that gives every thread the same share.

@@ -216,11 +216,14 @@ impl Pass<'_> {
     ) -> Vec<Access> {
         let mut leading = BTreeMap::new();
         for stmt in block {
-            if let Stmt::Define(value, Op::Load(access)) = stmt
-                && self.nest.info(*value).is_vector
-                && self.volumes.contains_key(&access.array)
-                && strips.dense.contains(&access.array)
-            {
+            let access = match stmt {
+                Stmt::Define(value, Op::Load(access)) if self.nest.info(*value).is_vector => access,
+                // These never stream, so their lines are read as well.
+                Stmt::Store { access, .. } if self.nest.is_padded => access,
+                _ => continue,
+            };
+            let may_be_dense = self.nest.is_padded || strips.dense.contains(&access.array);
+            if may_be_dense && self.volumes.contains_key(&access.array) {
                 let best = leading.entry(access.array).or_insert(access);
                 *best = std::cmp::max_by_key(*best, access, |it| lead(offset(it)));
             }

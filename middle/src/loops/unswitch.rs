@@ -8,7 +8,7 @@ use super::*;
 pub fn unswitch(kernel: &mut Kernel) {
     let longest = kernel.target.code.unswitched;
     let along_i = kernel.plans.iter_mut().filter(|plan| plan.layout == Layout::IContiguous);
-    for nest in along_i.flat_map(|plan| &mut plan.nests) {
+    for nest in along_i.flat_map(|plan| &mut plan.nests).filter(|it| !it.is_padded) {
         rewrite(&mut nest.body, &mut |stmt| {
             if let Stmt::Strips(strips, body) = stmt
                 && let [Stmt::For { kind: LoopKind::Rows { .. }, body, .. }] = &body[..]

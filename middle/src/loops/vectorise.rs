@@ -65,6 +65,7 @@ fn phase(nest: &Nest, body: &Block, var: Var, axis: Axis) -> Option<Index> {
 /// The arrays that move with the loop and are likely to have a stride of 1 along it.
 fn dense(plan: &Plan, nest: &Nest, body: &Block, var: Var, axis: Axis) -> BTreeSet<Array> {
     let is_dense = |array| match plan.buffer(nest, array) {
+        _ if nest.is_padded => matches!(array, Array::Private(_)),
         Some(buffer) => buffer.dims.first().is_some_and(|dim| dim.axis == axis),
         None => plan.layout == Layout::IContiguous || axis == Axis::K,
     };

@@ -117,7 +117,7 @@ fn traversal(
             let mut stage = stage.clone();
             stage.scope = Scope { levels, ..stage.scope };
             let body = Body { halo: halos.of_stage(&stage), stage, rows: 1 };
-            place(values, &mut bodies, body, halos, inner);
+            place(values, &mut bodies, body, inner);
         }
         segments.push(Segment { levels, bodies });
     }
@@ -128,11 +128,11 @@ fn traversal(
 }
 
 /// Joins a body to the latest one that can take it, passing over those it has nothing to do with.
-fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, halos: &Halos, inner: Axis) {
+fn place(values: &mut Values, bodies: &mut Vec<Body>, new: Body, inner: Axis) {
     const FARTHEST: usize = 8;
     for host in bodies.iter_mut().rev().take(FARTHEST) {
         let conflicts = conflicts(&host.stage, &new.stage, inner);
-        let outputs = host.stage.stores().iter().filter(|it| halos.of_field(it.field).is_none());
+        let outputs = host.stage.stores().iter().filter(|it| values.field(it.field).is_api);
         let fits = (host.stage.scope, host.halo) == (new.stage.scope, new.halo)
             && host.stage.cost() + new.stage.cost() <= values.target.code.body
             && outputs.count() < values.target.memory.write_streams

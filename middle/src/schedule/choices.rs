@@ -27,6 +27,8 @@ pub struct Schedule {
     pub rows: Option<i64>,
     /// Solvers sweep whole rows, also where they could sweep a vector of columns at a time.
     pub slabs: bool,
+    /// Independent columns run in blocks, however short their code.
+    pub blocks: bool,
     pub streaming: Streaming,
     /// How many bytes ahead to prefetch on a domain beyond the cache. 0 turns it off.
     pub prefetch: Option<i64>,
@@ -97,12 +99,14 @@ fn parse_choice(cursor: &mut Cursor, schedule: &mut Schedule) -> Parse<()> {
         schedule.rows = Some(number(cursor, 1, 8)?);
     } else if cursor.eat("slabs") {
         schedule.slabs = true;
+    } else if cursor.eat("blocks") {
+        schedule.blocks = true;
     } else if cursor.eat("no_streaming") {
         schedule.streaming = Streaming::Never;
     } else if cursor.eat("prefetch") {
         schedule.prefetch = Some(number(cursor, 0, 1 << 16)?);
     } else {
-        return cursor.expected("`recompute`, `store`, `cut`, `tile`, `rows`, `slabs`, `no_streaming`, `prefetch`, `plain` or `}`");
+        return cursor.expected("`recompute`, `store`, `cut`, `tile`, `rows`, `slabs`, `blocks`, `no_streaming`, `prefetch`, `plain` or `}`");
     }
     Ok(())
 }
@@ -125,6 +129,7 @@ impl Schedule {
         lines.extend(self.tile.map(|[i, j]| format!("tile {i}, {j}")));
         lines.extend(self.rows.map(|rows| format!("rows {rows}")));
         lines.extend(self.slabs.then(|| "slabs".to_owned()));
+        lines.extend(self.blocks.then(|| "blocks".to_owned()));
         lines.extend((self.streaming == Streaming::Never).then(|| "no_streaming".to_owned()));
         lines.extend(self.prefetch.map(|bytes| format!("prefetch {bytes}")));
         lines

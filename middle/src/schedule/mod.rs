@@ -5,6 +5,7 @@
 
 mod arrange;
 mod choices;
+mod columns;
 mod cost;
 mod flatten;
 pub(crate) mod flow;
@@ -18,7 +19,6 @@ mod print;
 pub(crate) mod reasons;
 mod recompute;
 mod specialise;
-mod strands;
 pub(crate) mod tiling;
 mod upwind;
 mod verify;
@@ -157,11 +157,16 @@ fn plans_for_deep_domains(
     let chosen = recompute::recompute(values, &mut sweeps, schedule);
     depth.note(flow::stages(&sweeps));
     recompute::remove_dead(values, &mut sweeps);
-    let plan = |&layout| Plan {
-        worth_recomputing: chosen.clone(),
-        ..fused_plan(values, &sweeps, schedule, layout, Some(&mut depth))
-    };
-    layouts.iter().map(plan).collect()
+    let mut plans = Vec::<Plan>::new();
+    for &layout in layouts.iter().rev() {
+        // Blocks take fields of any strides, and are too long to have twice.
+        if plans.iter().any(|plan| plan.nests.iter().all(|nest| nest.shape == Shape::Blocks)) {
+            break;
+        }
+        let plan = fused_plan(values, &sweeps, schedule, layout, Some(&mut depth.clone()));
+        plans.insert(0, Plan { worth_recomputing: chosen.clone(), ..plan });
+    }
+    plans
 }
 
 /// With a `depth` it may rely on the order of bounds, and notes there how many levels that takes.
@@ -215,5 +220,5 @@ fn nest(
         }
     }
     let nest = Nest { shape, tile, halos, traversals, reasons: Reasons::default() };
-    strands::choose(values, nest, schedule, layout)
+    columns::choose(values, nest, schedule, layout)
 }

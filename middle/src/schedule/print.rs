@@ -50,6 +50,7 @@ impl Printer<'_> {
             Shape::Planes => writeln!(f, "    planes tile {i}, {j} {{")?,
             Shape::Columns => writeln!(f, "    columns tile {i}, {j} {{")?,
             Shape::Strands { rows } => writeln!(f, "    strands tile {i}, {j} rows {rows} {{")?,
+            Shape::Blocks => writeln!(f, "    blocks of {i} {{")?,
             Shape::Lockstep => writeln!(f, "    lockstep {{")?,
         }
         let contexts = self.scheduled.signature.context_labels();

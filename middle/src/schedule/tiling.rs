@@ -21,6 +21,8 @@ pub enum Shape {
     Columns,
     /// Columns are independent too, and a vector of them on this many rows is swept at a time.
     Strands { rows: i64 },
+    /// Columns are independent too, and a part of one row is swept at a time, with any strides.
+    Blocks,
     /// The threads share the rows of each loop over the plane, and meet after it.
     Lockstep,
 }

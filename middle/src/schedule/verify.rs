@@ -5,7 +5,7 @@
 //! - A guard is fixed for the run. A stage stores to a field once, a value of the field's type.
 //! - A private field is a temporary of one nest, and is touched only within its halo.
 //! - A tile touches any other field that its nest writes only at its own points.
-//! - Planes do not depend on each other, and strands do not look sideways at what they write.
+//! - Planes do not depend on each other, and strands and blocks do not look sideways at what they write.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -88,7 +88,7 @@ fn tiles(values: &Values, nest: &Nest, layout: Layout) -> Check {
             let Some(&offset) = written.get(&access.field) else { continue };
             let reach = halo.shift(access.offset.horizontal());
             let is_own = match (nest.halos.of_field(access.field), nest.shape) {
-                (Some(_), Shape::Strands { .. }) => reach == Extent::ZERO,
+                (Some(_), Shape::Strands { .. } | Shape::Blocks) => reach == Extent::ZERO,
                 (Some(own), _) => own.contains(reach),
                 (None, _) => reach == Extent::ZERO.shift(offset),
             };

@@ -55,6 +55,25 @@ pub unsafe fn strips<S: Isa, const AXIS: usize>(
     }
 }
 
+/// Like [`strips`], with one copy of the body: whole vectors from `from` on, and then the rest.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `S`.
+#[inline(always)]
+pub unsafe fn padded<S: Isa, const AXIS: usize>(
+    (mut first, to): (i64, i64),
+    is_large: bool,
+    mut body: impl FnMut(Lanes<S, AXIS>),
+) {
+    while first < to {
+        let count = (to - first).min(S::LANES as i64);
+        let (vectors, is_full) = ((to - first) / count, count == S::LANES as i64);
+        body(Lanes { count: count as usize, first, vectors, is_full, is_large, isa: PhantomData });
+        first += vectors * count;
+    }
+}
+
 /// Hides that an index rises evenly. LLVM would otherwise advance one pointer for each row, and
 /// run out of registers.
 #[inline(always)]
@@ -79,6 +98,12 @@ impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
                 if const { S::LANES > 1 } { opaque(at) } else { at }
             },
         )
+    }
+
+    /// All lanes, for a buffer that has room for them.
+    #[inline(always)]
+    pub fn whole(self) -> Self {
+        Lanes { count: S::LANES, is_full: true, ..self }
     }
 
     /// `first`, `first + 1` and so on.
@@ -107,7 +132,7 @@ impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
 /// An array, indexed from the first point of the compute domain.
 ///
 /// Each unsafe method needs the cells that it touches to exist, and no other thread to write them,
-/// or to read those it writes. Those that take more than one lane need a stride of 1 along `AXIS`.
+/// or to read those it writes. `load`, `store` and `stream` need a stride of 1 along `AXIS`.
 #[derive(Clone, Copy)]
 pub struct Grid<T> {
     /// It need not lie within the array.
@@ -194,6 +219,46 @@ impl<T: Lane> Grid<T> {
                 if lane < lanes.count {
                     *to.add(lane) = value.lane(lane);
                 }
+            }
+        }
+    }
+
+    /// A load for any stride along `AXIS`.
+    #[inline(always)]
+    pub unsafe fn take<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+    ) -> Vector<T, S> {
+        let (from, stride) = (self.cell(index), self.strides[AXIS]);
+        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        unsafe {
+            if stride == 1 && lanes.is_full {
+                return self.load(lanes.whole(), index);
+            }
+            lanes.gather(
+                #[inline(always)]
+                |lane| *from.offset(lane as isize * stride),
+            )
+        }
+    }
+
+    /// A store for any stride along `AXIS`.
+    #[inline(always)]
+    pub unsafe fn give<S: Isa, const AXIS: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        value: Vector<T, S>,
+    ) {
+        let (to, stride) = (self.cell(index), self.strides[AXIS]);
+        // SAFETY: The caller vouches for the cells, and `lanes` for the processor.
+        unsafe {
+            if stride == 1 && lanes.is_full {
+                return self.store(lanes.whole(), index, value);
+            }
+            for lane in 0..lanes.count {
+                *to.offset(lane as isize * stride) = value.lane(lane);
             }
         }
     }

@@ -19,7 +19,7 @@ mod x86;
 use num_traits::AsPrimitive;
 
 pub use mask::Mask;
-pub use memory::{Grid, strips};
+pub use memory::{Grid, padded, strips};
 pub use numbers::libm;
 use register::Register;
 pub use routines::in_doubles;

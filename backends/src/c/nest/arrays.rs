@@ -40,12 +40,12 @@ impl Printer<'_> {
     pub fn declare_arrays(&mut self) {
         let memory = &self.kernel.target.memory;
         let (shared, private) = (Area::shared(self.plan, memory), Area::private(self.nest, memory));
-        if self.arrays.keys().any(|it| matches!(it, Array::Private(_))) {
+        if self.frame.arrays.iter().any(|it| matches!(it, Array::Private(_))) {
             let own = "self->core.shared_bytes + job->thread * self->core.private_bytes";
             emit!(self.code, "char *const own = self->core.scratch + {own};");
         }
-        for (&array, name) in &self.arrays {
-            let ty = element_type(self.element(array));
+        for &array in &self.frame.arrays {
+            let (name, ty) = (&self.arrays[&array], element_type(self.element(array)));
             let (start, place, number) = match array {
                 Array::Field(at) => {
                     let qualifier = if self.kernel.signature.writes(at) { "" } else { "const " };
@@ -57,17 +57,19 @@ impl Printer<'_> {
                 }
                 Array::Private(at) => ("own", &private.places[at], self.place.private + at),
             };
-            let record = format!("self->buffers[{number}]");
-            let strides = commas(Axis::ALL.map(|axis| match place.strides[axis] {
-                Index::Constant(stride) => stride.to_string(),
-                _ => format!("{record}.s{axis}"),
-            }));
-            emit!(self.code, "FOEHN_ARRAY({ty}, {name}, {start} + {record}.origin, {strides});");
+            let known = |value: &Index, member: &str| match value {
+                Index::Constant(constant) => constant.to_string(),
+                _ => format!("self->buffers[{number}].{member}"),
+            };
+            let strides = commas(Axis::ALL.map(|it| known(&place.strides[it], &format!("s{it}"))));
+            let origin = known(&place.origin, "origin");
+            emit!(self.code, "FOEHN_ARRAY({ty}, {name}, {start} + {origin}, {strides});");
         }
     }
 
     /// One of the macros that take an array and three indices.
     pub fn element_by(&mut self, how: &str, access: &Access) -> String {
+        self.frame.arrays.insert(access.array);
         let index = commas(access.index.each_ref().map(|index| self.index(index)));
         format!("{how}({}, {index})", self.arrays[&access.array])
     }

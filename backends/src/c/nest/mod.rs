@@ -3,19 +3,22 @@
 mod arrays;
 mod citations;
 mod inlining;
+mod outlining;
 mod values;
 mod vectors;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foehn_middle::loops::{
-    self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value, Var,
+    self, Aim, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value,
+    Var,
 };
 
 use foehn_middle::source::Span;
 
 use self::inlining::Uses;
 use super::helpers::{Helpers, Lanes};
+use super::pieces::Function;
 use super::prims::{Binding, Expr};
 use super::setup::param_value;
 use super::{Interface, Unit};
@@ -29,18 +32,21 @@ pub struct Place {
     pub private: usize,
 }
 
+/// How many times sooner a C compiler is done if it does not optimise.
+const UNOPTIMISED_SPEED: usize = 3;
+
 /// The names that the printer itself declares.
 const OWN_NAMES: &str = "self job core own ahead lanes strip kind streams threads l ni nj nk i_before j_before i_after j_after";
 
-/// What stands between the braces of a nest's function.
-pub fn body(
+/// The functions of a nest, its own last.
+pub fn functions(
     helpers: &mut Helpers,
     unit: &Unit,
     kernel: &Kernel,
     interface: &Interface,
     (plan, nest): (&Plan, &Nest),
     place: &Place,
-) -> String {
+) -> Vec<Function> {
     let externs = kernel.signature.externs.iter().map(|(name, _)| name.as_str());
     let levels: Vec<_> =
         (0..kernel.signature.scalars.len()).map(|it| Param::Level(it).to_string()).collect();
@@ -61,7 +67,9 @@ pub fn body(
         values: HashMap::new(),
         splats: HashMap::new(),
         uses: Uses::of(nest),
-        params: BTreeSet::new(),
+        constants: HashSet::new(),
+        frame: Frame::default(),
+        functions: Vec::new(),
         quoted: HashSet::new(),
         strips: None,
         vector: None,
@@ -70,9 +78,13 @@ pub fn body(
     };
     printer.name_arrays();
     printer.in_team(&nest.body, true);
-    let body = std::mem::replace(&mut printer.code, Code::indented(1)).finish();
-    printer.declarations();
-    printer.code.finish() + &body
+    let mut head = format!("void {}(const foehn_job *job)", place.function);
+    if plan.aim == Aim::Short && printer.frame.weight > kernel.target.code.rare {
+        head = format!("{} {head}", printer.helpers.unoptimised());
+        printer.frame.weight /= UNOPTIMISED_SPEED;
+    }
+    printer.finish_function(head);
+    printer.functions
 }
 
 struct Printer<'a> {
@@ -93,7 +105,10 @@ struct Printer<'a> {
     /// The scalar behind each splat, which is broadcast where it is used.
     splats: HashMap<Value, Value>,
     uses: Uses,
-    params: BTreeSet<Param>,
+    constants: HashSet<Value>,
+    frame: Frame,
+    /// Those that are finished.
+    functions: Vec<Function>,
     /// The statements of the source whose text a comment has shown.
     quoted: HashSet<Span>,
     /// The strips, and the vector loop, around the code being printed.
@@ -103,6 +118,15 @@ struct Printer<'a> {
     first_trip: Option<(Var, Index)>,
     /// All threads run the code being printed.
     is_in_team: bool,
+}
+
+/// What the function being printed has used so far.
+#[derive(Default)]
+struct Frame {
+    params: BTreeSet<Param>,
+    arrays: BTreeSet<Array>,
+    has_scalars: bool,
+    weight: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -117,14 +141,18 @@ fn is_parallel(stmt: &Stmt) -> bool {
 }
 
 impl<'a> Printer<'a> {
+    fn finish_function(&mut self, head: String) {
+        let statements = std::mem::replace(&mut self.code, Code::indented(1)).finish();
+        self.declarations();
+        let body = std::mem::take(&mut self.code).finish() + &statements;
+        self.functions.push(Function { head, body, weight: self.frame.weight });
+    }
+
     /// Declares what the body turned out to use.
     fn declarations(&mut self) {
-        let uses_self = |stmt: &Stmt| {
-            matches!(stmt, Stmt::SetScalar(..) | Stmt::Define(_, loops::Op::Scalar(_)))
-        };
-        if self.nest.body.iter().any(|it| it.holds(&uses_self))
-            || self.arrays.keys().any(|it| !matches!(it, Array::Field(_)))
-            || self.params.iter().any(|it| matches!(it, Param::Level(_)))
+        if self.frame.has_scalars
+            || self.frame.arrays.iter().any(|it| !matches!(it, Array::Field(_)))
+            || self.frame.params.iter().any(|it| matches!(it, Param::Level(_)))
         {
             emit!(
                 self.code,
@@ -136,7 +164,7 @@ impl<'a> Printer<'a> {
             Param::Threads => "threads = job->threads".into(),
             _ => format!("{param} = {}", param_value(param, "job->core", self.interface)),
         };
-        for params in Vec::from_iter(self.params.iter().map(declare)).chunks(4) {
+        for params in Vec::from_iter(self.frame.params.iter().map(declare)).chunks(4) {
             emit!(self.code, "const int64_t {};", commas(params));
         }
         self.declare_arrays();
@@ -187,6 +215,7 @@ impl<'a> Printer<'a> {
     }
 
     fn stmt(&mut self, stmt: &'a Stmt) {
+        self.frame.weight += 1;
         match stmt {
             Stmt::Source(spans) => self.cite(spans),
             Stmt::Let(var, index) => self.define_var(*var, index),
@@ -196,6 +225,9 @@ impl<'a> Printer<'a> {
                 this.block(body);
                 emit!(this.code, "}}");
             }),
+            Stmt::Strips(strips, body) if self.nest.is_padded => {
+                self.outlined(stmt, |this| this.scoped(|this| this.padded(strips, body)))
+            }
             Stmt::Strips(strips, body) => self.scoped(|this| this.strips(strips, body)),
             Stmt::For { var, from, to, kind, body } => {
                 self.scoped(|this| this.for_loop(*var, from, to, kind, body))
@@ -229,6 +261,7 @@ impl<'a> Printer<'a> {
             // A loop prints its own.
             Stmt::Start(_) => {}
             Stmt::SetScalar(index, value) => {
+                self.frame.has_scalars = true;
                 let (member, value) = (&self.interface.scalars[*index], self.value(*value));
                 emit!(self.code, "self->s_{member} = {};", value.text);
             }
@@ -307,7 +340,7 @@ impl<'a> Printer<'a> {
             if let Index::Param(param) = leaf
                 && *param != Param::Lane
             {
-                self.params.insert(*param);
+                self.frame.params.insert(*param);
             }
         });
         let leaf = |leaf: &Index| match leaf {

@@ -12,6 +12,8 @@ use crate::names::c_identifier;
 
 /// A longer expression gets a name.
 const LONGEST_INLINED: usize = 96;
+/// `t` would be taken for the temperature.
+const UNNAMED: &str = "v";
 
 impl Printer<'_> {
     fn is_vector(&self, value: Value) -> bool {
@@ -40,12 +42,14 @@ impl Printer<'_> {
         let expr = match op {
             Op::Splat(scalar) => return self.splats.extend([(value, *scalar)]),
             Op::Constant(constant) => {
+                self.constants.insert(value);
                 return self.values.extend([(value, Expr::atom(literal(*constant)))]);
             }
             Op::Extern { index, guard, arguments } => {
                 return self.call_extern(value, *index, *guard, arguments);
             }
             Op::Scalar(index) => {
+                self.frame.has_scalars = true;
                 truth_of(Expr::atom(format!("self->s_{}", self.interface.scalars[*index])), info.ty)
             }
             Op::Index(index) if self.is_vector(value) => {
@@ -66,7 +70,7 @@ impl Printer<'_> {
             ),
             Op::Any(mask) => Expr::call(
                 &self.helpers.any(self.lanes),
-                &[self.value(*mask), Expr::atom("lanes.step")],
+                &[self.value(*mask), Expr::atom("lanes.end")],
             ),
         };
         let name = match op {
@@ -80,13 +84,15 @@ impl Printer<'_> {
         {
             return self.values.extend([(value, expr)]);
         }
-        let name = name.unwrap_or_else(|| "t".into());
-        self.declare(value, &name, if is_variable { "" } else { "const " }, &expr.text);
+        self.declare(value, name.as_deref(), if is_variable { "" } else { "const " }, &expr.text);
     }
 
-    fn declare(&mut self, value: Value, name: &str, qualifier: &str, initial: &str) {
-        let is_array = self.arrays.values().any(|array| *array == c_identifier(name));
-        let name = &if is_array { format!("{name}_here") } else { name.to_owned() };
+    fn declare(&mut self, value: Value, name: Option<&str>, qualifier: &str, initial: &str) {
+        let is_array = |name| self.arrays.values().any(|array| *array == c_identifier(name));
+        let name = &match name {
+            Some(name) if is_array(name) => format!("{name}_here"),
+            _ => name.unwrap_or(UNNAMED).to_owned(),
+        };
         let (name, ty) = (self.scope.fresh(&c_identifier(name)), self.type_of(value));
         emit!(self.code, "{qualifier}{ty} {name} = {initial};");
         self.values.insert(value, Expr::atom(name));
@@ -126,7 +132,7 @@ impl Printer<'_> {
             scalar_type(info.ty),
             self.kernel.signature.externs[index].0
         );
-        let name = info.name.as_deref().unwrap_or("t");
+        let name = info.name.as_deref();
         if !is_vector {
             self.declare(value, name, "const ", &format!("{guard} ? {call} : 0"));
             return;
@@ -136,7 +142,10 @@ impl Printer<'_> {
         let ty = self
             .helpers
             .vector_type(if is_truth { self.lanes.integer() } else { info.ty }, self.lanes);
-        let (name, sign) = (self.scope.fresh(&c_identifier(name)), if is_truth { "-" } else { "" });
+        let (name, sign) = (
+            self.scope.fresh(&c_identifier(name.unwrap_or(UNNAMED))),
+            if is_truth { "-" } else { "" },
+        );
         emit!(self.code, "{ty} {name} = {{0}};");
         emit!(self.code, "for (int l = lanes.first; l < lanes.end; l++)");
         emit!(self.code, "  if ({guard}) FOEHN_LANE({name}, l) = {sign}{call};");
@@ -174,6 +183,7 @@ impl Printer<'_> {
         }
         let mut arguments = self.lanes_of(access);
         let load = match (arguments.len(), self.uses.count(value)) {
+            (2, _) if self.nest.is_padded => self.helpers.take(ty, self.lanes),
             (2, _) => self.helpers.collect(ty, self.lanes),
             (_, 1) => self.helpers.load(ty, self.lanes),
             _ => self.helpers.load_once(ty, self.lanes),
@@ -205,7 +215,9 @@ impl Printer<'_> {
             return emit!(self.code, "{} = {};", self.cell(access), value.text);
         }
         let mut arguments = self.lanes_of(access);
-        let (store, rest) = if access.is_in_lanes() {
+        let (store, rest) = if self.nest.is_padded && arguments.len() == 2 {
+            (self.helpers.give(ty, self.lanes), vec![lanes()])
+        } else if self.nest.is_padded || access.is_in_lanes() {
             (self.helpers.put(ty, self.lanes), vec![])
         } else if arguments.len() == 2 {
             (self.helpers.spread(ty, self.lanes), vec![lanes()])

@@ -24,6 +24,18 @@ impl<'a> Printer<'a> {
         );
         emit!(self.code, "const foehn_strip lanes = foehn_lanes(strip, kind, {width});");
         self.decide_streaming(strips, body);
+        self.frame.weight += loops::size(body) * if strips.is_unswitched { 3 } else { 1 };
+        self.in_strips(strips, body);
+    }
+
+    pub fn padded(&mut self, strips: &'a Strips, body: &'a [Stmt]) {
+        let (from, to, width) =
+            (self.index(&strips.from), self.index(&strips.to), self.lanes.count());
+        emit!(self.code, "{}({from}, {to}, {width}) {{", self.helpers.padded());
+        self.in_strips(strips, body);
+    }
+
+    fn in_strips(&mut self, strips: &'a Strips, body: &'a [Stmt]) {
         self.strips = Some(strips);
         self.block(body);
         self.strips = None;
