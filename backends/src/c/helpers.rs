@@ -77,6 +77,14 @@ impl Helpers {
         self.vector_type(lanes.integer(), lanes)
     }
 
+    /// Integers as wide as `ty`, whose arithmetic wraps.
+    pub fn unsigned_type(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        self.require(format!("foehn_{}", lanes.suffix(ty).replacen('i', "u", 1)), |_, name| {
+            let (count, bytes) = (lanes.count(), ty.bytes());
+            format!("typedef u{} {name} FOEHN_VECTOR({count} * {bytes});\n", scalar_type(ty))
+        })
+    }
+
     /// A vector of truth values is a mask register where there are such. `TYPE_bits` spreads it
     /// over lanes, and `TYPE_of` does the opposite.
     pub fn vector_type(&mut self, ty: Scalar, lanes: Lanes) -> String {
@@ -142,7 +150,10 @@ impl Helpers {
     pub fn splat(&mut self, ty: Scalar, lanes: Lanes) -> String {
         let body = match ty {
             // Subtracting zero keeps every value, the sign of a zero included.
-            Scalar::F32 | Scalar::F64 => "  const $V zero = {0};\n  return x - zero;\n".to_owned(),
+            Scalar::F32 | Scalar::F64 | Scalar::I32 | Scalar::I64 => {
+                "  const $V zero = {0};\n  return x - zero;\n".to_owned()
+            }
+            Scalar::I1 => "  const $V none = {0};\n  return x ? ($V)~none : none;\n".to_owned(),
             _ => self.fill(ty, lanes, "x"),
         };
         self.on_vectors("splat", ty, lanes, |_| {
@@ -171,11 +182,18 @@ impl Helpers {
     }
 
     pub fn any(&mut self, lanes: Lanes) -> String {
+        self.on_masks("any", lanes, include_str!("text/any.c"))
+    }
+
+    /// A function on truth values. Its text may also name the integers `$B` and the floats `$REAL`
+    /// that fill a register, their `$WIDTH` in bits, and the ending `$P` of the floats' intrinsics.
+    fn on_masks(&mut self, verb: &str, lanes: Lanes, text: &str) -> String {
         let real = if lanes.0 == 8 { Scalar::F64 } else { Scalar::F32 };
-        self.on_vectors("any", Scalar::I1, lanes, |helpers| {
-            let text =
-                include_str!("text/any.c").replace("$REAL", &helpers.vector_type(real, lanes));
-            text.replace("$P", lanes.packed(real).expect("it fills a register"))
+        self.on_vectors(verb, Scalar::I1, lanes, |helpers| {
+            text.replace("$REAL", &helpers.vector_type(real, lanes))
+                .replace("$B", &helpers.bits_type(lanes))
+                .replace("$WIDTH", &(8 * lanes.0).to_string())
+                .replace("$P", lanes.packed(real).expect("it fills a register"))
         })
     }
 
@@ -201,11 +219,12 @@ impl Helpers {
     }
 
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = match ty {
-            Scalar::I1 => self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l]"),
-            _ => "  $V r = {*p};\n  if (lanes.step > 1) memcpy(&r, p, sizeof r);\n  return r;\n"
-                .into(),
-        };
+        if ty == Scalar::I1 {
+            let general = self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l]");
+            let text = include_str!("text/load_mask.c").replace("$GENERAL\n", &general);
+            return self.on_masks("load", lanes, &text);
+        }
+        let body = "  $V r = {*p};\n  if (lanes.step > 1) memcpy(&r, p, sizeof r);\n  return r;\n";
         self.on_vectors("load", ty, lanes, |_| {
             format!("FOEHN_INLINE $V $NAME(const $E *p, foehn_strip lanes) {{\n{body}}}\n")
         })
@@ -305,14 +324,11 @@ impl Helpers {
 
     /// Stores all lanes, to a buffer that has a cell for each.
     pub fn put(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let body = match ty {
-            Scalar::I1 => {
-                format!("for (int l = 0; l < $N; l++) p[l] = {};", self.lane("x", ty, lanes))
-            }
-            _ => "memcpy(p, &x, sizeof x);".into(),
-        };
+        if ty == Scalar::I1 {
+            return self.on_masks("put", lanes, include_str!("text/put_mask.c"));
+        }
         self.on_vectors("put", ty, lanes, |_| {
-            format!("FOEHN_INLINE void $NAME($E *p, $V x) {{ {body} }}\n")
+            "FOEHN_INLINE void $NAME($E *p, $V x) { memcpy(p, &x, sizeof x); }\n".into()
         })
     }
 

@@ -70,6 +70,7 @@ fn require_basics(helpers: &mut Helpers, ty: Scalar) {
     helpers.require("foehn_bits".into(), |helpers, _| {
         helpers.vector_type(Scalar::F64, DOUBLES);
         helpers.vector_type(Scalar::I1, DOUBLES);
+        helpers.unsigned_type(Scalar::I64, DOUBLES);
         include_str!("text/bits.c").into()
     });
     if ty == Scalar::F32 {

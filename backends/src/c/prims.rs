@@ -257,6 +257,12 @@ fn vector_function(
         let general = if let Prim::Library(_) = prim {
             params += ", int count";
             helpers.fill_first(ty, lanes, "for (int l = 0; l < count; l++)", &one_lane.text)
+        } else if (prim, ty) == (Prim::Select, Scalar::I1) {
+            "  return ($V)((m & x) | (~m & y));\n".into()
+        } else if let (Prim::Add | Prim::Sub | Prim::Mul, Scalar::I32 | Scalar::I64) = (prim, ty) {
+            let (unsigned, symbol) =
+                (helpers.unsigned_type(ty, lanes), operator(prim).unwrap_or_default());
+            format!("  return ($V)(({unsigned})x {symbol} ({unsigned})y);\n")
         } else if let Some((_, portable)) = ways.pop_if(|it| it.0 == VECTORS) {
             let sign = if ty == Scalar::I1 { "-" } else { "" };
             let alone = names.map(Expr::atom);
@@ -319,6 +325,9 @@ fn whole_vector(
             ways.push(("FOEHN_X86", format!("FOEHN_MM({name}_{packed})({operands})")));
         }
     }
+    if from.bytes() == 4 && !lanes.is_full(from) {
+        ways.extend(half_vector(helpers, lanes, prim));
+    }
     if lanes.is_full(from)
         && (prim.is_comparison() || prim == Select || prim == Abs && from.is_float())
     {
@@ -335,4 +344,25 @@ fn whole_vector(
         ));
     }
     ways
+}
+
+/// The same for comparing and selecting elements that fill half a lane.
+fn half_vector(helpers: &mut Helpers, lanes: Lanes, prim: Prim) -> Vec<(&'static str, String)> {
+    const AVX512: &str = "FOEHN_X86 == 512 && defined(__AVX512VL__)";
+    const AVX2: &str = "FOEHN_X86 == 256 && defined(__AVX2__)";
+    let [on_avx512, on_avx2] = match operator(prim) {
+        Some(symbol) if prim.is_comparison() => [
+            format!("_mm256_test_epi32_mask((__m256i)(x {symbol} y), _mm256_set1_epi32(-1))"),
+            format!("({})_mm256_cvtepi32_epi64((__m128i)(x {symbol} y))", helpers.bits_type(lanes)),
+        ],
+        None if prim == Prim::Select => {
+            let halves = "_mm256_castps256_ps128((__m256)m), _mm256_extractf128_ps((__m256)m, 1)";
+            [
+                "($V)_mm256_mask_blend_epi32(m, (__m256i)y, (__m256i)x)".into(),
+                format!("($V)_mm_blendv_ps((__m128)y, (__m128)x, _mm_shuffle_ps({halves}, 0x88))"),
+            ]
+        }
+        _ => return Vec::new(),
+    };
+    vec![(AVX512, on_avx512), (AVX2, on_avx2)]
 }
