@@ -1,9 +1,8 @@
 //! Lets a vector skip costly work that none of its lanes needs.
 //!
 //! ```text
-//! e = exp x                            e = variable 0
-//! y = select wet, e, x        =>       if any wet { assign e = exp x }
-//!                                      y = select wet, e, x
+//! e = exp x                            y = variable x
+//! y = select wet, e, x        =>       if any wet { e = exp x; assign y = select wet, e, x }
 //! ```
 //!
 //! The selections stay, so a lane's result never depends on its neighbours.
@@ -50,11 +49,21 @@ impl Item {
     fn inputs(&self) -> impl Iterator<Item = Value> {
         self.op.operands().into_iter().chain(self.needed_in.iter().map(|&(mask, _)| mask))
     }
+
+    /// If it selects by these lanes: what it gives in them, and what in the others.
+    fn arms(&self, (mask, holds): Lanes) -> Option<[Value; 2]> {
+        match self.op {
+            Op::Prim(Prim::Select, ref it) if it[0] == mask => {
+                Some(if holds { [it[1], it[2]] } else { [it[2], it[1]] })
+            }
+            _ => None,
+        }
+    }
 }
 
-fn count_inputs(items: &[Item]) -> FxHashMap<Value, usize> {
+fn count_inputs<'a>(items: impl IntoIterator<Item = &'a Item>) -> FxHashMap<Value, usize> {
     let mut counts = FxHashMap::default();
-    items.iter().flat_map(Item::inputs).for_each(|it| *counts.entry(it).or_default() += 1);
+    items.into_iter().flat_map(Item::inputs).for_each(|it| *counts.entry(it).or_default() += 1);
     counts
 }
 
@@ -100,30 +109,45 @@ fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> 
     items
 }
 
-/// Splits items into the most that can run together for these lanes, what those need before them,
-/// and the rest.
-fn divide(items: Vec<Item>, lanes: Lanes) -> [Vec<Item>; 3] {
-    let (mut inside, mut after) = (FxHashSet::default(), FxHashSet::default());
+/// The most items that can run together for some lanes, and the others around them.
+#[derive(Default)]
+struct Division {
+    before: Vec<Item>,
+    inside: Vec<Item>,
+    /// The selections that take results from inside.
+    merges: Vec<Item>,
+    after: Vec<Item>,
+}
+
+fn divide(items: Vec<Item>, lanes: Lanes) -> Division {
+    let [mut inside, mut merges, mut after] = <[FxHashSet<Value>; 3]>::default();
     for item in &items {
-        let is_member = item.needed_in.contains(&lanes);
-        if item.inputs().any(|it| after.contains(&it) || !is_member && inside.contains(&it)) {
+        if item.inputs().any(|it| after.contains(&it) || merges.contains(&it)) {
             after.insert(item.value);
-        } else if is_member {
+        } else if item.needed_in.contains(&lanes) {
             inside.insert(item.value);
+        } else if item.arms(lanes).is_some_and(|[taken, _]| inside.contains(&taken)) {
+            merges.insert(item.value);
+        } else if item.inputs().any(|it| inside.contains(&it)) {
+            after.insert(item.value);
         }
     }
-    let (mut parts, mut needed) = (<[Vec<Item>; 3]>::default(), FxHashSet::default());
-    for item in items.into_iter().rev() {
-        let part = match () {
-            _ if inside.contains(&item.value) => 1,
-            _ if needed.contains(&item.value) => 0,
-            _ => 2,
-        };
-        needed.extend(item.inputs().filter(|_| part < 2));
-        parts[part].push(item);
+    let mut needed = FxHashSet::default();
+    for item in items.iter().rev() {
+        if [&inside, &merges, &needed].iter().any(|set| set.contains(&item.value)) {
+            needed.extend(item.inputs());
+        }
     }
-    parts.iter_mut().for_each(|part| part.reverse());
-    parts
+    let mut division = Division::default();
+    for item in items {
+        match item.value {
+            it if inside.contains(&it) => division.inside.push(item),
+            it if merges.contains(&it) => division.merges.push(item),
+            it if needed.contains(&it) => division.before.push(item),
+            _ => division.after.push(item),
+        }
+    }
+    division
 }
 
 struct Arranger<'a> {
@@ -143,58 +167,68 @@ impl Arranger<'_> {
         let mut pending = items.into_iter();
         while let Some(first) = pending.as_slice().first() {
             let Some(&lanes) = first.needed_in.iter().find(|it| !tested.contains(it)) else {
-                let Item { value, mut op, .. } = pending.next().expect("there is a first");
-                op.operands_mut().into_iter().for_each(|it| *it = self.current(*it));
-                block.push(Stmt::Define(value, op));
+                let Item { value, op, .. } = pending.next().expect("there is a first");
+                block.push(Stmt::Define(value, self.on_current(op)));
                 continue;
             };
-            let [before, inside, after] = divide(pending.collect(), lanes);
+            let Division { before, inside, merges, after } = divide(pending.collect(), lanes);
             pending = after.into_iter();
             self.arrange(before, around, block);
-            let tested = [tested, &[lanes]].concat();
-            if inside.iter().map(|it| it.cost).sum::<f64>() >= self.costs.branch {
-                self.branch(inside, &tested, around.map(|(_, mask)| mask), block);
+            if inside.iter().chain(&merges).map(|it| it.cost).sum::<f64>() >= self.costs.branch {
+                self.branch(lanes, inside, merges, around, block);
             } else {
                 let always = |item| Item { needed_in: Vec::new(), ..item };
-                self.arrange(inside.into_iter().map(always).collect(), around, block);
+                self.arrange(inside.into_iter().chain(merges).map(always).collect(), around, block);
             }
         }
     }
 
-    /// Runs the items if there is a lane in `outer` that is also among the last of `tested`.
     fn branch(
         &mut self,
-        items: Vec<Item>,
-        tested: &[Lanes],
-        outer: Option<Value>,
+        lanes: Lanes,
+        inside: Vec<Item>,
+        merges: Vec<Item>,
+        around: Around,
         block: &mut Block,
     ) {
-        let (mask, holds) = tested[tested.len() - 1];
-        let mut mask = self.current(mask);
-        if !holds {
+        let (mut mask, mut tested) = (self.current(lanes.0), vec![lanes]);
+        if !lanes.1 {
             mask = self.define(block, Scalar::I1, true, Op::Prim(Prim::Not, vec![mask]));
         }
-        if let Some(outer) = outer {
+        if let Some((earlier, outer)) = around {
             mask = self.define(block, Scalar::I1, true, Op::Prim(Prim::And, vec![outer, mask]));
+            tested.extend(earlier);
         }
-        let inner_uses = count_inputs(&items);
+        let inner_uses = count_inputs(inside.iter().chain(&merges));
         let escapes = |value: &Value| inner_uses.get(value) != self.uses.get(value);
-        let results: Vec<_> = items.iter().map(|it| it.value).filter(escapes).collect();
-        let mut body = Block::new();
-        self.arrange(items, Some((tested, mask)), &mut body);
+        let results: Vec<_> = inside.iter().map(|it| it.value).filter(escapes).collect();
+        let (mut body, mut updates) = (Block::new(), Vec::new());
+        self.arrange(inside, Some((&tested, mask)), &mut body);
 
-        let export = |value: Value| {
+        for item in merges {
+            let [_, otherwise] = item.arms(lanes).expect("a merge selects");
+            let (ty, select) = (self.nest.info(item.value).ty, self.on_current(item.op));
+            block.push(Stmt::Define(item.value, Op::Variable(self.current(otherwise))));
+            updates.push((item.value, self.define(&mut body, ty, true, select)));
+        }
+        // No lane looks at these zeros.
+        for value in results {
             let (inner, ty) = (self.current(value), self.nest.info(value).ty);
             let zero = self.define(block, ty, false, Op::Constant(Constant::zero(ty)));
             let zeros = self.define(block, ty, true, Op::Splat(zero));
             let variable = self.define(block, ty, true, Op::Variable(zeros));
             self.nest.values[variable.index()].name = self.nest.values[inner.index()].name.take();
             self.exported.insert(value, variable);
-            (variable, inner)
-        };
-        body.push(Stmt::Assign(results.into_iter().map(export).collect()));
+            updates.push((variable, inner));
+        }
+        body.push(Stmt::Assign(updates));
         let condition = Condition::Value(self.define(block, Scalar::I1, false, Op::Any(mask)));
         block.push(Stmt::If { condition, body });
+    }
+
+    fn on_current(&self, mut op: Op) -> Op {
+        op.operands_mut().into_iter().for_each(|it| *it = self.current(*it));
+        op
     }
 
     fn current(&self, value: Value) -> Value {

@@ -97,7 +97,10 @@ impl Pass<'_> {
                         }
                         _ => {}
                     }
-                    self.block(body, &inside);
+                    match inside.step.filter(|_| self.nest.is_padded) {
+                        Some(step) => self.prefetch_level(body, *var, step),
+                        None => self.block(body, &inside),
+                    }
                 }
                 other => other.body_mut().into_iter().for_each(|it| self.block(it, around)),
             }
@@ -185,6 +188,45 @@ impl Pass<'_> {
         before
     }
 
+    /// Fetches all that a block will touch on its next level, outputs included. The loops share
+    /// this by their lengths, so that memory is busy while the long ones compute.
+    fn prefetch_level(&self, level: &mut Block, k: Var, step: i64) {
+        let (mut leading, mut total) = (BTreeMap::new(), 0);
+        walk(level, &mut |stmt| {
+            if let Stmt::Strips(Strips { is_hot: true, .. }, body) = stmt {
+                total += size(body);
+            }
+            let is_in_memory = |it: &&Access| self.volumes.contains_key(&it.array);
+            if let Some(access) =
+                stmt.access().filter(is_in_memory).filter(|it| it.index[Axis::K].mentions(k))
+            {
+                let [_, j, k] = offset(access);
+                let farthest = leading.entry((access.array, j)).or_insert(k * step);
+                *farthest = (k * step).max(*farthest);
+            }
+        });
+        let (count, mut done, mut waiting) = (leading.len(), 0, leading.into_iter());
+        let mut share_out = |stmt: &mut Stmt, j: Var| {
+            let Stmt::Strips(Strips { is_hot: true, .. }, body) = stmt else { return };
+            done += size(body);
+            let [Stmt::For { var: i, body, .. }] = &mut body[..] else { return };
+            let share = count * done / total - (count - waiting.len());
+            let accesses = waiting.by_ref().take(share).map(|((array, dj), dk)| {
+                let index =
+                    [Index::from(*i), Index::from(j) + dj, Index::from(k) + (dk + 1) * step];
+                Access { array, index }
+            });
+            insert_prefetches(body, accesses, 1);
+        };
+        rewrite(level, &mut |stmt| {
+            if let Stmt::With { var, body, .. } | Stmt::For { var, body, .. } = stmt
+                && self.traffic.distance > 0
+            {
+                body.iter_mut().for_each(|it| share_out(it, *var));
+            }
+        });
+    }
+
     /// Fetches for a later strand of the same rows.
     fn prefetch_strand(
         &self,
@@ -216,14 +258,11 @@ impl Pass<'_> {
     ) -> Vec<Access> {
         let mut leading = BTreeMap::new();
         for stmt in block {
-            let access = match stmt {
-                Stmt::Define(value, Op::Load(access)) if self.nest.info(*value).is_vector => access,
-                // These never stream, so their lines are read as well.
-                Stmt::Store { access, .. } if self.nest.is_padded => access,
-                _ => continue,
-            };
-            let may_be_dense = self.nest.is_padded || strips.dense.contains(&access.array);
-            if may_be_dense && self.volumes.contains_key(&access.array) {
+            if let Stmt::Define(value, Op::Load(access)) = stmt
+                && self.nest.info(*value).is_vector
+                && self.volumes.contains_key(&access.array)
+                && strips.dense.contains(&access.array)
+            {
                 let best = leading.entry(access.array).or_insert(access);
                 *best = std::cmp::max_by_key(*best, access, |it| lead(offset(it)));
             }

@@ -163,17 +163,16 @@ impl Printer<'_> {
             let free = pairs.iter().position(is_free);
             let (variable, value) = pairs.remove(free.unwrap_or(0));
             let (target, mut source) = (self.value(variable).text, self.value(value).text);
-            let reads_changed = assignments.iter().any(|(changed, _)| *changed == value)
-                || self.uses.can_inline(value) && !assignments.is_empty();
-            if reads_changed {
+            let mut words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            if words.any(|word| assignments.iter().any(|(changed, _)| changed == word)) {
                 let (next, ty) =
                     (self.scope.fresh(&format!("next_{target}")), self.type_of(variable));
                 emit!(self.code, "const {ty} {next} = {source};");
                 source = next;
             }
-            assignments.push((variable, format!("{target} = {source};")));
+            assignments.push((target, source));
         }
-        assignments.iter().for_each(|(_, line)| self.code.line(line));
+        assignments.iter().for_each(|(target, source)| emit!(self.code, "{target} = {source};"));
     }
 
     fn load(&mut self, value: Value, access: &Access) -> Expr {
