@@ -109,7 +109,11 @@ impl Build {
         let depfile = compile.depfile.clone().map(|path| (path, Naming::Given));
         compile.overwrite.guard(&program.source.files).check(derived.chain(depfile))?;
 
-        let (bytes, has_openmp) = Compiler::from_env().shared_library(&pieces)?;
+        let bar = console.progress(pieces.len() as u64 + 1, "compiling the C");
+        bar.tick();
+        let (bytes, has_openmp) =
+            Compiler::from_env().shared_library_with(&pieces, &|| bar.inc(1))?;
+        drop(bar);
         console.note_openmp(has_openmp);
         files.push(File::new(library, bytes));
         compile.write(&program, &files)

@@ -101,6 +101,7 @@ fn random_stencils_meet_every_technique() {
         " prefetch ",
         " & 1]",
         "$common",
+        "$invariant",
         "= any ",
         " while ",
         " < level_",

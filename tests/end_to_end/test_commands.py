@@ -70,7 +70,9 @@ def test_the_expected_size_steers_the_tiles(foehn):
 
     def points_of_a_tile(levels):
         size = ["--expected-size", f"300,300,{levels}", "--contiguous", "k"]
-        plan = foehn("opt", "bench/kernels/hdiff_smag.cpp", "--stop-after", "schedule", *size).stdout
+        plan = foehn(
+            "opt", "bench/kernels/hdiff_smag.cpp", "--stop-after", "schedule", *size
+        ).stdout
         i, j = re.search(r"tile (\d+), (\d+)", plan).groups()
         return int(i) * int(j)
 
@@ -96,7 +98,7 @@ def test_a_dropped_layout_has_no_loops_and_right_results(foehn, tmp_path, kept, 
 )
 def test_the_c_is_short_enough_to_review(foehn, tmp_path, source, most_lines):
     foehn("compile", source, "-o", tmp_path)
-    c = (tmp_path / Path(source).with_suffix(".c").name).read_text()
+    [c] = (file.read_text() for file in tmp_path.glob("*.c"))
     assert c.count("\n") <= most_lines
     assert "(void)" not in c.split("/* ---- ", 1)[1]
 

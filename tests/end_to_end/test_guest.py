@@ -5,10 +5,19 @@ import pytest
 from hosting import HOSTS, STRICT, call
 
 
-@pytest.mark.parametrize(("compiler", "function"), [("gcc", "log"), ("gcc", "sqrt"), ("clang", "log")])
+@pytest.mark.parametrize(
+    ("compiler", "function"), [("gcc", "log"), ("gcc", "sqrt"), ("clang", "log")]
+)
 def test_traps_modes_flags_and_forks(foehn, tmp_path, compiler, function):
     foehn("compile", HOSTS / "guest.cpp", f"-DCALL=math::{function}", "-o", tmp_path)
-    options = ["-O1", "-march=native", "-ffp-contract=off", "-fopenmp", *STRICT, f"-DCALL={function}"]
+    options = [
+        "-O1",
+        "-march=native",
+        "-ffp-contract=off",
+        "-fopenmp",
+        *STRICT,
+        f"-DCALL={function}",
+    ]
     call(compiler, *options, "-I.", HOSTS / "guest.c", "guest.c", "-lm", "-o", "host", cwd=tmp_path)
     call("./host", cwd=tmp_path, OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
 
@@ -51,7 +60,9 @@ def test_any_byte_but_zero_is_true(foehn, tmp_path, level):
 def test_code_that_follows_keeps_its_own_arithmetic(foehn, tmp_path, compiler):
     """The host asks for contraction, and must still get it after it has included our source."""
     foehn("compile", "bench/kernels/laplacian.cpp", "-o", tmp_path)
-    host = '#include "laplacian.c"\ndouble host(double a, double b, double c) { return a * b + c; }\n'
+    host = (
+        '#include "laplacian.c"\ndouble host(double a, double b, double c) { return a * b + c; }\n'
+    )
     (tmp_path / "host.c").write_text(host)
     contract = "-ffp-contract=" + {"gcc": "fast", "clang": "on"}[compiler]
     assembly = call(compiler, "-O2", "-mfma", contract, "-S", "-o-", "host.c", cwd=tmp_path)

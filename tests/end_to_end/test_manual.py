@@ -107,3 +107,20 @@ def test_every_link_leads_somewhere():
         return re.findall(r"\]\(([^):]+)\)", prose)
 
     assert [(it.name, to) for it in PAGES for to in links(it) if not is_sound(it, to)] == []
+
+
+def test_the_walk_through_the_passes(foehn, tmp_path):
+    page = (ROOT / "docs/contributing.md").read_text()
+    (tmp_path / "walk.cpp").write_text(*blocks("contributing.md", "cpp"))
+    shell(foehn, *blocks("contributing.md", "sh"), tmp_path)
+    rows = re.findall(r"^\| `(\w+)` \| .* \|(?: `(.*)`)? \|$", page, re.MULTILINE)
+    passes = re.search(r"possible values: (inline.*?)\]", foehn("opt", "-h").stdout, re.DOTALL)[1]
+    assert [name for name, _ in rows] == re.findall(r"\w+", passes)
+    for name, sign in rows:
+        assert sign in (tmp_path / f"{name}.txt").read_text(), name
+
+
+@pytest.mark.parametrize("page", ["contributing.md", "internals.md"])
+def test_the_code_that_a_page_points_to_exists(page):
+    paths = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs" / page).read_text())
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []

@@ -15,6 +15,7 @@ mod forcing;
 mod grid;
 mod horizontal_diffusion;
 mod in_rust;
+mod microphysics;
 mod thermodynamics;
 mod tracers;
 mod vertical_diffusion;

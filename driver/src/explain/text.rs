@@ -10,6 +10,9 @@ use foehn_middle::source::{Sources, Span};
 
 /// The most characters of a list on one line.
 const LIST_WIDTH: usize = 90;
+/// The most names that are listed for one fate, and for one loop.
+const MOST_TEMPORARIES: usize = 24;
+const MOST_WRITES: usize = 6;
 
 pub fn text(explanation: &Explanation, sources: &Sources) -> String {
     let signature = &explanation.signature;
@@ -79,16 +82,22 @@ fn temporaries(all: &[Temporary]) -> String {
     }
     let group = |((fate, reason), names): ((_, &Option<&str>), Vec<&str>)| {
         let because = reason.map(|it| format!(", because {it}")).unwrap_or_default();
-        format!("  {fate}{because}:\n{}", wrapped("    ", &names))
+        format!("  {fate}{because}:\n{}", wrapped("    ", &shortened(&names, MOST_TEMPORARIES)))
     };
     format!("Temporaries\n{}", groups.into_iter().map(group).collect::<String>())
 }
 
-fn wrapped(indent: &str, words: &[&str]) -> String {
+fn shortened(names: &[impl ToString], most: usize) -> Vec<String> {
+    let shown = if names.len() > most { most - 1 } else { most };
+    let rest = (names.len() > most).then(|| format!("and {} more", names.len() - shown));
+    names.iter().take(shown).map(ToString::to_string).chain(rest).collect()
+}
+
+fn wrapped(indent: &str, words: &[String]) -> String {
     let mut lines = Vec::<String>::new();
     for word in words {
         match lines.last_mut().filter(|line| line.len() + word.len() < LIST_WIDTH) {
-            Some(line) => line.extend([", ", word]),
+            Some(line) => line.extend([", ", word.as_str()]),
             None => lines.push(format!("{indent}{word}")),
         }
     }
@@ -100,8 +109,14 @@ fn nest(number: usize, nest: &Nest, sources: &Sources) -> String {
     let last = number - 1;
     text.extend(nest.boundary.iter().map(|why| format!("  Not fused with nest {last}: {why}.\n")));
     text.extend(nest.lockstep.iter().map(|why| format!("  No tiles: {why}.\n")));
+    let Nest { arithmetic, memory, .. } = nest;
+    text += &format!("  Estimated cost: {arithmetic:.0} for arithmetic, {memory:.0} for memory.\n");
     let row = |Loop { range, writes, spans }: &Loop| {
-        [range.clone(), lines(spans, sources), format!("writes {}", writes.join(", "))]
+        [
+            range.clone(),
+            lines(spans, sources),
+            format!("writes {}", shortened(writes, MOST_WRITES).join(", ")),
+        ]
     };
     text + &table("  ", nest.loops.iter().map(row))
 }

@@ -40,6 +40,15 @@ impl Compiler {
     /// Builds the `.c` files among `files` into a shared library for this processor.
     /// The second result says whether the compiler had OpenMP.
     pub fn shared_library(&self, files: &[File]) -> Result<(Vec<u8>, bool)> {
+        self.shared_library_with(files, &|| ())
+    }
+
+    /// The same. If there are several sources, they compile at once, and each calls `on_compiled`.
+    pub fn shared_library_with(
+        &self,
+        files: &[File],
+        on_compiled: &(dyn Fn() + Sync),
+    ) -> Result<(Vec<u8>, bool)> {
         let folder = tempfile::tempdir()
             .map_err(|it| Error::io("create a folder in", &std::env::temp_dir(), it))?;
         let put = |name: &Path, content: &[u8]| {
@@ -65,6 +74,7 @@ impl Compiler {
                 inputs.iter_mut().for_each(|it| _ = it.set_extension("o"));
                 let compile = |source, object| {
                     failure_of(compiler().arg("-c").arg(source).arg("-o").arg(object))
+                        .inspect(|_| on_compiled())
                 };
                 let failures: Vec<_> = std::thread::scope(|scope| {
                     let start = |(source, object)| scope.spawn(move || compile(source, object));

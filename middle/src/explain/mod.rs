@@ -49,6 +49,9 @@ pub struct Nest {
     /// Why it has no tiles.
     pub lockstep: Option<String>,
     pub loops: Vec<Loop>,
+    /// The estimated times for a vector of points, in units of one addition.
+    pub arithmetic: f64,
+    pub memory: f64,
 }
 
 /// One loop over the plane.
@@ -72,6 +75,7 @@ pub fn explain(
     let plan =
         tuned.plans.iter().find(|it| it.layout == target.layout.unwrap_or(Layout::IContiguous));
     let (plain, plan) = (&written.plans[0], plan.unwrap_or(&tuned.plans[0]));
+    let nests = plan.nests.iter().map(|it| nest(&mut tuned.values, signature, it)).collect();
     let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
     let level = |bound| print::bound(Axis::K, bound, &signature.context_labels()).to_string();
     Explanation {
@@ -80,7 +84,7 @@ pub fn explain(
         depth: work::depth(&tuned.values),
         min_levels: plan.min_levels.unwrap_or(1),
         level_order: plan.level_order.iter().map(|pair| pair.map(level)).collect(),
-        nests: plan.nests.iter().map(|it| nest(&tuned.values, signature, it)).collect(),
+        nests,
         temporaries: fates.all(entry),
         flow: flow::lives(&written.values, plain, |field| fates.heaviest(field)),
         as_written: work::as_written(&mut written.values, signature, plain),
@@ -88,7 +92,8 @@ pub fn explain(
     }
 }
 
-fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
+fn nest(values: &mut Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
+    let (arithmetic, memory) = work::times(values, signature, nest);
     let name = |field: FieldId| &values.field(field).name;
     let obstacle = |obstacle| match obstacle {
         Obstacle::SharedCell(field) => {
@@ -138,5 +143,7 @@ fn nest(values: &Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
         boundary: nest.reasons.boundary.map(boundary),
         lockstep: nest.reasons.lockstep.map(obstacle),
         loops,
+        arithmetic,
+        memory,
     }
 }

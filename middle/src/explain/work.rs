@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::geometry::{Axes, Axis, Interval, Offset};
 use crate::scalar::Prim;
-use crate::schedule::flow::{Scope, Values};
+use crate::schedule::flow::{Scope, Stage, Values};
 use crate::schedule::graph::{Expr, FieldId, Graph};
 use crate::schedule::{Body, Nest, Plan};
 use crate::signature::Signature;
@@ -26,12 +26,25 @@ pub(super) fn as_written(values: &mut Values, signature: &Signature, plan: &Plan
 }
 
 pub(super) fn as_scheduled(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
-    let of_nest = |nest: &Nest| {
-        let is_shared = |_: &Values, id| nest.halos.of_field(id).is_none();
-        bytes(values, signature, std::slice::from_ref(nest), is_shared)
-    };
-    let bytes = plan.nests.iter().map(of_nest).fold(0.0, |sum, bytes| sum + bytes);
+    let bytes =
+        plan.nests.iter().fold(0.0, |sum, nest| sum + bytes_of_nest(values, signature, nest));
     Work { bytes, ..arithmetic(values, signature, plan) }
+}
+
+fn bytes_of_nest(values: &mut Values, signature: &Signature, nest: &Nest) -> f64 {
+    let is_shared = |_: &Values, id| nest.halos.of_field(id).is_none();
+    bytes(values, signature, std::slice::from_ref(nest), is_shared)
+}
+
+/// What the cost model expects a nest to spend on arithmetic and on main memory.
+pub(super) fn times(values: &mut Values, signature: &Signature, nest: &Nest) -> (f64, f64) {
+    let (depth, mut arithmetic) = (depth(values), 0.0);
+    for stage in nest.stages().filter(|it| counts(&mut values.graph, signature, it.scope)) {
+        arithmetic += share(depth, mask(depth, stage.scope.levels)) * stage.cost();
+    }
+    let fields = nest.stages().flat_map(Stage::uses).map(|it| values.field(it.field));
+    let lane_bytes = fields.map(|it| it.element.bytes()).fold(4, usize::max) as f64;
+    (arithmetic, bytes_of_nest(values, signature, nest) / lane_bytes * values.target.costs.memory)
 }
 
 /// One bit for each level.

@@ -16,10 +16,21 @@ pub fn tidy(kernel: &mut Kernel) {
             if plan.aim != Aim::Plain {
                 rewrite(&mut nest.body, &mut peel);
             }
+            drop_unreachable(&mut nest.body);
             let live = live_values(&nest.body);
             sweep(&mut nest.body, &live, &mut FxHashSet::default());
         }
     }
+}
+
+fn drop_unreachable(block: &mut Block) {
+    block.retain(|stmt| match stmt {
+        Stmt::For { from, to, .. } | Stmt::If { condition: Condition::Less(from, to), .. } => {
+            !matches!(to.clone() - from.clone(), Index::Constant(..=0))
+        }
+        _ => true,
+    });
+    block.iter_mut().filter_map(Stmt::body_mut).for_each(drop_unreachable);
 }
 
 fn peel(stmt: &mut Stmt) {
@@ -68,12 +79,6 @@ fn live_values(block: &[Stmt]) -> FxHashSet<Value> {
 /// Goes backwards, so that `used` holds the variables that later statements mention.
 fn sweep(block: &mut Block, live: &FxHashSet<Value>, used: &mut FxHashSet<Var>) {
     for mut stmt in std::mem::take(block).into_iter().rev() {
-        if let Stmt::For { from, to, .. } | Stmt::If { condition: Condition::Less(from, to), .. } =
-            &stmt
-            && matches!(to.clone() - from.clone(), Index::Constant(..=0))
-        {
-            continue;
-        }
         stmt.body_mut().into_iter().for_each(|body| sweep(body, live, used));
         match &mut stmt {
             Stmt::Define(value, _) if !live.contains(value) => continue,

@@ -12,6 +12,7 @@ pub(crate) mod flow;
 mod fuse;
 pub(crate) mod graph;
 mod history;
+mod hoist;
 mod live_ranges;
 mod materialise;
 mod plan;
@@ -148,6 +149,7 @@ fn plans_for_deep_domains(
     schedule: &Schedule,
     layouts: &[Layout],
 ) -> Vec<Plan> {
+    hoist::hoist(values, &mut sweeps);
     let mut depth = Depth::new();
     depth.note(flow::stages(&sweeps));
     sweeps.retain(|sweep| !sweep.stages[0].scope.levels.is_empty());

@@ -66,6 +66,7 @@ fn choose(
     let (largest, buffer) = (values.target.code.recomputed, values.target.costs.buffer);
     let costs = amortised_costs(values, sweeps, may_be_recomputed);
     let mut needs = FxHashMap::<FieldId, (FxHashSet<Offset>, FxHashSet<At>)>::default();
+    let is_long = flow::stages(sweeps).map(Stage::cost).sum::<f64>() > values.target.code.body;
     let mut decisions = FxHashMap::default();
     for (at, stage) in At::all(sweeps).rev() {
         let (mut offsets, mut roots) = (FxHashSet::default(), FxHashSet::default());
@@ -74,11 +75,17 @@ fn choose(
             let field = values.field(store.field);
             let is_recomputed = *decisions.entry(store.field).or_insert_with(|| {
                 // Several readers often end up in one loop, where they share the value.
+                // Those of a long scheme do not, and its buffers stay in the first cache.
+                let is_scattered = is_long && wanted_by.len() > 1 && wanted_at.len() == 1;
                 let copies = wanted_at.len() as f64 - if wanted_by.len() > 1 { 0.75 } else { 1.0 };
                 let cost = costs[&store.field];
                 // An API field is stored anyway, so only a read at an offset gains anything.
                 let gains = !field.is_api || wanted_at.iter().any(|&offset| offset != Offset::ZERO);
-                let limit = if schedule.recompute.contains(&field.name) { largest } else { buffer };
+                let limit = match schedule.recompute.contains(&field.name) {
+                    true => largest,
+                    false if is_scattered => 0.0,
+                    false => buffer,
+                };
                 gains
                     && cost <= largest
                     && copies * cost <= limit
