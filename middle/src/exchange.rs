@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Axis, Extent, Interval, Offset, Window};
 use crate::limits;
+use crate::signature::FieldIndex;
 use crate::source::Span;
 use crate::stencil::*;
 
@@ -39,7 +40,7 @@ pub struct Exchange {
 pub struct Patch {
     /// Where the neighbour lies: -1, 0 or 1 along i and j.
     pub side: [i32; 2],
-    pub field: usize,
+    pub field: FieldIndex,
     pub levels: Interval,
     /// How deep it is along i and j. Where `side` is 0, so is this, and the patch spans the block.
     pub depth: [i32; 2],
@@ -59,7 +60,7 @@ impl Exchange {
     }
 
     /// Whether the exchange fills some of a field's halo.
-    pub fn fills(&self, field: usize) -> bool {
+    pub fn fills(&self, field: FieldIndex) -> bool {
         self.patches.iter().any(|patch| patch.field == field)
     }
 }
@@ -393,7 +394,12 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        let patch = |((side, field, levels), depth)| Patch { side, field, levels, depth };
+        let patch = |((side, field, levels), depth)| Patch {
+            side,
+            field: FieldIndex::new(field),
+            levels,
+            depth,
+        };
         depths.into_iter().map(patch).collect()
     }
 }

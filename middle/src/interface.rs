@@ -70,7 +70,7 @@ impl Interface {
 
     /// The entry's fields, and then the scalars that it uses.
     fn of(name: String, entry: &Function, signature: &Signature) -> Interface {
-        let fields = signature.fields.iter().enumerate().map(|(index, field)| Parameter {
+        let fields = signature.fields.iter_enumerated().map(|(index, field)| Parameter {
             name: field.name.clone(),
             element: Element::Fixed(field.element),
             passing: match signature.writes(index) {

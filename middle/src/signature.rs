@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use index_vec::IndexVec;
+
 use crate::diagnostic::{Code, Diagnostic};
 use crate::geometry::{Anchor, Axes, Axis, Bound, ContextId, Extent, Interval, Window};
 use crate::scalar::Constant;
@@ -9,20 +11,31 @@ use crate::scalar::Scalar;
 use crate::source::Span;
 use crate::stencil::{self, Context, Function, Module, OpKind};
 
+index_vec::define_index_type! {
+    /// The place of a field among the arguments of a run.
+    pub struct FieldIndex = usize;
+    DISPLAY_FORMAT = "{}";
+}
+
+index_vec::define_index_type! {
+    pub struct ScalarIndex = usize;
+    DISPLAY_FORMAT = "{}";
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signature {
     /// `::` separates namespaces.
     pub name: String,
-    pub fields: Vec<FieldParam>,
+    pub fields: IndexVec<FieldIndex, FieldParam>,
     /// Every global of the module, then the context constants that the stencil reads.
-    pub scalars: Vec<ScalarParam>,
+    pub scalars: IndexVec<ScalarIndex, ScalarParam>,
     /// Together they hold every cell of an API field that a run may touch.
     pub footprints: Vec<Footprint>,
     /// The scalars that serve as levels. A run is refused unless they lie in the compute domain.
-    pub levels: Vec<usize>,
+    pub levels: Vec<ScalarIndex>,
     /// Those of the levels that count levels, as `n` does in `0..n`. They may lie one above the
     /// compute domain, since regions end below them and none ends at or above them.
-    pub counts: Vec<usize>,
+    pub counts: Vec<ScalarIndex>,
     /// The user's C++ functions that it calls, each with its first call.
     pub externs: Vec<(String, Span)>,
 }
@@ -45,7 +58,7 @@ pub struct ScalarParam {
 /// The cells of a field that some regions access: their points, if they have any, moved by `reach`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Footprint {
-    pub field: usize,
+    pub field: FieldIndex,
     pub is_write: bool,
     pub window: Window,
     pub levels: Interval,
@@ -87,7 +100,7 @@ impl Signature {
             initial: it.initial,
             context: None,
         };
-        let mut scalars: Vec<_> = module.globals.iter().map(global).collect();
+        let mut scalars: IndexVec<ScalarIndex, _> = module.globals.iter().map(global).collect();
         for &id in contexts.union(&levels) {
             let stencil::ContextConstant { name, ty, span } = module.context(id);
             if scalars.iter().any(|scalar| scalar.name == *name) {
@@ -101,16 +114,16 @@ impl Signature {
             });
         }
         let is_level =
-            |&index: &usize| scalars[index].context.is_some_and(|id| levels.contains(&id));
-        let is_count = |&index: &usize| {
+            |&index: &ScalarIndex| scalars[index].context.is_some_and(|id| levels.contains(&id));
+        let is_count = |&index: &ScalarIndex| {
             scalars[index].context.and_then(|id| ends.get(&id)).is_some_and(|&end| end < 0)
         };
         Ok(Signature {
             name: entry.name.clone(),
             fields: entry.params.iter().map(field).collect(),
             footprints: footprints(entry),
-            levels: (0..scalars.len()).filter(is_level).collect(),
-            counts: (0..scalars.len()).filter(is_count).collect(),
+            levels: scalars.indices().filter(is_level).collect(),
+            counts: scalars.indices().filter(is_count).collect(),
             scalars,
             externs,
         })
@@ -122,13 +135,13 @@ impl Signature {
     }
 
     /// The index in `scalars` of a context constant that the stencil reads.
-    pub fn scalar_of(&self, id: ContextId) -> usize {
-        let found = self.scalars.iter().position(|scalar| scalar.context == Some(id));
+    pub fn scalar_of(&self, id: ContextId) -> ScalarIndex {
+        let found = self.scalars.position(|scalar| scalar.context == Some(id));
         found.expect("the signature lists every context constant in use")
     }
 
     /// The highest value that one of `levels` may have, counted from the last level.
-    pub fn highest_level(&self, scalar: usize) -> i64 {
+    pub fn highest_level(&self, scalar: ScalarIndex) -> i64 {
         self.counts.contains(&scalar).into()
     }
 
@@ -143,17 +156,17 @@ impl Signature {
         labels
     }
 
-    pub fn reads(&self, field: usize) -> bool {
+    pub fn reads(&self, field: FieldIndex) -> bool {
         self.footprints.iter().any(|it| it.field == field && !it.is_write)
     }
 
-    pub fn writes(&self, field: usize) -> bool {
+    pub fn writes(&self, field: FieldIndex) -> bool {
         self.footprints.iter().any(|it| it.field == field && it.is_write)
     }
 
     /// How far beyond the compute domain a field is accessed, on a domain deep enough for its
     /// regions and with every run-time level inside it. `None` asks about all fields.
-    pub fn halo(&self, field: Option<usize>) -> Extent {
+    pub fn halo(&self, field: Option<FieldIndex>) -> Extent {
         let beyond = |it: &Footprint| {
             let mut extent = it.window.envelope().plus(it.reach);
             let Interval { first, last } = it.levels;
@@ -171,7 +184,8 @@ impl Signature {
 }
 
 fn footprints(entry: &Function) -> Vec<Footprint> {
-    let fields: rustc_hash::FxHashMap<_, _> = entry.params.iter().zip(0..).collect();
+    let fields: rustc_hash::FxHashMap<_, _> =
+        entry.params.iter().zip((0..).map(FieldIndex::new)).collect();
     let mut found = rustc_hash::FxHashMap::default();
     let mut all: Vec<Footprint> = Vec::new();
     for region in stencil::regions(&entry.body) {

@@ -1,7 +1,7 @@
 //! The public functions of a stencil: their names and their declarations.
 
 use foehn_middle::geometry::{Axes, Axis};
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 
 use super::scalars::scalar_type;
 use crate::code::{Code, commas, emit, harmless};
@@ -37,7 +37,7 @@ pub fn interfaces<'a>(
 }
 
 /// `f64 over i, j, k; read; halo i -2 to 2, j -2 to 2`
-pub fn describe_field(signature: &Signature, index: usize) -> String {
+pub fn describe_field(signature: &Signature, index: FieldIndex) -> String {
     let field = &signature.fields[index];
     let over = match field.axes {
         Axes::NONE => "one value".to_owned(),
@@ -117,7 +117,7 @@ impl Interface<'_> {
             code,
             "/* Checks the fields, runs the stencil once and returns FOEHN_OK or the kind of failure."
         );
-        for (index, field) in self.fields.iter().enumerate() {
+        for (index, field) in self.signature.fields.indices().zip(self.fields.iter()) {
             emit!(code, "     {field}: {}", describe_field(self.signature, index));
         }
         emit!(code, "*/\n{};\n", self.run());

@@ -280,7 +280,7 @@ impl Object<'_> {
     fn python(&mut self) {
         let (name, signature) = (self.name, &self.kernel.signature);
         let count = signature.fields.len().max(1);
-        let is_written = commas((0..count).map(|field| signature.writes(field).to_string()));
+        let is_written = commas((0..count).map(|field| signature.writes(field.into()).to_string()));
         self.code.gap();
         emit!(
             self.code,

@@ -18,7 +18,7 @@ pub fn param_value(param: Param, core: &str, interface: &Interface) -> String {
         Param::Threads => format!("(int64_t){core}->threads"),
         Param::Cache => format!("{core}->cache_bytes"),
         Param::Lane => "0".into(),
-        Param::Level(scalar) => format!("(int64_t)self->s_{}", interface.scalars[scalar]),
+        Param::Level(scalar) => format!("(int64_t)self->s_{}", interface.scalars[scalar.index()]),
     }
 }
 
@@ -80,7 +80,8 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
     emit!(code, "{POINTS}");
     for &index in &signature.levels {
         let highest = Index::from(Param::Points(Axis::K)) - 1 + signature.highest_level(index);
-        let (level, highest) = (format!("self->s_{}", interface.scalars[index]), spell(&highest));
+        let (level, highest) =
+            (format!("self->s_{}", interface.scalars[index.index()]), spell(&highest));
         let name = harmless(&signature.scalars[index].name);
         emit!(code, "if ({level} < 0 || {level} > {highest})");
         emit!(

@@ -146,7 +146,7 @@ impl Class<'_> {
             self.code,
             "/// Throws std::invalid_argument, before writing anything, if a storage does not suit the stencil."
         );
-        for (index, field) in fields.iter().enumerate() {
+        for (index, field) in signature.fields.indices().zip(fields.iter()) {
             emit!(self.code, "///   {field}: {}", c::describe_field(signature, index));
         }
         if !generic.is_empty() {
@@ -166,7 +166,7 @@ impl Class<'_> {
         let is_metered = self.file.flavour == Flavour::GridTools;
         if !fields.is_empty() {
             emit!(self.code, "const ::foehn_field fields[] = {{");
-            for (index, (field, name)) in signature.fields.iter().zip(fields).enumerate() {
+            for ((index, field), name) in signature.fields.iter_enumerated().zip(fields) {
                 let (element, axes) = (
                     c::scalar_type(field.element),
                     commas(field.axes.0.map(|has| has.to_string())),

@@ -267,7 +267,7 @@ impl<'a> Stencil<'a> {
         let signature = interface.signature;
         let (mut params, mut dummies, mut described) =
             (String::new(), String::new(), String::new());
-        for (index, (field, dummy)) in signature.fields.iter().zip(&self.fields).enumerate() {
+        for ((index, field), dummy) in signature.fields.iter_enumerated().zip(&self.fields) {
             let is_changed =
                 signature.writes(index) || self.exchange.is_some_and(|it| it.fills(index));
             params += &format!("{dummy}, ");

@@ -88,7 +88,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         code,
         "/// Throws std::invalid_argument, before writing anything, if a field does not suit the stencil."
     );
-    for (index, field) in fields.iter().enumerate() {
+    for (index, field) in signature.fields.indices().zip(fields) {
         emit!(code, "///   {field}: {}", c::describe_field(signature, index));
     }
     if !fields.is_empty() {
@@ -100,7 +100,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         commas(types.iter().zip(fields).map(|(ty, field)| format!("{ty}&& {field}")))
     );
     let mut described = Vec::new();
-    for (index, (field, ty)) in signature.fields.iter().zip(&types).enumerate() {
+    for ((index, field), ty) in signature.fields.iter_enumerated().zip(&types) {
         let (shown, element) = (harmless(&field.name), c::scalar_type(field.element));
         emit!(
             code,
@@ -121,7 +121,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
             (commas(field.axes.0.map(|has| has.to_string())), c::type_tag(field.element));
         described.push(format!(
             "::foehn::detail::field_of<{axes}>({}, {tag}, foehn_domain_, \"{shown}\")",
-            fields[index]
+            fields[index.index()]
         ));
     }
     if !fields.is_empty() && exchange.is_some() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use foehn_middle::exchange::{Exchange, Patch};
 use foehn_middle::geometry::{Anchor, Axis, Bound, Extent};
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 
 use crate::c::{self, Interface};
 use crate::code::{Code, banner, commas, emit, harmless};
@@ -93,7 +93,7 @@ fn declare(code: &mut Code, interface: &Interface, exchange: &Exchange) {
         true => emit!(code, "/* Runs the stencil once. It needs no halos from other ranks."),
         false => emit!(code, "/* Runs the stencil once, and fills these halos {timing}:"),
     }
-    for (index, field) in fields.iter().enumerate().filter(|it| exchange.fills(it.0)) {
+    for (index, field) in signature.fields.indices().zip(fields).filter(|it| exchange.fills(it.0)) {
         emit!(code, "     {field}: {}", describe_halo(exchange, index));
     }
     if exchange.margin != Extent::ZERO {
@@ -115,7 +115,7 @@ fn declare(code: &mut Code, interface: &Interface, exchange: &Exchange) {
 }
 
 /// `i-2, i+2, j+1, corner i-1 j+1`
-fn describe_halo(exchange: &Exchange, field: usize) -> String {
+fn describe_halo(exchange: &Exchange, field: FieldIndex) -> String {
     let mut deepest = BTreeMap::<_, [i32; 2]>::new();
     for Patch { side, depth, .. } in exchange.patches.iter().filter(|it| it.field == field) {
         let known = deepest.entry((side[1] != 0, side[1] != 0 && side[0] != 0, *side)).or_default();
@@ -149,7 +149,7 @@ fn table(code: &mut Code, ty: &str, name: String, rows: Vec<String>) -> String {
 
 fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
     let Interface { signature, name, .. } = plain;
-    let fields = signature.fields.iter().enumerate().map(|(index, field)| {
+    let fields = signature.fields.iter_enumerated().map(|(index, field)| {
         let (axes, reach) =
             (commas(field.axes.0.map(|it| it.to_string())), signature.halo(Some(index)));
         let (shown, bytes) = (harmless(&field.name), field.element.bytes());
@@ -248,8 +248,10 @@ fn functions(code: &mut Code, interface: &Interface, plain: &str) {
         emit!(code, "}}\n");
     }
     emit!(code, "{} {{", interface.run_fields());
-    let levels =
-        signature.levels.iter().map(|&index| format!("{name}_get_{}(self)", scalars[index]));
+    let levels = signature
+        .levels
+        .iter()
+        .map(|&index| format!("{name}_get_{}(self)", scalars[index.index()]));
     let room = 2 * signature.levels.len() + 1;
     emit!(code, "int64_t levels[{room}] = {{{}}};", commas(levels.chain(["0".to_owned()])));
     emit!(code, "return self ? foehn_mpi_run(&self->runner, fields, levels) : FOEHN_NO_MEMORY;");

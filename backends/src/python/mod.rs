@@ -55,7 +55,7 @@ fn class(class: &str, interface: &Interface) -> String {
     let mut renamed = Vec::new();
     let (mut table, mut params, mut docs, mut tuple) =
         (String::new(), String::new(), String::new(), String::new());
-    for (index, (field, param)) in signature.fields.iter().zip(&spelled).enumerate() {
+    for ((index, field), param) in signature.fields.iter_enumerated().zip(&spelled) {
         let is_written = if signature.writes(index) { "True" } else { "False" };
         let (shown, dtype, axes) = (harmless(&field.name), dtype(field.element), field.axes);
         table += &format!("        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}),\n");

@@ -160,7 +160,7 @@ impl<'a> Call<'a> {
         out.close("];");
 
         let (mut values, mut updates) = (Vec::new(), Vec::new());
-        for (index, scalar) in self.signature.scalars.iter().enumerate() {
+        for (index, scalar) in self.signature.scalars.iter_enumerated() {
             let is_it = |it: &Parameter| {
                 it.name == scalar.name && matches!(it.passing, Passing::Scalar | Passing::Update)
             };

@@ -41,7 +41,7 @@ pub fn print(
         Printer { out, kernel, plan, nest, number, sources, vars, vector: None, strips: None };
     for array in loops::arrays(&nest.body) {
         match array {
-            Array::Field(index) => printer.declare(array, "run.field", index),
+            Array::Field(index) => printer.declare(array, "run.field", index.index()),
             Array::Shared(index) => printer.declare(array, "run.shared", index),
             Array::Private(_) => {}
         }
@@ -330,7 +330,7 @@ impl<'a> Printer<'a> {
         let (fields, shared, private) =
             (&self.kernel.signature.fields, &self.plan.shared, &self.nest.private);
         let (name, element, kind, index) = match array {
-            Array::Field(at) => (&fields[at].name, fields[at].element, 'f', at),
+            Array::Field(at) => (&fields[at].name, fields[at].element, 'f', at.index()),
             Array::Shared(at) => (&shared[at].name, shared[at].element, 's', at),
             Array::Private(at) => (&private[at].name, private[at].element, 'p', at),
         };

@@ -48,7 +48,7 @@ pub fn c_source(stem: &str, kernels: &[Kernel], sources: &Sources) -> String {
             "static int {own}_run(void *self, const foehn_rust_field *views, uint64_t *scalars) {{"
         );
         emit!(code, "foehn_field fields[{}] = {{{{0}}}};", signature.fields.len().max(1));
-        for (at, field) in signature.fields.iter().enumerate() {
+        for (at, field) in signature.fields.iter_enumerated() {
             let three = |member| {
                 commas([0, 1, 2].map(|axis| format!("(int64_t)views[{at}].{member}[{axis}]")))
             };

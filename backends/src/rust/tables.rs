@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::{self, Area, Choice};
 use foehn_middle::loops::{self, Array, Index, Kernel, Nest, Stmt};
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, ScalarIndex, Signature};
 use foehn_middle::source::Sources;
 
 use super::{Writer, commas, names, nest};
@@ -18,7 +18,7 @@ pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
     out.line(format!("name: {name:?},"));
     let fields = signature.fields.iter().map(|it| format!("({:?}, {:?})", it.name, it.axes.0));
     out.line(format!("fields: &[{}],", commas(fields)));
-    let level = |&it: &usize| {
+    let level = |&it: &ScalarIndex| {
         format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
     };
     out.line(format!("levels: &[{}],", commas(signature.levels.iter().map(level))));
@@ -80,7 +80,7 @@ fn plan(out: &mut Writer, kernel: &Kernel, choice: &Choice, index: usize) {
     name_levels(out, &kernel.signature);
     out.line(order.as_deref().unwrap_or("true"));
     out.close("},");
-    out.line(format!("along_k: {:?},", choice.along_k));
+    out.line(format!("along_k: {:?},", choice.along_k.map(FieldIndex::index)));
     out.line(format!("bytes: |[ni, nj, nk]| {},", spell(&setup::run_bytes(plan))));
     out.open("areas: |[ni, nj, nk]| vec![");
     area(out, &Area::shared(plan, memory));
@@ -122,7 +122,7 @@ fn dispatch(out: &mut Writer, kernel: &Kernel, nest: &Nest, name: &str) {
 }
 
 /// The fields and axes that need a stride of 1 for a nest to use vectors, if it has any.
-fn dense_fields(nest: &Nest) -> Option<BTreeSet<(usize, Axis)>> {
+fn dense_fields(nest: &Nest) -> Option<BTreeSet<(FieldIndex, Axis)>> {
     let mut fields = None::<BTreeSet<_>>;
     loops::walk(&nest.body, &mut |stmt| {
         if let Stmt::Strips(strips, _) = stmt {

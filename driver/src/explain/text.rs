@@ -58,7 +58,7 @@ fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N
 }
 
 fn fields(signature: &Signature) -> String {
-    let rows = signature.fields.iter().enumerate().map(|(index, field)| {
+    let rows = signature.fields.iter_enumerated().map(|(index, field)| {
         let usage = match (signature.reads(index), signature.writes(index)) {
             (true, true) => "read, written",
             (true, false) => "read",

@@ -2,7 +2,7 @@
 
 use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::signature::{FieldParam, Signature};
+use foehn_middle::signature::{FieldIndex, FieldParam, Signature};
 
 use super::Trial;
 
@@ -70,10 +70,10 @@ impl Trial {
             (!is_close(found, wanted, nearby, tolerance))
                 .then(|| format!("is {found}, but the interpreter gives {wanted}"))
         };
-        let in_field = |(index, field): (usize, &FieldParam)| {
-            self.fields[index].first_difference(&expected.fields[index])?;
-            Array::indices(self.fields[index].shape()).find_map(|at| {
-                let how = differ(&|trial| Some(trial.fields[index].get(at)))?;
+        let in_field = |(index, field): (FieldIndex, &FieldParam)| {
+            self.fields[index.index()].first_difference(&expected.fields[index.index()])?;
+            Array::indices(self.fields[index.index()].shape()).find_map(|at| {
+                let how = differ(&|trial| Some(trial.fields[index.index()].get(at)))?;
                 let place: Vec<_> = field.axes.iter().map(|axis| at[axis].to_string()).collect();
                 Some(format!("`{}[{}]` {how}", field.name, place.join(", ")))
             })
@@ -81,7 +81,7 @@ impl Trial {
         let in_scalar = |name: &String| {
             Some(format!("`{name}` {}", differ(&|trial| trial.scalars.get(name).copied())?))
         };
-        let in_fields = signature.fields.iter().enumerate().find_map(in_field);
+        let in_fields = signature.fields.iter_enumerated().find_map(in_field);
         in_fields.or_else(|| self.scalars.keys().find_map(in_scalar))
     }
 }

@@ -40,7 +40,7 @@ impl Traffic {
         };
         let mut traffic = Traffic::default();
         for (index, field) in
-            signature.fields.iter().enumerate().filter(|(_, it)| it.axes == Axes::IJK)
+            signature.fields.iter_enumerated().filter(|(_, it)| it.axes == Axes::IJK)
         {
             let levels = |is_write: bool| {
                 let all = signature.footprints.iter();
@@ -60,7 +60,8 @@ impl Traffic {
                 (0..nk).filter(covers).count()
             };
             // What the stencil overwrites before it reads it need not come from memory.
-            let (read, written) = (if is_input(index) { levels(false) } else { 0 }, levels(true));
+            let (read, written) =
+                (if is_input(index.index()) { levels(false) } else { 0 }, levels(true));
             traffic.bytes += (read + written) * (ni * nj) as usize * field.element.bytes();
             traffic.reads += usize::from(read > 0);
             traffic.writes += usize::from(written > 0);

@@ -147,7 +147,7 @@ fn random_scalars(
     rng: &mut fastrand::Rng,
 ) -> Scalars {
     let mut scalars = given.clone();
-    for (index, scalar) in signature.scalars.iter().enumerate() {
+    for (index, scalar) in signature.scalars.iter_enumerated() {
         let value = match scalar.initial.ty() {
             ty if signature.levels.contains(&index) => {
                 Constant::int(ty, rng.i64(0..levels.max(1) + signature.highest_level(index)))

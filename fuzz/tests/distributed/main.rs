@@ -33,7 +33,7 @@ impl Case {
     fn code(&self, c::Symbols { prefix, scalars }: &c::Symbols) -> (String, String) {
         let signature = &self.kernel.signature;
         let (mut set, mut same) = (String::new(), String::new());
-        for (index, member) in scalars.iter().enumerate() {
+        for (index, member) in signature.scalars.indices().zip(scalars) {
             let choices = match signature.levels.contains(&index) {
                 true => format!("(uint64_t)(levels + {})", signature.highest_level(index)),
                 false => "3".into(),

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::setup::{self, Area};
@@ -136,9 +137,9 @@ struct Machine<'a> {
     domain: &'a Domain,
     threads: i64,
     fields: &'a mut [interp::Array],
-    scalars: Vec<Constant>,
+    scalars: IndexVec<ScalarIndex, Constant>,
     /// For each field, the box around the cells that a run checks.
-    checked: FxHashMap<usize, [Range<i64>; 3]>,
+    checked: FxHashMap<FieldIndex, [Range<i64>; 3]>,
     /// Each buffer's origin and strides, and the size of its area.
     places: FxHashMap<Array, (i64, [i64; 3], i64)>,
     /// Shared buffers, private ones, and those with a cell for each lane. Each byte that was written
@@ -376,9 +377,10 @@ impl Machine<'_> {
         let halo = |axis| if axes.has(axis) { self.domain.halo_low[axis] } else { 0 };
         let at = Axis::ALL.map(|axis| (index[axis] + halo(axis)) as usize);
         let is_inside = |axis: Axis| {
-            checked[axis].contains(&index[axis]) && at[axis] < self.fields[field].shape()[axis]
+            checked[axis].contains(&index[axis])
+                && at[axis] < self.fields[field.index()].shape()[axis]
         };
-        Axis::ALL.into_iter().all(is_inside).then_some(Home::Field(field, at))
+        Axis::ALL.into_iter().all(is_inside).then_some(Home::Field(field.index(), at))
     }
 
     fn cell(&self, access: &Access, lane: usize) -> Cell {

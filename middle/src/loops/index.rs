@@ -3,6 +3,7 @@
 use std::ops::{Add, Div, Mul, Rem, Sub};
 
 use crate::geometry::Axis;
+use crate::signature::ScalarIndex;
 
 /// A loop variable or a named index: an index into its nest's `vars`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +23,7 @@ pub enum Param {
     /// The bytes of the largest cache as the system reports them, or any larger number.
     Cache,
     /// One of the signature's scalars, an `i32`.
-    Level(usize),
+    Level(ScalarIndex),
     /// The whole index along i of a private buffer in which each lane of a vector loop has a cell,
     /// for one iteration. It is 0 for the first lane.
     Lane,

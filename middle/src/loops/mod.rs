@@ -44,7 +44,7 @@ use std::collections::BTreeSet;
 use crate::geometry::{Axes, Axis};
 use crate::maths::Elementary;
 use crate::scalar::{Constant, Prim, Scalar};
-use crate::signature::Signature;
+use crate::signature::{FieldIndex, ScalarIndex, Signature};
 use crate::source::Span;
 use crate::target::{Costs, Price, Target};
 
@@ -175,7 +175,7 @@ pub enum Stmt {
     /// Sets all shared buffers to zero.
     Clear,
     /// Assigns one of the signature's scalars.
-    SetScalar(usize, Value),
+    SetScalar(ScalarIndex, Value),
 }
 
 #[derive(Clone, Debug)]
@@ -240,7 +240,7 @@ pub enum Condition {
 pub enum Op {
     Constant(Constant),
     /// One of the signature's scalars.
-    Scalar(usize),
+    Scalar(ScalarIndex),
     /// An `i32`. In a vector it is the loop's variable plus something, and so rises by lane.
     Index(Index),
     Load(Access),
@@ -269,7 +269,7 @@ pub enum Op {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Array {
     /// One of the signature's fields.
-    Field(usize),
+    Field(FieldIndex),
     Shared(usize),
     Private(usize),
 }
@@ -297,10 +297,10 @@ impl Access {
 impl Kernel {
     /// The field whose strides choose between plans: the first written one with all three axes,
     /// or else the first read one.
-    pub fn leading_field(&self) -> Option<usize> {
+    pub fn leading_field(&self) -> Option<FieldIndex> {
         let signature = &self.signature;
         let volumes =
-            (0..signature.fields.len()).filter(|&it| signature.fields[it].axes == Axes::IJK);
+            signature.fields.indices().filter(|&it| signature.fields[it].axes == Axes::IJK);
         volumes
             .clone()
             .find(|&it| signature.writes(it))

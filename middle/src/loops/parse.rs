@@ -68,7 +68,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 let Type::Field(element, axes) = shared::ty(cursor)? else {
                     return cursor.fail(span, "a field has a field's type");
                 };
-                self.arrays.push(Array::Field(signature.fields.len()));
+                self.arrays.push(Array::Field(signature.fields.next_idx()));
                 signature.fields.push(FieldParam { name: name_of(&label), element, axes });
             }
             "extern" => {
@@ -76,7 +76,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 signature.externs.push((name, span));
             }
             verb @ ("reads" | "writes") => signature.footprints.push(Footprint {
-                field: self.array_names.find(cursor, '$')? as usize,
+                field: FieldIndex::new(self.array_names.find(cursor, '$')? as usize),
                 is_write: verb == "writes",
                 levels: shared::interval(cursor, Axis::K, &self.scalars)?,
                 window: shared::window(cursor)?,
@@ -86,7 +86,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 let (id, name, _) = self.scalars.define(cursor, '@')?;
                 let ty = cursor.expect(":").and_then(|()| cursor.scalar())?;
                 let initial = cursor.expect("=").and_then(|()| cursor.constant(ty))?;
-                signature.levels.extend((kind == "level").then_some(id as usize));
+                signature.levels.extend((kind == "level").then_some(signature.scalars.next_idx()));
                 signature.scalars.push(ScalarParam {
                     name,
                     initial,
@@ -218,10 +218,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 "start" => Stmt::Start(body),
                 "drain" => Stmt::Drain,
                 "clear" => Stmt::Clear,
-                "set" => Stmt::SetScalar(
-                    self.scalars.find(self.cursor, '@')? as usize,
-                    self.after(",", Self::value)?,
-                ),
+                "set" => Stmt::SetScalar(self.scalar()?, self.after(",", Self::value)?),
                 verb => Stmt::Store {
                     access: self.access()?,
                     value: self.after(",", Self::value)?,
@@ -283,7 +280,7 @@ impl<'a, 'text> Parser<'a, 'text> {
         let at = self.cursor.here();
         let op = match self.cursor.word("an operation", |word| Some(word.to_owned()))?.as_str() {
             "constant" => Op::Constant(self.cursor.constant(ty)?),
-            "scalar" => Op::Scalar(self.scalars.find(self.cursor, '@')? as usize),
+            "scalar" => Op::Scalar(self.scalar()?),
             "index" => Op::Index(self.index()?),
             "load" => Op::Load(self.access()?),
             "gather" => Op::Gather(self.access()?, self.after(",", Self::value)?),
@@ -366,6 +363,10 @@ impl<'a, 'text> Parser<'a, 'text> {
         self.cursor.word("an axis", Axis::from_name)
     }
 
+    fn scalar(&mut self) -> Parse<ScalarIndex> {
+        Ok(ScalarIndex::new(self.scalars.find(self.cursor, '@')? as usize))
+    }
+
     fn new_var(&mut self) -> Parse<Var> {
         let name = name_of(&self.vars.define(self.cursor, '#')?.1);
         Ok(self.nest.add_var(name))
@@ -388,6 +389,9 @@ fn param(word: &str) -> Option<Param> {
     let by_axis = Axis::ALL
         .into_iter()
         .flat_map(|axis| [Param::Points(axis), Param::Before(axis), Param::After(axis)]);
-    let level = word.strip_prefix("level_").and_then(|index| index.parse().ok()).map(Param::Level);
+    let level = word
+        .strip_prefix("level_")
+        .and_then(|index| index.parse().ok().map(ScalarIndex::new))
+        .map(Param::Level);
     by_axis.chain([Param::Threads, Param::Lane]).find(|param| param.to_string() == word).or(level)
 }

@@ -13,12 +13,12 @@ impl Display for Kernel {
         let mut printer = Printer::default();
         writeln!(f, "kernel {} {{", Symbol('@', &signature.name))?;
         let mut labels = Labels::default();
-        for (index, field) in signature.fields.iter().enumerate() {
+        for (index, field) in signature.fields.iter_enumerated() {
             let label = Symbol('$', &labels.fresh(Some(&field.name))).to_string();
             writeln!(f, "  field {label}: {}", Type::Field(field.element, field.axes))?;
             printer.arrays.insert(Array::Field(index), label);
         }
-        for (index, scalar) in signature.scalars.iter().enumerate() {
+        for (index, scalar) in signature.scalars.iter_enumerated() {
             let (label, initial) = (Symbol('@', &scalar.name).to_string(), scalar.initial);
             let kind = match scalar.context {
                 Some(_) if signature.levels.contains(&index) => "level",
@@ -89,7 +89,7 @@ fn flag(is_set: bool, word: &str) -> &str {
 #[derive(Default)]
 struct Printer {
     arrays: std::collections::BTreeMap<Array, String>,
-    scalars: Vec<String>,
+    scalars: index_vec::IndexVec<ScalarIndex, String>,
     /// Labels are given at the definitions, so that the text does not depend on ids.
     fresh: [Labels; 2],
     vars: rustc_hash::FxHashMap<Var, String>,

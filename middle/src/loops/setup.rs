@@ -41,7 +41,7 @@ pub(super) fn window(axis: Axis, side: Option<Interval>) -> Range {
 
 /// A box of cells that a field must hold.
 pub struct Reach {
-    pub field: usize,
+    pub field: FieldIndex,
     pub is_write: bool,
     /// It counts only if none of these is empty.
     pub points: Vec<Range>,
@@ -107,7 +107,7 @@ pub struct Choice<'a> {
     /// Earlier plans take every domain with this many levels or more, so it needs no buffers there.
     pub too_many_levels: Option<i64>,
     /// This field must have a stride of 1 along k, and not along i.
-    pub along_k: Option<usize>,
+    pub along_k: Option<FieldIndex>,
 }
 
 /// The plans that some run may take. The last has no condition.

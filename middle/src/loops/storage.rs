@@ -8,6 +8,7 @@ use crate::scalar::Scalar;
 use crate::schedule::flow::Values;
 use crate::schedule::graph::FieldId;
 use crate::schedule::{Plan, Shape};
+use crate::signature::FieldIndex;
 
 #[derive(Default)]
 pub struct Storage {
@@ -96,7 +97,7 @@ impl Storage {
     }
 
     pub fn array(&self, field: FieldId) -> Array {
-        self.homes.get(&field).map_or(Array::Field(field.0), |home| home.array)
+        self.homes.get(&field).map_or(Array::Field(FieldIndex::new(field.0)), |home| home.array)
     }
 
     /// The cell `offset` away from `point`, in a tile whose first point is `corner`.

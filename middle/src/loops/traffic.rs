@@ -16,7 +16,7 @@ pub fn traffic(kernel: &mut Kernel) {
     let (Some(traffic), line) = (kernel.target.traffic, kernel.target.memory.line) else { return };
     let lane_bytes = kernel.lane_bytes();
     for plan in &mut kernel.plans {
-        let fields = kernel.signature.fields.iter().enumerate();
+        let fields = kernel.signature.fields.iter_enumerated();
         let fields = fields.filter(|(_, it)| it.axes == Axes::IJK);
         let buffers = plan.shared.iter().enumerate().filter(|(_, it)| it.dims.len() == 3);
         let volumes: BTreeMap<_, _> = fields

@@ -256,7 +256,7 @@ impl<'a> Verifier<'a> {
         require(is_defined, "an index uses a name out of scope")
     }
 
-    fn scalar(&self, index: usize) -> Check<Scalar> {
+    fn scalar(&self, index: ScalarIndex) -> Check<Scalar> {
         Ok(self.kernel.signature.scalars.get(index).ok_or("unknown scalar")?.initial.ty())
     }
 

@@ -65,6 +65,12 @@ pub fn tiled(
                     && !is_near(access)
                     && values.field(access.field).axes.has(Axis::K);
             } else if values.field(access.field).axes == Axes::IJK {
+                // What the nest has just written is still in the cache.
+                let written =
+                    touched.get(&(access.field, true)).filter(|_| access.stays_on_level());
+                if !access.is_write && written.is_some_and(|it| it.always_contains(levels)) {
+                    continue;
+                }
                 touched
                     .entry((access.field, access.is_write))
                     .and_modify(|all| *all = all.hull(levels))

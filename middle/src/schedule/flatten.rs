@@ -12,7 +12,7 @@ use super::flow::{Field, Scope, Stage, Store, Sweep, Values};
 use super::graph::{Expr, FieldId, Graph, Node};
 use crate::geometry::{Axis, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
-use crate::signature::Signature;
+use crate::signature::{ScalarIndex, Signature};
 use crate::stencil::*;
 use crate::target::Target;
 
@@ -20,7 +20,7 @@ pub struct Flattened {
     pub values: Values,
     pub sweeps: Vec<Sweep>,
     /// The new values of the globals that a run assigns, by index in the signature.
-    pub assigned: Vec<(usize, Node)>,
+    pub assigned: Vec<(ScalarIndex, Node)>,
 }
 
 /// Takes a versioned entry.
@@ -42,7 +42,7 @@ pub fn flatten(entry: &Function, signature: &Signature, target: Target) -> Flatt
     entry.params.iter().for_each(|&param| flattener.declare(param, true));
     flattener.block(&entry.body);
     let global = |(slot, node): (&Slot, &Node)| match *slot {
-        Slot::Global(id) => Some((id.0 as usize, *node)),
+        Slot::Global(id) => Some((ScalarIndex::new(id.0 as usize), *node)),
         _ => None,
     };
     let assigned = flattener.states[0].iter().filter_map(global).collect();
@@ -281,9 +281,10 @@ impl Flattener<'_> {
             return node;
         }
         let (expr, ty) = match slot {
-            Slot::Global(GlobalId(id)) => {
-                (Expr::Scalar(id as usize), self.signature.scalars[id as usize].initial.ty())
-            }
+            Slot::Global(GlobalId(id)) => (
+                Expr::Scalar(ScalarIndex::new(id as usize)),
+                self.signature.scalars[id as usize].initial.ty(),
+            ),
             Slot::Local(local) => {
                 let ty = self.entry.element(local);
                 (Expr::Constant(Constant::zero(ty)), ty)

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::geometry::{Axes, Axis, Offset};
 use crate::passes::fold::Simplified;
 use crate::scalar::{Constant, Library, Prim, Scalar};
+use crate::signature::ScalarIndex;
 use crate::target::Costs;
 
 /// An API field, in the signature's order, or a temporary after them.
@@ -23,7 +24,7 @@ pub struct Node(pub u32);
 pub enum Expr {
     Constant(Constant),
     /// One of the signature's scalars, as it was when the run began.
-    Scalar(usize),
+    Scalar(ScalarIndex),
     /// The last index of the global compute domain.
     End(Axis),
     Position(Axis, i32),

@@ -7,7 +7,7 @@ use super::graph::{FieldId, Node};
 use super::reasons::Reasons;
 use super::tiling::{Halos, Shape};
 use crate::geometry::{Bound, Direction, Extent, Interval};
-use crate::signature::Signature;
+use crate::signature::{ScalarIndex, Signature};
 use crate::target::Layout;
 
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub struct Scheduled {
     /// A run takes the first that suits it. The last suits every run.
     pub(crate) plans: Vec<Plan>,
     /// The new values of the globals that a run assigns, by index in the signature.
-    pub(crate) assigned: Vec<(usize, Node)>,
+    pub(crate) assigned: Vec<(ScalarIndex, Node)>,
     /// Whether results may bypass the cache.
     pub(crate) may_stream: bool,
 }

@@ -7,7 +7,7 @@ use foehn_middle::loops::{
     self, Access, Array, Buffer, Condition, Index, IndexOp, Kernel, LoopKind, Nest, Op, Param,
     Stmt, Value, Var,
 };
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 use foehn_middle::source::Span;
 
 use crate::Result;
@@ -39,7 +39,7 @@ pub struct Extracted<'a> {
     /// Each has all the levels that it is used on.
     pub buffers: Vec<Buffer>,
     /// The region has one array for each pair, with the parity of the step as its first subscript.
-    pub swaps: Vec<[usize; 2]>,
+    pub swaps: Vec<[FieldIndex; 2]>,
     /// The buffers that had one level, which all levels used in turn.
     rings: Vec<bool>,
 }
@@ -61,7 +61,7 @@ impl<'a> Extracted<'a> {
     pub fn of(
         plain: &'a Kernel,
         signature: &'a Signature,
-        swaps: Option<Vec<[usize; 2]>>,
+        swaps: Option<Vec<[FieldIndex; 2]>>,
     ) -> Result<Self> {
         let plan = plain.plans.last().expect("a kernel has a plan");
         let is_ring =
@@ -84,7 +84,7 @@ impl<'a> Extracted<'a> {
         this.declare_arrays();
         let mut around = Around { body: Body::default(), loops: Vec::new(), domain: Cond::TRUE };
         if swaps.is_some() {
-            let steps = this.param(Param::Level(signature.scalars.len() - 1));
+            let steps = this.param(Param::Level(signature.scalars.last_idx()));
             around.domain = Expr::counter(0).at_least(0).and(Expr::counter(0).below(steps));
             around.loops.push(Counter { id: usize::MAX, name: "t".into(), is_falling: false });
             around.body.vars.push(None);
@@ -110,7 +110,7 @@ impl<'a> Extracted<'a> {
     }
 
     fn declare_arrays(&mut self) {
-        for (index, field) in self.signature.fields.iter().enumerate() {
+        for (index, field) in self.signature.fields.iter_enumerated() {
             let rank = subscript_axes(field.axes).count()
                 + usize::from(self.swaps.iter().any(|it| it[0] == index));
             let array = affine::Array { name: field.name.clone(), rank, role: Role::Visible };
@@ -266,9 +266,9 @@ impl<'a> Extracted<'a> {
                 Some(&[first, _]) => {
                     subscripts
                         .insert(0, Some((Expr::counter(0) + i64::from(field != first)).modulo(2)));
-                    first
+                    first.index()
                 }
-                None => field,
+                None => field.index(),
             },
             Array::Shared(buffer) | Array::Private(buffer) => {
                 // Reuse would tie the levels together. Storage finds it again where it is harmless.

@@ -359,7 +359,7 @@ impl Copier<'_, '_> {
             (Some(buffer), _) => buffer,
             (None, Array::Field(field)) if self.is_odd => {
                 let pair = lowerer.extracted.swaps.iter().find(|it| it.contains(&field));
-                Array::Field(pair.map_or(field, |[x, y]| x + y - field))
+                Array::Field(pair.map_or(field, |&[x, y]| if field == x { y } else { x }))
             }
             (None, array) => array,
         };

@@ -7,7 +7,7 @@ mod lower;
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::signature::{Footprint, ScalarParam, Signature};
+use foehn_middle::signature::{FieldIndex, Footprint, ScalarParam, Signature};
 use foehn_middle::source::Span;
 
 use self::extract::Extracted;
@@ -71,14 +71,14 @@ fn vectorised(mut kernel: Kernel) -> Kernel {
     if cfg!(debug_assertions) {
         // The number of steps is a bound like a level, but one that no run checks.
         let mut checked = kernel.clone();
-        checked.signature.levels = (0..checked.signature.scalars.len()).collect();
+        checked.signature.levels = checked.signature.scalars.indices().collect();
         assert_eq!(loops::verify(&checked), Ok(()));
     }
     kernel
 }
 
 /// Adds `steps` as the last scalar, and returns the fields that trade places.
-fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>> {
+fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[FieldIndex; 2]>> {
     let refuse = |code, message: String| Box::new(Diagnostic::error(code, Span::NONE, message));
     if signature.scalars.iter().any(|it| it.name == "steps") {
         return Err(refuse(
@@ -88,16 +88,16 @@ fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>
     }
     let initial = Constant::int(Scalar::I32, time.steps.into());
     signature.scalars.push(ScalarParam { name: "steps".into(), initial, context: None });
-    let mut swaps: Vec<[usize; 2]> = Vec::new();
+    let mut swaps: Vec<[FieldIndex; 2]> = Vec::new();
     for names in time.swaps {
         let [x, y] = names.each_ref().map(|name| {
-            let found = signature.fields.iter().position(|it| it.name == *name);
+            let found = signature.fields.position(|it| it.name == *name);
             found.ok_or_else(|| {
                 refuse(Code::Usage, format!("`{}` has no field `{name}`", signature.name))
             })
         });
         let (x, y) = (x?, y?);
-        let shape = |it: usize| (signature.fields[it].element, signature.fields[it].axes);
+        let shape = |it: FieldIndex| (signature.fields[it].element, signature.fields[it].axes);
         if x == y || shape(x) != shape(y) || swaps.iter().flatten().any(|it| [x, y].contains(it)) {
             return Err(refuse(
                 Code::Usage,
@@ -105,7 +105,8 @@ fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[usize; 2]>
             ));
         }
         let both = signature.footprints.iter().filter(|it| [x, y].contains(&it.field));
-        let traded: Vec<_> = both.map(|it| Footprint { field: x + y - it.field, ..*it }).collect();
+        let traded: Vec<_> =
+            both.map(|it| Footprint { field: if it.field == x { y } else { x }, ..*it }).collect();
         signature.footprints.extend(traded);
         swaps.push([x, y]);
     }

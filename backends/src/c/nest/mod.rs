@@ -49,7 +49,7 @@ pub fn functions(
 ) -> Vec<Function> {
     let externs = kernel.signature.externs.iter().map(|(name, _)| name.as_str());
     let levels: Vec<_> =
-        (0..kernel.signature.scalars.len()).map(|it| Param::Level(it).to_string()).collect();
+        kernel.signature.scalars.indices().map(|it| Param::Level(it).to_string()).collect();
     let own = OWN_NAMES.split(' ').chain(levels.iter().map(String::as_str));
     let mut printer = Printer {
         code: Code::indented(1),
@@ -262,7 +262,7 @@ impl<'a> Printer<'a> {
             Stmt::Start(_) => {}
             Stmt::SetScalar(index, value) => {
                 self.frame.has_scalars = true;
-                let (member, value) = (&self.interface.scalars[*index], self.value(*value));
+                let (member, value) = (&self.interface.scalars[index.index()], self.value(*value));
                 emit!(self.code, "self->s_{member} = {};", value.text);
             }
         }

@@ -50,7 +50,10 @@ impl Printer<'_> {
             }
             Op::Scalar(index) => {
                 self.frame.has_scalars = true;
-                truth_of(Expr::atom(format!("self->s_{}", self.interface.scalars[*index])), info.ty)
+                truth_of(
+                    Expr::atom(format!("self->s_{}", self.interface.scalars[index.index()])),
+                    info.ty,
+                )
             }
             Op::Index(index) if self.is_vector(value) => {
                 Expr::call(&self.helpers.iota(self.lanes), &[Expr::atom(self.index(index))])

@@ -70,7 +70,7 @@ pub fn read(
     }
 
     let (mut arrays, mut fields) = (Vec::new(), Vec::new());
-    for (index, param) in signature.fields.iter().enumerate() {
+    for (index, param) in signature.fields.iter_enumerated() {
         let name = &param.name;
         let Some(header) = variable::find(root, name) else {
             let names: Vec<_> = root.variables.iter().map(|it| format!("`{}`", it.name)).collect();
