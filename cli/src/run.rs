@@ -77,12 +77,12 @@ impl Run {
                 trial.execute_each(&library, 0, &[Arrangement::Fastest], steps())?;
             }
         }
-        let content = self.encode(&signature.fields, &trial.fields, form)?;
+        let content = self.encode(&signature.fields.raw, &trial.fields, form)?;
         guard.write_file(File::named(&self.output, content))
     }
 
     fn read(&self, signature: &Signature) -> Result<(Vec<Array>, Form)> {
-        let fields = &signature.fields;
+        let fields = &signature.fields.raw;
         if netcdf::holds_netcdf(&self.arrays) {
             let (arrays, description) = netcdf::read(&self.arrays, signature, &self.dimensions)?;
             let own_shape = |(field, array): (&FieldParam, &Array)| {

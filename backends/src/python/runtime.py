@@ -3,6 +3,7 @@ from __future__ import annotations
 import builtins as _builtins
 import ctypes as _ctypes
 import functools as _functools
+import itertools as _itertools
 import operator as _operator
 import os as _os
 import threading as _threading
@@ -15,6 +16,7 @@ _Halo = _typing.Sequence[_typing.Union[int, _typing.Sequence[int]]]  # noqa: UP0
 _UNSUITABLE, _NO_MEMORY = -1, 1
 _BUSY = "this object is running on another thread; give each thread its own"
 _CACHE_LINE = 64
+_STAGGERS = _itertools.cycle(range(0, 64 * 17, 17))
 
 
 class _Domain(_ctypes.Structure):
@@ -150,8 +152,10 @@ class _Stencil:
         line = _CACHE_LINE // dtype.itemsize
         shape = (*outer[::-1], -(-row // line) * line)
         count = int(_np.prod(shape))
-        memory = _np.zeros(count + line, dtype)
-        start = -(memory.ctypes.data // dtype.itemsize + self._halo[axes[0]]) % line
+        # Large arrays all start alike within a page, and would compete for the same cache sets.
+        stagger = next(_STAGGERS) * line
+        memory = _np.zeros(count + line + stagger, dtype)
+        start = -(memory.ctypes.data // dtype.itemsize + self._halo[axes[0]]) % line + stagger
         return memory[start : start + count].reshape(shape)[..., :row].T
 
     def use_columns(self, mask: _Array | None) -> None:

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::{Anchor, Axes, Axis, Bound, Window};
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 use foehn_middle::stencil::{self, Function};
 
 use super::{Compiler, Pages, native};
@@ -26,10 +26,10 @@ impl Traffic {
     /// Takes an inlined entry.
     pub fn of(entry: &Function, signature: &Signature, domain: &Domain) -> Traffic {
         let accesses = stencil::accesses(&entry.body);
-        let is_input = |index: usize| {
+        let is_input = |index: FieldIndex| {
             accesses
                 .iter()
-                .find(|it| it.field == entry.params[index])
+                .find(|it| it.field == entry.params[index.index()])
                 .is_some_and(|it| !it.is_write)
         };
         let [ni, nj, nk] = Axis::ALL.map(|axis| domain.points(axis));
@@ -60,8 +60,7 @@ impl Traffic {
                 (0..nk).filter(covers).count()
             };
             // What the stencil overwrites before it reads it need not come from memory.
-            let (read, written) =
-                (if is_input(index.index()) { levels(false) } else { 0 }, levels(true));
+            let (read, written) = (if is_input(index) { levels(false) } else { 0 }, levels(true));
             traffic.bytes += (read + written) * (ni * nj) as usize * field.element.bytes();
             traffic.reads += usize::from(read > 0);
             traffic.writes += usize::from(written > 0);

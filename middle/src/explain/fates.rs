@@ -84,6 +84,9 @@ impl Fates {
             };
             let reason = match () {
                 _ if fate <= Fate::Recomputed || plan.aim == Aim::Plain => None,
+                _ if is_new && !values.field(id).axes.has(Axis::K) => {
+                    Some("it is the same on all levels")
+                }
                 _ if recurrences.contains(&id) => Some("it is a recurrence along k"),
                 _ if choices.store.contains(name) => Some("the schedule stores it"),
                 _ if is_cheap => Some("its inputs change, or no one expression gives all of it"),

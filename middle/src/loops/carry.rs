@@ -44,7 +44,7 @@ fn carry_in(nest: &mut Nest, stmt: &mut Stmt, target: &Target, lane_bytes: usize
         LoopKind::Vector(axis) => (1, Some(*axis)),
         _ => return,
     };
-    let body_of = Body::new(body, *var, step);
+    let body_of = Body::new(body, *var, step, slides.is_some());
     let carried = match slides {
         Some(axis) => body_of.worth_sliding(nest, axis, target, lane_bytes),
         None => body_of.choose(target.core.carried, |value| nest.info(value).is_vector),
@@ -63,7 +63,7 @@ struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn new(stmts: &'a [Stmt], var: Var, step: i64) -> Body<'a> {
+    fn new(stmts: &'a [Stmt], var: Var, step: i64, slides: bool) -> Body<'a> {
         let (mut cells, mut results) = (FxHashMap::default(), FxHashMap::default());
         let mut stored_levels = FxHashMap::<Array, FxHashSet<&Index>>::default();
         for stmt in stmts {
@@ -105,6 +105,8 @@ impl<'a> Body<'a> {
                 }
                 _ => None,
             };
+            // A buffer with a cell for each lane keeps its address along a row, but not its content.
+            let source = source.filter(|&&source| !slides || source != value);
             body.sources.extend(source.map(|&source| (value, source)));
         }
         body
