@@ -1,6 +1,7 @@
 //! Source text to stencil IR. Internal to foehn: this API may change in any release.
 
-#[cfg(feature = "gtclang")]
+#[cfg(feature = "dsl")]
+#[cfg_attr(not(feature = "gtclang"), allow(dead_code, unused_imports))]
 pub mod gtclang;
 #[cfg(feature = "rust")]
 pub mod rust;

@@ -1,7 +1,7 @@
 //! The machine and the use that code is tuned for. Nothing here can change a result.
 //!
-//! Passes read every such number from a [`Target`]. What they keep for themselves are only bounds
-//! on their own searches.
+//! Passes read every such number from a [`Target`]. What they keep for themselves are only the
+//! candidates and the bounds of their own searches.
 
 use crate::geometry::Interval;
 use crate::scalar::{Prim, Scalar};
@@ -44,6 +44,8 @@ pub struct Memory {
     pub run_start: i64,
     /// The columns of a block: enough for runs of memory that the hardware streams.
     pub block: i64,
+    /// Strands keep nothing for a whole tile, so their tiles only share out long runs of memory.
+    pub tile_of_strands: [i64; 2],
     /// How many arrays a core can write at once.
     pub write_streams: usize,
 }
@@ -152,6 +154,7 @@ impl Default for Target {
                 cache_per_thread: 2 << 20,
                 run_start: 256,
                 block: 256,
+                tile_of_strands: [1024, 32],
                 write_streams: 16,
             },
             traffic: Some(Traffic { distance: 2048, row: 1024, strand_divisor: 16 }),

@@ -53,8 +53,11 @@ fn plans_of_the_race() {
 
 #[test]
 fn generated_c() {
-    let cases =
-        [("hdiff", "plain", Schedule::plain()), ("laplacian", "tuned", Schedule::default())];
+    let cases = [
+        ("hdiff", "plain", Schedule::plain()),
+        ("laplacian", "tuned", Schedule::default()),
+        ("laplacian", "blocks", Schedule { blocks: true, ..Schedule::default() }),
+    ];
     for (stem, kind, schedule) in cases {
         let program = kernel(stem);
         let (kernels, sources) = (&program.checked.kernels(&schedule), &program.source.sources);

@@ -46,6 +46,25 @@ def test_a_loop_ends_with_its_last_point(build):
         np.testing.assert_array_equal(n, expected)
 
 
+def test_a_loop_does_not_go_on_for_points_that_are_done(build):
+    """The last vector of a row overlaps points that already hold a 0, which never becomes 1."""
+    module = build("""
+        pub fn halvings(n: &mut Field<i32>) {
+            for k in .. {
+                let mut rest = n;
+                n = 0;
+                for outer in 0..2000000000 {
+                    for inner in 0..2000000000 { if rest == 1 { break; } rest /= 2; n += 1; }
+                    if rest == 1 { break; }
+                }
+            }
+        }""")
+    powers = np.asfortranarray(np.arange(np.prod(SHAPE), dtype=np.int32).reshape(SHAPE) % 4)
+    n = 2**powers
+    module.halvings(SHAPE, (0, 0, 0)).run(n)
+    np.testing.assert_array_equal(n, powers)
+
+
 @pytest.mark.parametrize("share", [0, 0.03, 0.5, 1])
 def test_arms_that_few_or_all_points_take(build, tmp_path, share):
     module = build(f"""

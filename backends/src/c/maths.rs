@@ -134,7 +134,7 @@ impl Printer<'_> {
         }
         let is_usual = self.in_each_part(|it| it.vector(condition).text).join(" & ");
         let any = self.helpers.any(DOUBLES);
-        emit!(self.code, "if (!FOEHN_LIKELY(!{any}((foehn_i1v)~({is_usual}), FOEHN_V))) {{");
+        emit!(self.code, "if (!FOEHN_LIKELY(!{any}((foehn_i1v)~({is_usual}), 0, FOEHN_V))) {{");
         self.block(body);
         for result in results {
             let variable = Operand::Register(result.register);

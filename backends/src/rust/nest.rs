@@ -295,7 +295,7 @@ impl<'a> Printer<'a> {
             Op::Slide(before, next) => {
                 format!("{}.slide({})", self.value(before), self.value(next))
             }
-            Op::Any(mask) => format!("lanes.any({})", self.value(mask)),
+            Op::Any(mask) | Op::AnyStored(mask) => format!("lanes.any({})", self.value(mask)),
         }
     }
 

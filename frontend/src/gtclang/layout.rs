@@ -45,7 +45,7 @@ impl Part {
     }
 }
 
-/// A stretch of one file that is replaced.
+/// A range of one file that is replaced.
 struct Cut<'a> {
     span: Span,
     tokens: Range<usize>,

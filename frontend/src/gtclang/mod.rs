@@ -18,6 +18,7 @@ pub(crate) mod literal;
 mod lower;
 mod math;
 mod outline;
+#[cfg(feature = "gtclang")]
 mod parse;
 pub(crate) mod preprocess;
 mod symbols;
@@ -81,6 +82,7 @@ impl Translation {
     }
 }
 
+#[cfg(feature = "gtclang")]
 pub fn translate(path: &Path, options: &Options, sources: &mut Sources) -> Translation {
     let (mut files, mut findings) = (Files::new(sources), Findings::default());
     let Some(file) = files.read(path, Span::NONE, &mut findings) else {

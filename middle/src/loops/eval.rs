@@ -307,6 +307,9 @@ impl Machine<'_> {
             Op::Any(mask) => Constant::bool(
                 self.get(mask)[..self.strip.active.end].iter().any(|it| it.is_true()),
             ),
+            Op::AnyStored(mask) => Constant::bool(
+                self.get(mask)[self.strip.active.clone()].iter().any(|it| it.is_true()),
+            ),
             Op::Slide(before, _) if lane == 0 => self.get(before)[self.strip.width - 1],
             Op::Slide(_, next) => self.get(next)[lane - 1],
         })

@@ -206,8 +206,9 @@ pub enum LoopKind {
 /// Cuts the range of a vector loop into up to three strips: the whole vectors, and then the points
 /// before them and those after them, which each fill a part of one vector.
 ///
-/// If the range is shorter than a vector, or a dense field has another stride than 1, there is one
-/// strip that goes point by point.
+/// A back end may fill the other lanes of such a vector from the neighbouring points of the range,
+/// as the C does, or with zeros, as the Rust does. It goes point by point if it must: when a dense
+/// field has another stride than 1, or the range is too short to fill a vector from.
 ///
 /// In a [padded](Nest::is_padded) nest only its own buffers are dense, and one copy of the body
 /// serves all cases: whole vectors from the start of the range, and then a part of one.
@@ -260,6 +261,8 @@ pub enum Op {
     Splat(Value),
     /// Whether an `i1` is true in any lane up to the last that is stored.
     Any(Value),
+    /// The same for the stored lanes alone. The others may hold points that are already overwritten.
+    AnyStored(Value),
     /// A vector with the first lane of another in every lane.
     FirstLane(Value),
     /// The last lane of the first vector, and then all but the last of the second.
@@ -318,6 +321,11 @@ impl Kernel {
             });
         }
         calls
+    }
+
+    /// Whether a nest is so long and so rarely run that optimising it would only waste build time.
+    pub fn is_better_unoptimised(&self, plan: &Plan, nest: &Nest) -> bool {
+        plan.aim == Aim::Short && size(&nest.body) > self.target.code.rare
     }
 
     pub fn nests_mut(&mut self) -> impl Iterator<Item = &mut Nest> {
@@ -381,6 +389,7 @@ impl Op {
             | Op::Variable(value)
             | Op::Splat(value)
             | Op::Any(value)
+            | Op::AnyStored(value)
             | Op::FirstLane(value) => vec![value],
         }
     }

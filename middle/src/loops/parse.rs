@@ -293,6 +293,7 @@ impl<'a, 'text> Parser<'a, 'text> {
             "splat" => Op::Splat(self.value()?),
             "first_lane" => Op::FirstLane(self.value()?),
             "slide" => Op::Slide(self.value()?, self.after(",", Self::value)?),
+            "any_stored" => Op::AnyStored(self.value()?),
             "any" => Op::Any(self.value()?),
             other => match Prim::from_name(other) {
                 Some(prim) => Op::Prim(prim, self.values()?),

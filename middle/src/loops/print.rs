@@ -244,6 +244,7 @@ impl Printer {
             Op::Splat(scalar) => format!("splat {}", label(scalar)),
             Op::FirstLane(vector) => format!("first_lane {}", label(vector)),
             Op::Slide(before, next) => format!("slide {}, {}", label(before), label(next)),
+            Op::AnyStored(mask) => format!("any_stored {}", label(mask)),
             Op::Any(mask) => format!("any {}", label(mask)),
         }
     }

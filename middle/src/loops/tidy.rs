@@ -16,6 +16,10 @@ pub fn tidy(kernel: &mut Kernel) {
             if plan.aim != Aim::Plain {
                 rewrite(&mut nest.body, &mut peel);
             }
+            // The loops of a block each keep their row, by which later passes find them.
+            if plan.aim != Aim::Plain && !nest.is_padded {
+                rewrite(&mut nest.body, &mut flatten);
+            }
             drop_unreachable(&mut nest.body);
             let live = live_values(&nest.body);
             sweep(&mut nest.body, &live, &mut FxHashSet::default());
@@ -33,14 +37,17 @@ fn drop_unreachable(block: &mut Block) {
     block.iter_mut().filter_map(Stmt::body_mut).for_each(drop_unreachable);
 }
 
-fn peel(stmt: &mut Stmt) {
-    // Nothing follows the end of a loop's body, so a variable needs no block of its own there.
+/// Nothing follows the end of a loop's body, so a variable needs no block of its own there.
+fn flatten(stmt: &mut Stmt) {
     if let Stmt::For { kind: LoopKind::Rising { .. }, body, .. } = stmt
         && let Some(Stmt::With { var, value, body: inner }) =
             body.pop_if(|it| matches!(it, Stmt::With { .. }))
     {
         body.extend([Stmt::Let(var, value)].into_iter().chain(inner));
     }
+}
+
+fn peel(stmt: &mut Stmt) {
     if let Stmt::For { var, from, to, kind, body } = stmt
         && matches!(kind, LoopKind::Rising { .. } | LoopKind::Falling | LoopKind::Rows { .. })
     {

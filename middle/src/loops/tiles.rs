@@ -60,8 +60,9 @@ impl Tile {
         let unit = if nest.tile[0] % line == 0 { line } else { 1 };
         let mut across = ni.clone().div_ceil(nest.tile[0]);
         if !by_level {
-            // A list of columns has too few rows for the threads.
-            across = across.max(Index::from(Param::Threads) / nj.clone());
+            // A list of columns has too few rows, so the threads share each of them evenly.
+            let sharers = Index::from(Param::Threads).div_ceil(nj.clone());
+            across = name(out, "across", across.div_ceil(sharers.clone()) * sharers);
         }
         let even = ni.clone().div_ceil(across);
         let width = name(out, "width", even.div_ceil(unit) * unit);

@@ -178,7 +178,7 @@ impl<'a> Verifier<'a> {
                 return require(is_vector, "`splat` gives a vector")
                     .and(self.expect(*scalar, ty, false));
             }
-            Op::Any(mask) => {
+            Op::Any(mask) | Op::AnyStored(mask) => {
                 let is_in_place = ty == Scalar::I1 && !is_vector && self.lanes.is_some();
                 return require(is_in_place, "`any` is misplaced")
                     .and(self.expect(*mask, ty, true));

@@ -14,9 +14,6 @@ use super::tiling::Shape;
 use crate::geometry::{Axis, Extent, Offset, Window};
 use crate::target::Layout;
 
-/// Strands keep nothing for a whole tile, so tiles only share out the work.
-const TILE_OF_STRANDS: [i64; 2] = [1024, 32];
-
 /// Leaves the nest as it is unless its columns are independent.
 pub fn choose(values: &Values, mut nest: Nest, schedule: &Schedule, layout: Layout) -> Nest {
     let is_independent = nest.bodies().all(|body| {
@@ -40,7 +37,7 @@ pub fn choose(values: &Values, mut nest: Nest, schedule: &Schedule, layout: Layo
         let is_idle = has_rows && nest.stages().all(|it| it.cost() <= target.core.busy_level);
         nest.shape = Shape::Strands { rows: schedule.rows.unwrap_or(if is_idle { 2 } else { 1 }) };
         if layout == Layout::IContiguous {
-            nest.tile = tile.unwrap_or(TILE_OF_STRANDS);
+            nest.tile = tile.unwrap_or(target.memory.tile_of_strands);
         }
     } else {
         return nest;

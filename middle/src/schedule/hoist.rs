@@ -18,11 +18,11 @@ pub fn hoist(values: &mut Values, sweeps: &mut Vec<Sweep>) {
     let mut hoisted = Vec::<(Node, Scope, Node)>::new();
     let mut planes = Vec::new();
     for stage in sweeps.iter_mut().flat_map(|sweep| &mut sweep.stages) {
-        let levels @ Interval { first, last } = stage.scope.levels;
-        // A run checks the fields of a stage only if that has any levels.
-        if !first.is_always_at_most(last) || values.target.code.is_boundary(levels) {
+        let levels @ Interval { first, .. } = stage.scope.levels;
+        if levels.is_empty() || values.target.code.is_boundary(levels) {
             continue;
         }
+        // A deep run then has this level, and so has checked the fields that the stage reads.
         let scope = Scope { levels: Interval { first, last: first }, ..stage.scope };
         let mut loads = FxHashMap::default();
         for value in invariants(values, stage, &written) {

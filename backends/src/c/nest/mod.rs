@@ -10,8 +10,7 @@ mod vectors;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use foehn_middle::loops::{
-    self, Aim, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value,
-    Var,
+    self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value, Var,
 };
 
 use foehn_middle::source::Span;
@@ -79,7 +78,7 @@ pub fn functions(
     printer.name_arrays();
     printer.in_team(&nest.body, true);
     let mut head = format!("void {}(const foehn_job *job)", place.function);
-    if plan.aim == Aim::Short && printer.frame.weight > kernel.target.code.rare {
+    if kernel.is_better_unoptimised(plan, nest) {
         head = format!("{} {head}", printer.helpers.unoptimised());
         printer.frame.weight /= UNOPTIMISED_SPEED;
     }

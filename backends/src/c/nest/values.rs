@@ -71,10 +71,11 @@ impl Printer<'_> {
                 &self.helpers.slide(info.ty, self.lanes),
                 &[self.value(*before), self.value(*next), lanes()],
             ),
-            Op::Any(mask) => Expr::call(
-                &self.helpers.any(self.lanes),
-                &[self.value(*mask), Expr::atom("lanes.end")],
-            ),
+            Op::Any(mask) | Op::AnyStored(mask) => {
+                let first = if matches!(op, Op::Any(_)) { "0" } else { "lanes.first" };
+                let arguments = [self.value(*mask), Expr::atom(first), Expr::atom("lanes.end")];
+                Expr::call(&self.helpers.any(self.lanes), &arguments)
+            }
         };
         let name = match op {
             Op::Scalar(index) => Some(self.kernel.signature.scalars[*index].name.clone()),

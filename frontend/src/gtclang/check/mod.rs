@@ -6,6 +6,7 @@ mod calls;
 mod expressions;
 mod indices;
 mod statements;
+#[cfg(feature = "gtclang")]
 mod surroundings;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};

@@ -16,7 +16,7 @@ use crate::gtclang::syntax::{BaseType, BlockKind, Name, Path, Type};
 use crate::gtclang::tokens;
 
 impl Checker<'_> {
-    /// Returns the stretches of tokens that are DSL rather than C++.
+    /// Returns the ranges of tokens that are DSL rather than C++.
     pub fn items(&mut self, items: Vec<Item>) -> Vec<Part> {
         let (mut parser, mut parts) = (Parser::new(), Vec::<Part>::new());
         for item in items {
