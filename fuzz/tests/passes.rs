@@ -88,7 +88,7 @@ fn reparsed_kernel(kernel: &Kernel) -> Kernel {
 fn random_stencils_meet_every_technique() {
     let kernel =
         |seed| foehn_fuzz::program(seed).checked.kernel(0, &Schedule::default()).to_string();
-    let kernels: Vec<_> = (0..400).map(|seed| LazyCell::new(move || kernel(seed))).collect();
+    let kernels: Vec<_> = (0..800).map(|seed| LazyCell::new(move || kernel(seed))).collect();
     for sign in [
         "= slide ",
         "[lane, ",

@@ -28,9 +28,9 @@ entry @choice(%m: field<i1, ijk>, %n: field<i1, ijk>, %y: field<f64, ijk>) {
     statement {
       %a: i1 = read %m
       %b: i1 = read %n
-      %same: i1 = eq %a, %b
+      %differ: i1 = xor %a, %b
       %both: i1 = and %a, %b
-      %0: f64 = cast %same
+      %0: f64 = cast %differ
       %1: f64 = cast %both
       %2: f64 = cast %a
       %3: f64 = add %0, %1
@@ -53,7 +53,7 @@ def test_any_byte_but_zero_is_true(foehn, tmp_path, level):
         y = np.zeros(shape, order=order)
         module.choice(shape, (0, 0, 0)).run(m.view(bool), n.view(bool), y)
         a, b = m != 0, n != 0
-        np.testing.assert_array_equal(y, 1.0 * (a == b) + (a & b) + a)
+        np.testing.assert_array_equal(y, 1.0 * (a != b) + (a & b) + a)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -79,10 +79,12 @@ def test_constant_arguments_leave_the_compiler_no_choice(foehn, tmp_path, compil
     fields = {f"y{n}": text.strip() for n, text in enumerate(calls.split(";"))}
     body = "".join(f"{field} = {text};" for field, text in fields.items())
     for name in ["pow", "exp", "log", "sin", "cos"]:
-        body = body.replace(f"{name}(", f"math::{name}(")
+        body = body.replace(f"{name}(", f"std::{name}(")
     (tmp_path / "calls.cpp").write_text(
         '#include "gtclang_dsl_defs/math.hpp"\n'
         f"stencil calls {{ storage x, {', '.join(fields)};"
         f"Do {{ vertical_region(k_start, k_end) {{ {body} }} }} }};"
     )
-    assert "bit for bit" in foehn("verify", tmp_path / "calls.cpp", CC=compiler).stdout
+    for whose in ["own", "system"]:
+        said = foehn("verify", tmp_path / "calls.cpp", "--math", whose, CC=compiler).stdout
+        assert "bit for bit" in said

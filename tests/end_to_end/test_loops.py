@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from hosting import HOSTS, ROOT, STRICT, blocks, call, diffused, follow
+from hosting import HOSTS, ROOT, STRICT, blocks, call, diffused, follow, shell
 
 EXAMPLES = ROOT / "examples/loops"
 PASSIVE = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
@@ -18,6 +18,25 @@ def test_steering_loops(foehn, tmp_path):
         assert line.strip() in said
     specifications = [(EXAMPLES / name).read_text() for name in ["blur.spec", "heat.spec"]]
     assert blocks("steering-loops.md", "spec") == specifications
+
+
+def test_the_commands_for_polybench(foehn, tmp_path):
+    """A program of our own stands in for the suite."""
+    for folder in ["utilities", "stencils/jacobi-2d"]:
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "utilities/polybench.c").touch()
+    (tmp_path / "stencils/jacobi-2d/jacobi-2d.c").write_text("""#include <stdio.h>
+double old[99], next[99];
+int main(void) {
+  old[50] = 4;
+#pragma scop
+  for (int i = 1; i < 98; i++) next[i] = (old[i - 1] + old[i + 1]) / 2;
+#pragma endscop
+  fprintf(stderr, "%g\\n", next[49]);
+}
+""")
+    shell(foehn, *blocks("loops.md", "sh"), tmp_path)
+    assert (tmp_path / "reordered.txt").read_text() == "2\n"
 
 
 @pytest.mark.parametrize("options", [[], ["--auto"]])
@@ -373,7 +392,7 @@ def test_a_stencil_tiled_in_time(foehn, tmp_path, how):
         "loops", "jacobi.cpp", "--steps", 3, *options, "-o", "out.c", "--show", cwd=tmp_path
     )
     assert re.search("parallel for [ij]_tile", said.stdout) and "vector for i" in said.stdout
-    nests = (tmp_path / "out.c").read_text().split("static void foehn_jacobi_nest_")[1:]
+    nests = (tmp_path / "out.c").read_text().split("FOEHN_STATIC void foehn_jacobi_")[1:]
     assert nests and all("foehn_store_f64v" in nest for nest in nests)
     assert "jacobi_set_steps" in (tmp_path / "out.h").read_text()
     library = load(tmp_path, "-O1", *STRICT)

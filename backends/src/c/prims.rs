@@ -309,9 +309,6 @@ fn whole_vector(
     let rounding = [(Floor, 9), (Ceil, 10), (Trunc, 11)];
     if let Some(packed) = lanes.packed(from) {
         if let Some((_, predicate)) = predicate.into_iter().find(|it| it.0 == prim) {
-            // Without SSE4, gcc combines the results of `<` and its kin one lane at a time.
-            let (name, bits) = (prim.name().replace("ne", "neq"), helpers.bits_type(lanes));
-            ways.push(("FOEHN_X86 == 128", format!("({bits})_mm_cmp{name}_{packed}(x, y)")));
             ways.push((AVX512, format!("_mm512_cmp_{packed}_mask(x, y, _CMP_{predicate})")));
         } else if let Some((_, mode)) = rounding.into_iter().find(|it| it.0 == prim) {
             ways.push((AVX512, format!("_mm512_mask_roundscale_{packed}(x, {all}, x, {mode})")));
@@ -335,7 +332,17 @@ fn whole_vector(
         ways.push((
             VECTORS,
             match operator(prim) {
-                Some(operator) => format!("{mask}_of(({bits})(x {operator} y))"),
+                Some(operator) => {
+                    let general = format!("x {operator} y");
+                    // Without SSE4, gcc combines the results of `<` and its kin one lane at a time.
+                    let name = prim.name().replace("ne", "neq");
+                    let on_sse2 =
+                        |packed| format!("FOEHN_IF_SSE2(_mm_cmp{name}_{packed}(x, y), {general})");
+                    format!(
+                        "{mask}_of(({bits})({}))",
+                        lanes.packed(from).map_or(general.clone(), on_sse2)
+                    )
+                }
                 None if prim == Select => {
                     format!("($V)((({bits})x & {mask}_bits(m)) | (({bits})y & ~{mask}_bits(m)))")
                 }

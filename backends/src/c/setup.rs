@@ -115,27 +115,45 @@ pub fn place_buffers(code: &mut Code, kernel: &Kernel, interface: &Interface, pl
         let private = nests.map(|(nest, it)| (Area::private(nest, memory), it.private, "private"));
         areas.extend(shared.into_iter().chain(private).map(|area| (choice, area)));
     }
-    let mut declaration = Some(POINTS);
-    for (choice, (area, first, kind)) in areas {
-        let Some(bytes) = &area.bytes else { continue };
-        declaration.take().into_iter().for_each(|it| code.line(it));
-        let below = choice.too_many_levels.map(|it| format!(" && n[2] < {it}")).unwrap_or_default();
-        emit!(code, "if (n[2] >= {}{below}) {{", choice.plan.min_levels);
-        let (mut scope, mut vars) = (Scope::default(), Vec::new());
-        for (name, value) in &area.definitions {
-            let (name, value) = (scope.fresh(name), spell(value, interface, &vars));
-            emit!(code, "const int64_t {name} = {value};");
-            vars.push(name);
+    areas.retain(|(_, (area, ..))| area.bytes.is_some());
+    if areas.is_empty() {
+        return;
+    }
+    emit!(code, "{POINTS}");
+    let depths = |choice: &Choice| (choice.plan.min_levels, choice.too_many_levels);
+    for alike in areas.chunk_by(|a, b| depths(a.0) == depths(b.0)) {
+        let (least, too_many) = depths(alike[0].0);
+        let below = too_many.map(|it| format!(" && n[2] < {it}")).unwrap_or_default();
+        emit!(code, "if (n[2] >= {least}{below}) {{");
+        let mut scope = Scope::default();
+        for (_, (area, first, kind)) in alike {
+            place_area(code, interface, &mut scope, area, *first, kind);
         }
-        let spell = |it: &Index| spell(it, interface, &vars);
-        for (number, place) in (first..).zip(&area.places).filter(|(_, it)| !it.is_fixed()) {
-            let members = commas([&place.origin].into_iter().chain(&place.strides).map(spell));
-            emit!(code, "foehn_place(&self->buffers[{number}], {members});");
-        }
-        emit!(code, "core->{kind}_bytes = foehn_max(core->{kind}_bytes, {});", spell(bytes));
         emit!(code, "}}");
     }
-    if declaration.is_none() {
-        emit!(code, "core->broken = foehn_allocate(core);");
+    emit!(code, "core->broken = foehn_allocate(core);");
+}
+
+/// `first` is the number of its first buffer, and `kind` says whether it is shared or private.
+fn place_area(
+    code: &mut Code,
+    interface: &Interface,
+    scope: &mut Scope,
+    area: &Area,
+    first: usize,
+    kind: &str,
+) {
+    let mut vars = Vec::new();
+    for (name, value) in &area.definitions {
+        let (name, value) = (scope.fresh(name), spell(value, interface, &vars));
+        emit!(code, "const int64_t {name} = {value};");
+        vars.push(name);
     }
+    let spell = |it: &Index| spell(it, interface, &vars);
+    for (number, place) in (first..).zip(&area.places).filter(|(_, it)| !it.is_fixed()) {
+        let members = commas([&place.origin].into_iter().chain(&place.strides).map(spell));
+        emit!(code, "foehn_place(&self->buffers[{number}], {members});");
+    }
+    let bytes = area.bytes.as_ref().map_or("0".into(), spell);
+    emit!(code, "core->{kind}_bytes = foehn_max(core->{kind}_bytes, {bytes});");
 }

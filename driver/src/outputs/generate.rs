@@ -97,7 +97,10 @@ pub fn generate_for_build(
         }
     }
     let pieces = if count == 0 { Vec::new() } else { unit.pieces(count) };
-    let piece = |(text, number)| File::new(format!("{stem}.{number}.c"), text);
+    let piece = |(text, number)| match number {
+        1 => File::new(format!("{stem}.c"), text),
+        _ => File::new(format!("{stem}.{number}.c"), text),
+    };
     Ok((files, pieces.into_iter().zip(1..).map(piece).collect()))
 }
 

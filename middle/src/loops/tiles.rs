@@ -59,7 +59,7 @@ impl Tile {
         let line = memory.lanes_per_line(Scalar::F32);
         let unit = if nest.tile[0] % line == 0 { line } else { 1 };
         let mut across = ni.clone().div_ceil(nest.tile[0]);
-        if !by_level {
+        if nest.shape != Shape::Planes {
             // A list of columns has too few rows, so the threads share each of them evenly.
             let sharers = Index::from(Param::Threads).div_ceil(nj.clone());
             across = name(out, "across", across.div_ceil(sharers.clone()) * sharers);

@@ -59,9 +59,9 @@ int main(void) {
   expect(op, good, FOEHN_BAD_DOMAIN, "along j is negative");
   hdiff_destroy(op);
   is_memory_full = true;
-  op = hdiff_create(&domain);
-  expect(op, good, FOEHN_NO_MEMORY, "out of memory");
-  hdiff_destroy(op);
+  vadv_object *solver = vadv_create(&domain);
+  assert(vadv_run_fields(solver, NULL) == FOEHN_NO_MEMORY && strstr(vadv_error(solver), "out of memory"));
+  vadv_destroy(solver);
   is_memory_full = false;
   expect(NULL, good, FOEHN_NO_MEMORY, "out of memory");
 

@@ -34,6 +34,8 @@ pub struct Place {
 /// How many times sooner a C compiler is done if it does not optimise.
 const UNOPTIMISED_SPEED: usize = 3;
 
+const CLEAR: &str = "memset(job->core->scratch, 0, (size_t)job->core->shared_bytes);";
+
 /// The names that the printer itself declares.
 const OWN_NAMES: &str = "self job core own ahead lanes strip kind streams threads l ni nj nk i_before j_before i_after j_after";
 
@@ -196,7 +198,10 @@ impl<'a> Printer<'a> {
                 if !(is_whole_nest && std::ptr::eq(&run[0], &block[0])) {
                     emit!(self.code, "{}(job);", self.helpers.barrier());
                 }
-                self.braced("if (job->thread == 0)".into(), run);
+                match run {
+                    [Stmt::Clear] => emit!(self.code, "if (job->thread == 0) {CLEAR}"),
+                    _ => self.braced("if (job->thread == 0)".into(), run),
+                }
             } else {
                 self.stmt(&run[0]);
             }
@@ -253,9 +258,7 @@ impl<'a> Printer<'a> {
                 self.store(access, *value, *is_streaming)
             }
             Stmt::Drain => emit!(self.code, "if (job->is_large) FOEHN_DRAIN();"),
-            Stmt::Clear => {
-                emit!(self.code, "memset(job->core->scratch, 0, (size_t)job->core->shared_bytes);")
-            }
+            Stmt::Clear => self.code.line(CLEAR),
             Stmt::Prefetch(access) => self.prefetch(access),
             // A loop prints its own.
             Stmt::Start(_) => {}

@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef __linux__
+#ifndef _WIN32
+#include <pthread.h>
 #include <unistd.h>
 #endif
 
@@ -18,9 +19,6 @@
 
 #ifdef _OPENMP
 #include <omp.h>
-#ifndef _WIN32
-#include <pthread.h>
-#endif
 #define FOEHN_THREADS omp_get_max_threads()
 #else
 #define FOEHN_THREADS 1

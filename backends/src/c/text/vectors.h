@@ -27,6 +27,7 @@
 #define FOEHN_X86 FOEHN_ON(512, 256, 128, 0, 0)
 #define FOEHN_MM(name) FOEHN_ON(_mm512_##name, _mm256_##name, _mm_##name, name, name)
 #define FOEHN_IF_AVX512(yes, no) FOEHN_ON(yes, no, no, no, no)
+#define FOEHN_IF_SSE2(yes, no) FOEHN_ON(no, no, yes, no, no)
 #define FOEHN_IF_X86(yes, no) FOEHN_ON(yes, yes, yes, no, no)
 #define FOEHN_IF_VECTORS(yes, no) FOEHN_ON(yes, yes, yes, yes, no)
 #if FOEHN_X86
