@@ -71,7 +71,11 @@ def test_the_expected_size_steers_the_tiles(foehn):
     def points_of_a_tile(levels):
         size = ["--expected-size", f"300,300,{levels}", "--contiguous", "k"]
         plan = foehn(
-            "opt", "cosmo-kernels/kernels/diffusion4_monotonic.cpp", "--stop-after", "schedule", *size
+            "opt",
+            "cosmo-kernels/kernels/diffusion4_monotonic.cpp",
+            "--stop-after",
+            "schedule",
+            *size,
         ).stdout
         i, j = re.search(r"tile (\d+), (\d+)", plan).groups()
         return int(i) * int(j)

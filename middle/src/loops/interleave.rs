@@ -22,12 +22,29 @@ pub fn interleave(kernel: &mut Kernel) {
             let (uses, Nest { body, values, .. }) = (nest.use_counts(), nest);
             rewrite(body, &mut |stmt| match stmt {
                 Stmt::Strips(strips, body) if strips.is_hot && strips.axis == dense => {
-                    visit(body, values, &uses, target)
+                    visit(body, values, &uses, &tuned_for(body, values, target))
                 }
                 _ => {}
             });
         }
     }
+}
+
+/// A loop along a row must hide its square roots behind single operations. A sweep waits for
+/// the level before anyway, and keeps its expressions whole.
+fn tuned_for(body: &[Stmt], values: &[ValueInfo], target: &Target) -> Target {
+    let is_slow = |stmt: &Stmt| match stmt {
+        Stmt::Define(value, op @ Op::Prim(..)) => {
+            op.price(values[value.index()].ty, &target.costs) == target.costs.root
+        }
+        _ => false,
+    };
+    let is_sweep = body.iter().filter_map(Stmt::body).any(|it| has_sweeps(it));
+    let mut target = *target;
+    if !is_sweep && body.iter().any(|it| it.holds(&is_slow)) {
+        target.core.expression = 1;
+    }
+    target
 }
 
 fn visit(block: &mut Block, values: &[ValueInfo], uses: &[usize], target: &Target) {
