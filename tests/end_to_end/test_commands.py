@@ -65,18 +65,16 @@ def test_opt_shows_the_plan_that_is_compiled(foehn):
         assert foehn("opt", source, "--passes", passes).stdout == shown
 
 
-def test_the_expected_size_steers_the_tiles(foehn):
+def test_the_expected_size_steers_the_tiles(foehn, tmp_path):
     """A tile of whole columns must shrink as they grow, to keep its buffers in the cache."""
+    (tmp_path / "sums.cpp").write_text("""stencil sums { storage x, y; var sum; Do {
+        vertical_region(k_start, k_start) { sum = x; }
+        vertical_region(k_start + 1, k_end) { sum = sum[k - 1] + x; }
+        vertical_region(k_end - 1, k_start) { y = y[k + 1] + sum[i + 1] + sum[j + 1]; } } };""")
 
     def points_of_a_tile(levels):
-        size = ["--expected-size", f"300,300,{levels}", "--contiguous", "k"]
-        plan = foehn(
-            "opt",
-            "cosmo-kernels/kernels/diffusion4_monotonic.cpp",
-            "--stop-after",
-            "schedule",
-            *size,
-        ).stdout
+        size = ["--expected-size", f"300,300,{levels}", "--contiguous", "i"]
+        plan = foehn("opt", tmp_path / "sums.cpp", "--stop-after", "schedule", *size).stdout
         i, j = re.search(r"tile (\d+), (\d+)", plan).groups()
         return int(i) * int(j)
 

@@ -432,6 +432,11 @@ impl Stmt {
         }
     }
 
+    /// Whether this statement itself changes memory.
+    pub fn is_effect(&self) -> bool {
+        matches!(self, Stmt::Store { .. } | Stmt::SetScalar(..) | Stmt::Clear)
+    }
+
     /// The cell that this statement itself loads, stores or prefetches.
     pub fn access(&self) -> Option<&Access> {
         match self {

@@ -24,6 +24,7 @@ pub fn tidy(kernel: &mut Kernel) {
             let live = live_values(&nest.body);
             sweep(&mut nest.body, &live, &mut FxHashSet::default());
         }
+        plan.nests.retain(|nest| nest.body.iter().any(|it| it.holds(&Stmt::is_effect)));
     }
 }
 

@@ -188,9 +188,7 @@ impl<'a> Printer<'a> {
     /// All threads share each parallel loop, and leave any other effect to the first of them. They
     /// wait for each other in between, and after a nest that is not the last.
     fn in_team(&mut self, block: &'a [Stmt], is_whole_nest: bool) {
-        let is_effect =
-            |it: &Stmt| matches!(it, Stmt::Store { .. } | Stmt::SetScalar(..) | Stmt::Clear);
-        let is_serial = |it: &Stmt| it.holds(&is_effect) && !it.holds(&is_parallel);
+        let is_serial = |it: &Stmt| it.holds(&Stmt::is_effect) && !it.holds(&is_parallel);
         let mut runs = block.chunk_by(|a, b| is_serial(a) && is_serial(b)).peekable();
         while let Some(run) = runs.next() {
             self.is_in_team = !is_serial(&run[0]) && !is_parallel(&run[0]);
