@@ -54,10 +54,7 @@ def weather() -> Fields:
 
 def storage(data: Fields, layout: str = "kji") -> Fields:
     volumes = {name: allocate(values.shape, layout, halo=0) for name, values in data.items()}
-    return volumes | {
-        name: allocate((NI, NJ, 1), "k" + layout.replace("k", ""), halo=0)[..., 0]
-        for name in FLUXES
-    }
+    return volumes | {name: np.zeros((NI, NJ), order="F") for name in FLUXES}
 
 
 def in_foehn(binary: str, data: Fields) -> Contestant:

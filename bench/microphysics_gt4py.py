@@ -77,19 +77,19 @@ def mean_size(mass: F, n0: F, density: F) -> F:
 
 
 @gtscript.function
-def swept_share(n0: F, size: F, speed: F, gamma: F) -> F:
-    return 0.25 * CIRCLE * gamma * n0 * size * size * size * speed
+def swept_share(n0: F, size: F, speed: F, moment: F) -> F:
+    return 0.25 * CIRCLE * moment * n0 * size * size * size * speed
 
 
 @gtscript.function
-def ventilated(n0: F, size: F, speed: F, gamma: F, rho: F) -> F:
+def ventilated(n0: F, size: F, speed: F, moment: F, rho: F) -> F:
     return (
         2.0
         * CIRCLE
         * n0
         * size
         * size
-        * (0.78 + 0.26 * gamma * sqrt(rho * speed * size / VISCOSITY))
+        * (0.78 + 0.26 * moment * sqrt(rho * speed * size / VISCOSITY))
     )
 
 

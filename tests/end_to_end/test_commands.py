@@ -78,7 +78,7 @@ def test_the_expected_size_steers_the_tiles(foehn, tmp_path):
         i, j = re.search(r"tile (\d+), (\d+)", plan).groups()
         return int(i) * int(j)
 
-    assert points_of_a_tile(400) < points_of_a_tile(10)
+    assert points_of_a_tile(40) < points_of_a_tile(10)
 
 
 @pytest.mark.parametrize(("kept", "dropped"), ["ik", "ki"])

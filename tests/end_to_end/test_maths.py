@@ -17,7 +17,8 @@ TRUE = {
     "exp2": lambda x: mpmath.power(2, x),
     "log2": lambda x: mpmath.log(x, 2),
     "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
-    "pow": mpmath.power,
+    # A large exponent magnifies the rounding of the root that mpmath takes for a half.
+    "pow": mpmath.extraprec(70)(mpmath.power),
 }
 UNARY = "exp exp2 expm1 sinh cosh tanh log log2 log10 log1p cbrt sin cos tan erf erfc"
 CALLS = {name: f"{name}(x)" for name in UNARY.split()} | {"pow": "pow(x, y)"}

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 /// Below this many statements, a file takes longer to read its headers than to compile.
-const LEAST_WEIGHT: usize = 800;
+const LEAST_WEIGHT: usize = 300;
 
 /// A function that holds loops.
 pub struct Function {
