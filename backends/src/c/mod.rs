@@ -1,5 +1,6 @@
 //! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
 
+mod accesses;
 mod columns;
 mod helpers;
 mod interface;

@@ -1,0 +1,141 @@
+//! The helpers that load and store vectors.
+
+use foehn_middle::scalar::Scalar;
+
+use super::helpers::{Helpers, Lanes};
+
+impl Helpers {
+    pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        if ty == Scalar::I1 {
+            let general = self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l]");
+            let text = include_str!("text/load_mask.c").replace("$GENERAL\n", &general);
+            return self.on_masks("load", lanes, &text);
+        }
+        let body = "  $V r = {*p};\n  if (lanes.step > 1) memcpy(&r, p, sizeof r);\n  return r;\n";
+        self.on_vectors("load", ty, lanes, |_| {
+            format!("FOEHN_INLINE $V $NAME(const $E *p, foehn_strip lanes) {{\n{body}}}\n")
+        })
+    }
+
+    /// A load whose result has several uses.
+    pub fn load_once(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let load = self.load(ty, lanes);
+        if lanes.packed(ty).is_none() {
+            return load;
+        }
+        self.on_vectors("keep", ty, lanes, |_| {
+            format!(
+                "/* Loads once. Left to itself, gcc repeats an unaligned load for every use. */\n\
+                 FOEHN_INLINE $V $NAME(const $E *p, foehn_strip lanes) {{\n  $V r = {load}(p, lanes);\n\
+                 #if FOEHN_X86 && !defined(__clang__)\n  __asm__(\"\" : \"+v\"(r));\n#endif\n  return r;\n}}\n"
+            )
+        })
+    }
+
+    /// Loads lanes that lie a stride apart.
+    pub fn collect(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = self.fill_first(ty, lanes, &first_lanes("lanes.step"), "p[l * stride]");
+        let head = "$V $NAME(const $E *p, int64_t stride, foehn_strip lanes)";
+        self.on_vectors("collect", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    }
+
+    /// Loads from a field of any stride, in a padded nest.
+    pub fn take(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let body = self.fill_first(ty, lanes, &first_lanes("count"), "p[l * stride]");
+        let load = self.load(ty, lanes);
+        self.on_vectors("take", ty, lanes, |_| {
+            format!(
+                "FOEHN_STATIC $V $NAME_lanes(const $E *p, int64_t stride, int count) {{\n{body}}}\n\
+                 FOEHN_INLINE $V $NAME(const $E *p, int64_t stride, foehn_strip lanes) {{\n  \
+                 return {IS_WHOLE} ? {load}(p, lanes) : $NAME_lanes(p, stride, lanes.end);\n}}\n"
+            )
+        })
+    }
+
+    /// Stores to a field of any stride, in a padded nest.
+    pub fn give(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let (lane, each, put) =
+            (self.lane("x", ty, lanes), first_lanes("count"), self.put(ty, lanes));
+        self.on_vectors("give", ty, lanes, |_| {
+            format!(
+                "FOEHN_STATIC void $NAME_lanes($E *p, int64_t stride, $V x, int count) {{\n  \
+                 {each} p[l * stride] = {lane};\n}}\n\
+                 FOEHN_INLINE void $NAME($E *p, int64_t stride, $V x, foehn_strip lanes) {{\n  \
+                 if ({IS_WHOLE}) {put}(p, x);\n  else $NAME_lanes(p, stride, x, lanes.end);\n}}\n"
+            )
+        })
+    }
+
+    /// Loads each lane from a level of its own.
+    pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let levels = self.vector_type(Scalar::I32, lanes);
+        let cell = "p[l * stride + FOEHN_LANE(level, l) * sk]";
+        let body = self.fill_first(ty, lanes, &first_lanes("lanes.end"), cell);
+        let head = format!(
+            "$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t sk, foehn_strip lanes)"
+        );
+        self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    }
+
+    /// Stores lanes a stride apart.
+    pub fn spread(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let lane = self.lane("x", ty, lanes);
+        let head = "void $NAME($E *p, int64_t stride, $V x, foehn_strip lanes)";
+        self.on_vectors("spread", ty, lanes, |_| {
+            format!("FOEHN_INLINE {head} {{\n  {STORED_LANES} p[l * stride] = {lane};\n}}\n")
+        })
+    }
+
+    pub fn store(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let mut some = format!("{STORED_LANES} p[l] = {}", self.lane("x", ty, lanes));
+        if let Some(packed) = lanes.packed(ty) {
+            let mask = "(1u << lanes.end) - (1u << lanes.first)";
+            some = format!(
+                "if (lanes.step == 1) *p = FOEHN_LANE(x, 0);\n  \
+                 else FOEHN_IF_AVX512(_mm512_mask_storeu_{packed}(p, {mask}, x),\n                       {some})"
+            );
+        }
+        // A load that follows a masked store must wait for it, so whole vectors take a plain one.
+        let all = match ty {
+            Scalar::I1 => "",
+            _ => {
+                "if (FOEHN_LIKELY(lanes.end - lanes.first == $N)) memcpy(p, &x, sizeof x);\n  else "
+            }
+        };
+        self.on_vectors("store", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_strip lanes) {{\n  {all}{some};\n}}\n"
+            )
+        })
+    }
+
+    /// Stores all lanes, to a buffer that has a cell for each.
+    pub fn put(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        if ty == Scalar::I1 {
+            return self.on_masks("put", lanes, include_str!("text/put_mask.c"));
+        }
+        self.on_vectors("put", ty, lanes, |_| {
+            "FOEHN_INLINE void $NAME($E *p, $V x) { memcpy(p, &x, sizeof x); }\n".into()
+        })
+    }
+
+    /// A store that may bypass the cache, of floats that fill a register.
+    pub fn stream(&mut self, ty: Scalar, lanes: Lanes) -> String {
+        let (packed, store) =
+            (lanes.packed(ty).expect("only such values stream"), self.store(ty, lanes));
+        self.on_vectors("stream", ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE void $NAME($E *p, $V x, foehn_strip lanes, bool streams) {{\n  \
+                 if (lanes.is_large && streams) FOEHN_IF_X86(FOEHN_MM(stream_{packed})(p, x), {store}(p, x, lanes));\n  \
+                 else {store}(p, x, lanes);\n}}\n"
+            )
+        })
+    }
+}
+
+fn first_lanes(count: &str) -> String {
+    format!("FOEHN_UNROLLED for (int l = 0; l < $N; l++) if (l < {count})")
+}
+
+const IS_WHOLE: &str = "FOEHN_LIKELY(stride == 1 && lanes.end == $N)";
+const STORED_LANES: &str = "for (int l = lanes.first; l < lanes.end; l++)";
