@@ -158,7 +158,7 @@ fn schedules_keep_the_meaning_and_have_no_races() {
 /// Programs that long runs have found, some with a schedule of the same name.
 #[test]
 fn so_they_do_for_rare_programs() {
-    for name in ["row_without_levels.cpp", "load_from_a_cut_stage.ir"] {
+    for name in ["row_without_levels.cpp", "load_from_a_cut_stage.ir", "read_back_in_a_loop.ir"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/found").join(name);
         let mut source = Source::load(&path, &SourceOptions::default()).unwrap();
         if path.with_extension("schedule").exists() {

@@ -73,6 +73,7 @@ impl Pass {
 
 /// A program at some point of the pipeline.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is only one at a time")]
 pub enum Ir {
     Stencil(Checked),
     Scheduled(Vec<Scheduled>),

@@ -158,7 +158,11 @@ impl Versioner<'_> {
         let all = accesses(&statement.body);
         let mut from_write = all.iter().skip_while(|it| it.field != field);
         let Some(offset) = from_write.next().map(|write| write.offset) else { return };
-        if !from_write.any(|it| it.field == copy && it.offset == offset && !it.any_level) {
+        let is_read_back = |it: &Access| it.field == copy && it.offset == offset && !it.any_level;
+        // In a loop, a read before the write also comes after it.
+        let mut has_loop = false;
+        walk(&statement.body, &mut |op| has_loop |= matches!(op.kind, OpKind::Repeat { .. }));
+        if !(from_write.any(is_read_back) || has_loop && all.iter().any(is_read_back)) {
             return;
         }
         let element = self.entry.element(field);
