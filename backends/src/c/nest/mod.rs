@@ -203,7 +203,7 @@ impl<'a> Printer<'a> {
             } else {
                 self.stmt(&run[0]);
             }
-            if !self.is_in_team && !(is_whole_nest && runs.peek().is_none()) {
+            if !(self.is_in_team || is_whole_nest && runs.peek().is_none()) {
                 emit!(self.code, "{}(job);", self.helpers.barrier());
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foehn_middle::loops::{self, Index, Stmt, Value};
 
 use super::super::scalars::scalar_type;
-use super::{Frame, Printer};
+use super::Printer;
 use crate::code::{Code, commas, emit};
 
 impl<'a> Printer<'a> {
@@ -17,7 +17,7 @@ impl<'a> Printer<'a> {
         emit!(self.code, "{name}({});", commas(params.iter().map(|(_, name)| name)));
 
         let code = std::mem::replace(&mut self.code, Code::indented(1));
-        let frame = std::mem::replace(&mut self.frame, Frame::default());
+        let frame = std::mem::take(&mut self.frame);
         print(self);
         let param = |(ty, name): &(&str, _)| format!("{ty} {name}").replace("* ", "*");
         self.finish_function(format!("void {name}({})", commas(params.iter().map(param))));
