@@ -16,12 +16,15 @@ pub struct Kernel {
     pub levels: &'static [(usize, &'static str, i64)],
     /// From the lengths of the compute domain and the value of each level, shows every box of cells
     /// that a run may touch.
-    pub reaches: fn([i64; 3], &dyn Fn(usize) -> i64, &Covers<'_>) -> Result<(), String>,
+    pub reaches: fn([i64; 3], &Levels<'_>, &Covers<'_>) -> Result<(), String>,
     /// From the size of the largest cache and the number of threads, the most that a run can use.
     pub cache_bytes: fn(i64, i64) -> i64,
     /// A run takes the first that suits it. The last suits every run.
     pub plans: &'static [Plan],
 }
+
+/// The value of a scalar that is a level.
+pub type Levels<'a> = dyn Fn(usize) -> i64 + 'a;
 
 /// Says what is wrong, unless this field holds these cells.
 pub type Covers<'a> = dyn Fn(usize, [Range<i64>; 3]) -> Result<(), String> + 'a;
@@ -30,7 +33,7 @@ pub struct Plan {
     /// The numbers of levels that it suits.
     pub levels: Range<i64>,
     /// Whether the levels that a run is given lie in the order that it needs.
-    pub level_order: fn([i64; 3], &dyn Fn(usize) -> i64) -> bool,
+    pub level_order: fn([i64; 3], &Levels<'_>) -> bool,
     /// It suits only if this field has a stride of 1 along k, and not along i.
     pub along_k: Option<usize>,
     /// What a run moves.
