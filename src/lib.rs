@@ -8,6 +8,7 @@
 #![warn(missing_docs)]
 
 pub mod axes;
+mod boundary;
 #[cfg(feature = "build")]
 pub mod build;
 mod domain;
@@ -17,6 +18,7 @@ mod field;
 mod runtime;
 mod sparse;
 
+pub use boundary::Boundary;
 pub use domain::{Domain, Halo};
 pub use element::{Element, Float};
 pub use error::Error;

@@ -153,17 +153,23 @@ impl Tuning {
         stencils: &[usize],
         console: &Console,
     ) -> Result<(Library, Vec<Kernel>)> {
-        program.require_self_contained(stencils.iter().copied())?;
-        let kernels: Vec<_> = stencils.iter().map(|&index| program.kernel(index)).collect();
-        let library = Library::build(
-            &kernels,
-            &program.source.sources,
-            self.c_options(),
-            &Compiler::from_env(),
-        )?;
-        console.note_openmp(library.has_openmp);
-        Ok((library, kernels))
+        library(program, stencils, self.c_options(), console)
     }
+}
+
+/// [`Tuning::library`] with options of the caller's own.
+pub fn library(
+    program: &Program,
+    stencils: &[usize],
+    options: c::Options,
+    console: &Console,
+) -> Result<(Library, Vec<Kernel>)> {
+    program.require_self_contained(stencils.iter().copied())?;
+    let kernels: Vec<_> = stencils.iter().map(|&index| program.kernel(index)).collect();
+    let library =
+        Library::build(&kernels, &program.source.sources, options, &Compiler::from_env())?;
+    console.note_openmp(library.has_openmp);
+    Ok((library, kernels))
 }
 
 #[derive(Args)]

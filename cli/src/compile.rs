@@ -50,6 +50,9 @@ pub struct Compile {
     /// Let the C and Python confine runs to a set of active columns
     #[arg(long)]
     columns: bool,
+    /// Give the C and Fortran a call that fills halos, which Python and Rust always have
+    #[arg(long)]
+    fill_halos: bool,
     /// Also write a Make rule that lists every file read
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
@@ -77,7 +80,8 @@ impl Compile {
         ];
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
-        let options = c::Options { columns: self.columns, ..self.tuning.c_options() };
+        let (columns, halos) = (self.columns, self.fill_halos);
+        let options = c::Options { columns, halos, ..self.tuning.c_options() };
         outputs::generate_for_build(program, &wrappers, options, pieces)
     }
 

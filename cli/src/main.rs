@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod boundaries;
 mod compile;
 mod console;
 mod explain;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use foehn_backends::c;
 use foehn_driver::outputs::{File, Naming};
 use foehn_driver::run::{Arrangement, Trial, netcdf, npz};
 use foehn_driver::{Error, Result};
@@ -12,7 +13,8 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::signature::{FieldParam, Signature};
 
-use crate::arguments::{Input, Overwrite, Selection, Tuning, triple};
+use crate::arguments::{Input, Overwrite, Selection, Tuning, library, triple};
+use crate::boundaries::Boundaries;
 use crate::console::Console;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,6 +45,8 @@ pub struct Run {
     /// How many times to run it
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     steps: u64,
+    #[command(flatten)]
+    boundaries: Boundaries,
     /// What runs the stencil
     #[arg(long, value_enum, default_value = "c")]
     engine: Engine,
@@ -63,6 +67,7 @@ impl Run {
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
         let scalars = self.selection.scalars(&program, &[stencil])?;
+        let boundaries = self.boundaries.of(signature)?;
         let guard = self.overwrite.guard(&program.source.files);
         guard.check([(&self.output, Naming::Given)])?;
         let (fields, form) = self.read(signature)?;
@@ -71,10 +76,15 @@ impl Run {
         let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
         let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
         match self.engine {
-            Engine::Interp => steps().try_for_each(|_| trial.interpret(&program, stencil))?,
+            Engine::Interp => steps().try_for_each(|_| {
+                trial.fill_halos(signature, &boundaries)?;
+                trial.interpret(&program, stencil)
+            })?,
             Engine::C => {
-                let (library, _) = self.tuning.library(&program, &[stencil], console)?;
-                trial.execute_each(&library, 0, &[Arrangement::Fastest], steps())?;
+                let options =
+                    c::Options { halos: !boundaries.is_empty(), ..self.tuning.c_options() };
+                let (library, _) = library(&program, &[stencil], options, console)?;
+                trial.execute_each(&library, 0, &[Arrangement::Fastest], &boundaries, steps())?;
             }
         }
         let content = self.encode(&signature.fields.raw, &trial.fields, form)?;

@@ -17,7 +17,12 @@ const LEVEL: ContextId = ContextId(1);
 const SPREAD: FunctionId = FunctionId(0);
 
 pub fn module(rng: &mut Rng, knobs: &Knobs, name: &str) -> Module {
-    let global = |(name, initial): (&str, _)| Global { name: name.into(), initial, span: SPAN };
+    let global = |(name, initial): (&str, _)| Global {
+        name: name.into(),
+        initial,
+        has_default: true,
+        span: SPAN,
+    };
     let context = |(name, ty): (&str, _)| ContextConstant { name: name.into(), ty, span: SPAN };
     let initial = [
         ("dt", Constant::float(knobs.real, 0.75)),

@@ -1,6 +1,7 @@
 //! The IRs, the interpreter and the passes. Internal to foehn: this API may change in any release.
 
 pub mod affine;
+pub mod boundary;
 pub mod columns;
 pub mod diagnostic;
 pub mod domain;

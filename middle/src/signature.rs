@@ -9,7 +9,7 @@ use crate::geometry::{Anchor, Axes, Axis, Bound, ContextId, Extent, Interval, Wi
 use crate::scalar::Constant;
 use crate::scalar::Scalar;
 use crate::source::Span;
-use crate::stencil::{self, Context, Function, Module, OpKind};
+use crate::stencil::{self, Context, Function, GlobalId, Module, OpKind};
 
 index_vec::define_index_type! {
     /// The place of a field among the arguments of a run.
@@ -53,6 +53,8 @@ pub struct ScalarParam {
     pub initial: Constant,
     /// Set for a context constant, and absent for a global.
     pub context: Option<ContextId>,
+    /// It has no default, and a run may read the value that it starts with.
+    pub is_expected: bool,
 }
 
 /// The cells of a field that some regions access: their points, if they have any, moved by `reach`.
@@ -95,12 +97,15 @@ impl Signature {
             }
             _ => {}
         });
-        let global = |it: &stencil::Global| ScalarParam {
+        let given = globals_from_caller(entry);
+        let global = |(id, it): (GlobalId, &stencil::Global)| ScalarParam {
             name: it.name.clone(),
             initial: it.initial,
             context: None,
+            is_expected: !it.has_default && given.contains(&id),
         };
-        let mut scalars: IndexVec<ScalarIndex, _> = module.globals.iter().map(global).collect();
+        let mut scalars: IndexVec<ScalarIndex, _> =
+            module.globals.iter_enumerated().map(global).collect();
         for &id in contexts.union(&levels) {
             let stencil::ContextConstant { name, ty, span } = module.context(id);
             if scalars.iter().any(|scalar| scalar.name == *name) {
@@ -111,6 +116,7 @@ impl Signature {
                 name: name.clone(),
                 initial: Constant::zero(*ty),
                 context: Some(id),
+                is_expected: true,
             });
         }
         let is_level =
@@ -167,6 +173,15 @@ impl Signature {
     /// How far beyond the compute domain a field is accessed, on a domain deep enough for its
     /// regions and with every run-time level inside it. `None` asks about all fields.
     pub fn halo(&self, field: Option<FieldIndex>) -> Extent {
+        self.halo_of(|it| field.is_none_or(|field| it.field == field))
+    }
+
+    /// The part of its [halo](Signature::halo) in which a field is read.
+    pub fn read_halo(&self, field: FieldIndex) -> Extent {
+        self.halo_of(|it| it.field == field && !it.is_write)
+    }
+
+    fn halo_of(&self, is_chosen: impl Fn(&&Footprint) -> bool) -> Extent {
         let beyond = |it: &Footprint| {
             let mut extent = it.window.envelope().plus(it.reach);
             let Interval { first, last } = it.levels;
@@ -177,10 +192,25 @@ impl Signature {
             let axes = self.fields[it.field].axes;
             Extent { low: extent.low.on(axes), high: extent.high.on(axes) }
         };
-        let chosen =
-            self.footprints.iter().filter(|it| field.is_none_or(|field| it.field == field));
-        chosen.map(beyond).fold(Extent::ZERO, Extent::hull)
+        self.footprints.iter().filter(is_chosen).map(beyond).fold(Extent::ZERO, Extent::hull)
     }
+}
+
+/// The globals that an entry may read before it has surely assigned them.
+fn globals_from_caller(entry: &Function) -> Vec<GlobalId> {
+    let (mut read, mut assigned) = (Vec::new(), Vec::new());
+    for op in &entry.body {
+        if let OpKind::SetGlobal(id, _) = op.kind {
+            assigned.push(id);
+        }
+        stencil::walk(std::slice::from_ref(op), &mut |op| match op.kind {
+            OpKind::GetGlobal(id) if !assigned.contains(&id) && !read.contains(&id) => {
+                read.push(id)
+            }
+            _ => {}
+        });
+    }
+    read
 }
 
 fn footprints(entry: &Function) -> Vec<Footprint> {

@@ -28,6 +28,19 @@ pub(super) fn points(name: &str, domain: &Domain) -> Result<[i64; 3], Error> {
     Ok(interior.map(|range| range.len() as i64))
 }
 
+/// Whether a field of this length along an axis has these indices.
+pub(super) fn holds(
+    name: &str,
+    axis: usize,
+    length: usize,
+    cells: &Range<i64>,
+) -> Result<(), String> {
+    let ends = [(-cells.start, "low"), (cells.end - length as i64, "high")];
+    let Some((beyond, end)) = ends.iter().find(|it| it.0 > 0) else { return Ok(()) };
+    let fault = format!("the stencil reaches {beyond} beyond its {end} end");
+    Err(format!("field `{name}` is too small along {}: {fault}", AXES[axis]))
+}
+
 pub(super) struct Call<'a> {
     pub kernel: &'a Kernel,
     pub domain: &'a Domain,
@@ -53,14 +66,8 @@ impl Call<'_> {
         let (name, axes) = self.kernel.fields[field];
         for axis in (0..3).filter(|&axis| axes[axis]) {
             let halo = self.domain.halo().low[axis] as i64;
-            let length = self.fields[field].shape[axis] as i64;
-            let (below, above) = (-(halo + cells[axis].start), halo + cells[axis].end - length);
-            if let Some((beyond, end)) =
-                [(below, "low"), (above, "high")].iter().find(|it| it.0 > 0)
-            {
-                let fault = format!("the stencil reaches {beyond} beyond its {end} end");
-                return Err(format!("field `{name}` is too small along {}: {fault}", AXES[axis]));
-            }
+            let cells = halo + cells[axis].start..halo + cells[axis].end;
+            holds(name, axis, self.fields[field].shape[axis], &cells)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod arguments;
 mod check;
 mod foreign;
 mod guest;
+pub mod halos;
 mod instance;
 mod kernel;
 mod run;
@@ -27,4 +28,4 @@ pub use kernel::{Area, I, J, K, Kernel, Place, Plan, index};
 pub use run::{Nest, Run};
 pub use simd::{Isa, Level, Mask, Vector, in_doubles, libm, padded, position, scalar, strips};
 
-pub use crate::{Domain, Error, Float, Halo};
+pub use crate::{Boundary, Domain, Error, Float, Halo};

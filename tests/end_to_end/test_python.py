@@ -87,6 +87,43 @@ def test_fewer_axes_keywords_and_scalars(mixed):
             op.set_count(value)
 
 
+SCALED = """
+globals { double lambda, y, unused, own; int count; double offset = 0; };
+stencil scaled {
+  storage x, y;
+  Do { own = 1; vertical_region(k_start, k_end) y = lambda * x + count * own + offset; }
+};"""
+
+
+@pytest.fixture(scope="module")
+def scaled(foehn, tmp_path_factory):
+    source = tmp_path_factory.mktemp("scaled") / "scaled.cpp"
+    source.write_text(SCALED)
+    return foehn.module(source, source.parent, "-O0", **QUICKLY).scaled
+
+
+@pytest.mark.filterwarnings("error")
+def test_scalars_by_keyword_stay_set(scaled):
+    op, (x, y) = scaled(SIZE, (0, 0, 0)), noise(2)
+    op.run(x, y=y, lambda_=0.5, count=np.int64(3))
+    assert np.array_equal(y, 0.5 * x + 3)
+    op.run(x, y, **{"lambda": 2, "y_2": 4.0})
+    assert np.array_equal(y, 2 * x + 3) and (op.get_lambda(), op.get_y()) == (2, 4)
+    with pytest.raises(TypeError, match="`count` holds one int32"):
+        op.run(x, y, lambda_=7.0, count=0.5)
+    assert np.array_equal(y, 2 * x + 3) and op.get_lambda() == 2
+
+
+def test_a_scalar_without_a_value_draws_one_warning(scaled):
+    op, other, (x, y) = scaled(SIZE, (0, 0, 0)), scaled(SIZE, (0, 0, 0)), noise(2)
+    other.set_count(0)
+    with pytest.warns(RuntimeWarning) as caught:
+        [it.run(x, y) for it in [op, op, other, other]]
+    listed = [str(it.message).split("never set: ")[1].split(";")[0] for it in caught]
+    assert listed == ["`lambda`, `count`", "`lambda`"]
+    assert {it.filename for it in caught} == {__file__} and not y.any()
+
+
 def test_data_arrays_are_matched_by_the_names_of_their_dimensions(hdiff):
     size = (9, 9, 9)
     phi, coeff, out = noise(3, size)

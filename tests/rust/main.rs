@@ -2,6 +2,7 @@
 
 mod calls;
 mod guest;
+mod halos;
 mod hygiene;
 mod language;
 mod maths;

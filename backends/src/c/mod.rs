@@ -2,6 +2,7 @@
 
 mod accesses;
 mod columns;
+mod halos;
 mod helpers;
 mod interface;
 mod maths;
@@ -34,6 +35,8 @@ pub struct Options {
     pub mpi: bool,
     /// Adds `NAME_use_columns`. The columns of every kernel must be independent.
     pub columns: bool,
+    /// Adds `NAME_fill_halos`.
+    pub halos: bool,
     /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
     pub internal: bool,
 }
@@ -85,11 +88,17 @@ impl Unit<'_> {
         let guard = include_guard(self.stem, &self.interfaces(), "H");
         emit!(code, "#ifndef {guard}\n#define {guard}\n");
         code.verbatim(include_str!("text/types.h"));
+        if self.options.halos {
+            code.verbatim(concat!("\n", include_str!("text/halos.h")));
+        }
         code.verbatim("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
         for interface in &self.interfaces() {
             interface.declare(&mut code);
             if self.options.columns {
                 columns::declare(&mut code, interface);
+            }
+            if self.options.halos {
+                halos::declare(&mut code, interface);
             }
         }
         code.verbatim("\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
@@ -146,6 +155,9 @@ impl Unit<'_> {
         code.verbatim(&include_str!("text/runtime.c").replace("$CAP", &cap));
         if self.options.columns {
             code.verbatim(concat!("\n", include_str!("text/columns.c")));
+        }
+        if self.options.halos {
+            code.verbatim(concat!("\n", include_str!("text/halos.c")));
         }
         if self.options.python {
             code.verbatim(concat!("\n", include_str!("text/python.c")));

@@ -42,6 +42,10 @@ pub fn define(
     }
     object.accessors(buffers > 0);
     object.run(&plans);
+    if unit.options.halos {
+        let params = object.params();
+        super::halos::define(object.code, helpers, interface, &params);
+    }
     if unit.options.python {
         object.python();
     }

@@ -1,5 +1,6 @@
 //! `STEM_mod.f90`: a Fortran 2008 type for each stencil, which runs on assumed-shape arrays.
 
+mod halos;
 mod text;
 
 use std::collections::BTreeMap;
@@ -22,8 +23,20 @@ const IMPORTED: &str = "c_associated c_bool c_char c_double c_f_pointer c_float 
 const NOT_TYPES: &str = "character comm complex doublecomplex doubleprecision errmsg error_unit halo halo_high \
     int integer iso_c_binding iso_fortran_env len logical present real self size stat transfer trim value";
 
-/// The module `STEM_mod`, or with an exchange for each signature, `STEM_mpi_mod`.
-pub fn module(stem: &str, signatures: &[Signature], exchanges: Option<&[Exchange]>) -> String {
+/// Who fills the halos.
+#[derive(Clone, Copy)]
+pub enum Halos<'a> {
+    Caller,
+    /// `op%fill_halos` can, which needs the C of [`c::Options::halos`].
+    Boundaries,
+    /// Each run does, with an exchange for each signature.
+    Exchanges(&'a [Exchange]),
+}
+
+/// The module `STEM_mod`, or with exchanges, `STEM_mpi_mod`.
+pub fn module(stem: &str, signatures: &[Signature], halos: Halos) -> String {
+    let exchanges = if let Halos::Exchanges(all) = halos { Some(all) } else { None };
+    let can_fill = matches!(halos, Halos::Boundaries);
     let (interfaces, suffix) = match exchanges {
         Some(_) => (mpi::interfaces(signatures), "_mpi_mod"),
         None => (c::interfaces(signatures.iter()), "_mod"),
@@ -35,7 +48,8 @@ pub fn module(stem: &str, signatures: &[Signature], exchanges: Option<&[Exchange
     let types = identifiers(interfaces.iter().map(|it| it.name.as_str()), &reserved, LONGEST_NAME);
     let stencils: Vec<_> = (0..interfaces.len())
         .map(|index| {
-            Stencil::new(index, &interfaces[index], &types[index], exchanges.map(|it| &it[index]))
+            let exchange = exchanges.map(|it| &it[index]);
+            Stencil::new(index, &interfaces[index], &types[index], exchange, can_fill)
         })
         .collect();
 
@@ -52,6 +66,7 @@ module {module}
     );
     if !stencils.is_empty() {
         text += concat!("\n", include_str!("types.f90"));
+        text.extend(can_fill.then_some(halos::TYPE));
         text.extend(stencils.iter().map(Stencil::declaration));
         text += "\ncontains\n";
         text.extend(stencils.iter().map(Stencil::procedures));
@@ -62,6 +77,7 @@ module {module}
             text += concat!("\n", include_str!("stride.f90"));
         }
         text += concat!("\n", include_str!("support.f90"));
+        text.extend(can_fill.then_some(halos::SUPPORT));
     }
     wrap(&(text + "end module\n"))
 }
@@ -110,9 +126,11 @@ fn define_describer(field: &FieldParam) -> String {
     format!(
         "
   function {}(array) result(field)
-    {}, intent(in), target :: array{}
+    {}, intent(in), target, optional :: array{}
     type(foehn_field) :: field
-    field = foehn_field(c_null_ptr, {}, 1, 0)
+    field = foehn_field(c_null_ptr, 0, 1, 0)
+    if (.not. present(array)) return
+    field%element = {}
 {shapes}    field%data = c_loc(array{})
 {strides}  end function
 ",
@@ -127,6 +145,7 @@ fn define_describer(field: &FieldParam) -> String {
 struct Stencil<'a> {
     interface: &'a Interface<'a>,
     exchange: Option<&'a Exchange>,
+    can_fill: bool,
     /// The name of its type.
     name: &'a str,
     /// What its private procedures start with. A number keeps their names short and distinct.
@@ -141,6 +160,7 @@ impl<'a> Stencil<'a> {
         interface: &'a Interface,
         name: &'a str,
         exchange: Option<&'a Exchange>,
+        can_fill: bool,
     ) -> Self {
         let Signature { fields, scalars, .. } = interface.signature;
         let reserved = format!("{name} self stat errmsg {IMPORTED}");
@@ -150,6 +170,7 @@ impl<'a> Stencil<'a> {
         Stencil {
             interface,
             exchange,
+            can_fill,
             name,
             prefix: format!("foehn_{}", index + 1),
             fields,
@@ -183,6 +204,10 @@ impl<'a> Stencil<'a> {
     end function
 "#
             );
+        }
+        if self.can_fill {
+            bindings += &format!("    procedure :: fill_halos => {prefix}_fill_halos\n");
+            accessors += &self.fill_interface();
         }
         let (place, create, comm) = match self.exchange {
             Some(_) => (
@@ -258,6 +283,7 @@ impl<'a> Stencil<'a> {
 "
         );
         text += &self.run();
+        text.extend(self.can_fill.then(|| self.fill_halos()));
         text.extend((0..self.scalars.len()).map(|index| self.accessors(index)));
         text
     }

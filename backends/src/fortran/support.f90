@@ -11,7 +11,20 @@
     domain%after = 0
   end function
 
-  ! Does with a failure what `allocate` does. `text` is a C string, or null after a success.
+  ! Does with a failure what `allocate` does.
+  subroutine foehn_fail(status, message, stat, errmsg)
+    integer(c_int), intent(in) :: status
+    character(*), intent(in) :: message
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (present(stat)) stat = status
+    if (present(errmsg)) errmsg = message
+    if (present(stat)) return
+    write (error_unit, "(2a)") "foehn: ", trim(message)
+    error stop 1
+  end subroutine
+
+  ! `text` is a C string, or null after a success.
   subroutine foehn_report(status, text, stat, errmsg)
     integer(c_int), intent(in) :: status
     type(c_ptr), intent(in) :: text
@@ -31,10 +44,7 @@
         message(n:n) = letters(n)
       end do
     end if
-    if (present(errmsg)) errmsg = message
-    if (present(stat)) return
-    write (error_unit, "(2a)") "foehn: ", trim(message)
-    error stop 1
+    call foehn_fail(status, message, stat, errmsg)
   end subroutine
 
   function foehn_is_created(handle, stat, errmsg) result(is_created)

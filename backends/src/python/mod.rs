@@ -1,7 +1,10 @@
 //! `STEM.py`: a Python class for each stencil, which runs on NumPy arrays without copies.
 
+use std::collections::HashSet;
+
+use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::Scalar;
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{ScalarParam, Signature};
 
 use crate::c::{self, Interface};
 use crate::code::{banner, commas, harmless};
@@ -48,70 +51,138 @@ fn dtype(ty: Scalar) -> &'static str {
     ["bool", "int16", "int32", "int64", "float16", "float32", "float64"][ty as usize]
 }
 
+fn hint(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::I1 => "bool",
+        _ if ty.is_float() => "float",
+        _ => "int",
+    }
+}
+
+fn truth(value: bool) -> &'static str {
+    if value { "True" } else { "False" }
+}
+
 fn class(class: &str, interface: &Interface) -> String {
     let Interface { signature, name, .. } = interface;
-    let names = signature.fields.iter().map(|field| field.name.as_str());
-    let spelled = Scope::default().respell(names, |name| identifier(name, "self"));
-    let mut renamed = Vec::new();
-    let (mut table, mut params, mut docs, mut tuple) =
-        (String::new(), String::new(), String::new(), String::new());
-    for ((index, field), param) in signature.fields.iter_enumerated().zip(&spelled) {
-        let is_written = if signature.writes(index) { "True" } else { "False" };
-        let (shown, dtype, axes) = (harmless(&field.name), dtype(field.element), field.axes);
-        table += &format!("        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}),\n");
-        params += &format!(", {param}: _Array");
-        if *param != field.name {
-            renamed.push(format!("\"{shown}\": \"{param}\""));
-        }
-        docs += &format!("        {param}: {}\n", c::describe_field(signature, index));
-        tuple += &format!("{param}, ");
-    }
-    let (shown, tuple) = (harmless(&signature.name), tuple.trim_end());
-    let decorator = match renamed.is_empty() {
-        true => String::new(),
-        false => format!("    @_also_named({{{}}})\n", commas(renamed)),
-    };
-    let mut text = format!(
+    let mut scope = Scope::default();
+    let spell = |name: &str| identifier(name, "self");
+    let fields = scope.respell(signature.fields.iter().map(|it| it.name.as_str()), spell);
+    let scalars = scope.respell(signature.scalars.iter().map(|it| it.name.as_str()), spell);
+    format!(
         r#"
 
 class {class}(_Stencil):
-    """The stencil `{shown}` on one domain."""
+    """The stencil `{}` on one domain."""
 
     _library = _LIBRARY
     _name = "{name}"
-    _fields = (
-{table}    )
+{}{}{}{}"#,
+        harmless(&signature.name),
+        tables(interface),
+        run(signature, &fields, &scalars),
+        fill_halos(signature, &fields),
+        accessors(interface)
+    )
+}
 
+fn tables(Interface { signature, scalars, .. }: &Interface) -> String {
+    let mut text = String::from("    _fields = (\n");
+    for (index, field) in signature.fields.iter_enumerated() {
+        let (shown, dtype, axes) = (harmless(&field.name), dtype(field.element), field.axes);
+        let (is_written, halo) = (truth(signature.writes(index)), signature.read_halo(index));
+        let with_halo: String =
+            axes.iter().filter(|&axis| halo.growth(axis) > 0).map(Axis::name).collect();
+        text += &format!(
+            "        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}, \"{with_halo}\"),\n"
+        );
+    }
+    if !scalars.is_empty() {
+        text += "    )\n    _scalars = (\n";
+    }
+    for (scalar, member) in signature.scalars.iter().zip(scalars) {
+        let (dtype, is_expected) = (dtype(scalar.initial.ty()), truth(scalar.is_expected));
+        text += &format!("        _Scalar(\"{member}\", \"{dtype}\", {is_expected}),\n");
+    }
+    text + "    )\n"
+}
+
+/// Lets callers use the names that Python's syntax refuses. The first to bear a name keeps it.
+fn decorator<'a>(names: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    let mut taken = HashSet::new();
+    let names: Vec<_> = names.filter(|(name, _)| taken.insert(*name)).collect();
+    let is_free = |name: &String| names.iter().all(|(_, param)| *param != name);
+    let renamed = names.iter().filter(|(name, _)| is_free(name));
+    match commas(renamed.map(|(name, param)| format!("\"{}\": \"{param}\"", harmless(name)))) {
+        pairs if pairs.is_empty() => pairs,
+        pairs => format!("    @_also_named({{{pairs}}})\n"),
+    }
+}
+
+fn tuple(names: &[String]) -> String {
+    format!("({}{})", commas(names), if names.len() == 1 { "," } else { "" })
+}
+
+fn run(signature: &Signature, fields: &[String], scalars: &[String]) -> String {
+    let (mut params, mut docs) = (String::new(), String::new());
+    for (index, param) in signature.fields.indices().zip(fields) {
+        params += &format!(", {param}: _Array");
+        docs += &format!("        {param}: {}\n", c::describe_field(signature, index));
+    }
+    let mut arguments = tuple(fields);
+    if !scalars.is_empty() {
+        params += ", *";
+        docs += "\n        A scalar that is given keeps its value for the runs that follow.\n";
+        arguments += &format!(", {}", tuple(scalars));
+    }
+    for (scalar, param) in signature.scalars.iter().zip(scalars) {
+        params += &format!(", {param}: {} | None = None", hint(scalar.initial.ty()));
+    }
+    let names = signature.fields.iter().map(|it| &it.name);
+    let names = names.chain(signature.scalars.iter().map(|it| &it.name));
+    let decorator = decorator(names.zip(fields.iter().chain(scalars)));
+    format!(
+        r#"
 {decorator}    def run(self{params}) -> None:
         """Runs once, in place, on arrays indexed [i, j, k].
 
 {docs}        """
-        self._run_on(({tuple}))
+        self._run_on({arguments})
 "#
-    );
-    for (scalar, member) in signature.scalars.iter().zip(&interface.scalars) {
-        let (ty, initial) = (scalar.initial.ty(), scalar.initial);
-        let (dtype, hint) = (
-            dtype(ty),
-            if ty.is_float() {
-                "float"
-            } else if ty.is_integer() {
-                "int"
-            } else {
-                "bool"
-            },
-        );
-        text += &format!(
+    )
+}
+
+fn fill_halos(signature: &Signature, fields: &[String]) -> String {
+    let params: String = fields.iter().map(|it| format!(", {it}: _Array | None = None")).collect();
+    let decorator = decorator(signature.fields.iter().map(|it| &it.name).zip(fields));
+    format!(
+        r#"
+{decorator}    def fill_halos(self, _boundary: _Boundaries, /{params}) -> None:
+        """Fills the halos that a run reads, in the fields that are given.
+
+        A boundary is "periodic", "zero_gradient", "keep" or a number. Give one for both i and j,
+        or a tuple with one for each axis.
+        """
+        self._fill(_boundary, {})
+"#,
+        tuple(fields)
+    )
+}
+
+fn accessors(Interface { signature, scalars, .. }: &Interface) -> String {
+    let both = |(at, (scalar, member)): (usize, (&ScalarParam, _))| {
+        let (initial, hint) = (scalar.initial, hint(scalar.initial.ty()));
+        format!(
             r#"
     def set_{member}(self, value: {hint}) -> None:
         """Sets `{member}`, which starts as {initial}, for the runs that follow."""
-        self._set("{member}", "{dtype}", value)
+        self._set({at}, value)
 
     def get_{member}(self) -> {hint}:
         """The value of `{member}` now."""
-        return {hint}(self._get("{member}", "{dtype}"))
+        return {hint}(self._get({at}))
 "#
-        );
-    }
-    text
+        )
+    };
+    signature.scalars.iter().zip(scalars).enumerate().map(both).collect()
 }

@@ -4,16 +4,22 @@ import builtins as _builtins
 import ctypes as _ctypes
 import functools as _functools
 import itertools as _itertools
+import numbers as _numbers
 import operator as _operator
 import os as _os
+import sys as _sys
 import threading as _threading
 import typing as _typing
+import warnings as _warnings
 
 import numpy as _np
 
 _Run = _typing.TypeVar("_Run", bound=_typing.Callable[..., None])
 _Halo = _typing.Sequence[_typing.Union[int, _typing.Sequence[int]]]  # noqa: UP007
+_Boundaries = _typing.Union[str, float, _typing.Sequence[_typing.Union[str, float]]]  # noqa: UP007
 _UNSUITABLE, _NO_MEMORY = -1, 1
+_TYPES = ("", "bool", "int16", "int32", "int64", "float16", "float32", "float64")
+_BOUNDARIES = ("keep", "periodic", "zero_gradient")
 _BUSY = "this object is running on another thread; give each thread its own"
 _CACHE_LINE = 64
 _STAGGERS = _itertools.cycle(range(0, 64 * 17, 17))
@@ -29,7 +35,7 @@ class _Domain(_ctypes.Structure):
     )
 
 
-class _Mask(_ctypes.Structure):
+class _Described(_ctypes.Structure):
     _fields_ = (
         ("data", _ctypes.c_void_p),
         ("type", _ctypes.c_int),
@@ -38,11 +44,22 @@ class _Mask(_ctypes.Structure):
     )
 
 
+class _Boundary(_ctypes.Structure):
+    _fields_ = (("kind", _ctypes.c_int), ("value", _ctypes.c_double))
+
+
 class _Field(_typing.NamedTuple):
     name: str
     dtype: str
     axes: str
     is_written: bool
+    axes_with_halo: str = ""
+
+
+class _Scalar(_typing.NamedTuple):
+    name: str
+    dtype: str
+    is_expected: bool
 
 
 class _Labelled(_typing.Protocol):
@@ -82,9 +99,9 @@ def _also_named(parameters: dict[str, str]) -> _typing.Callable[[_Run], _Run]:
 
     def decorate(run: _Run) -> _Run:
         @_functools.wraps(run)
-        def renaming(self: _Stencil, /, *arrays: _Array, **named: _Array) -> None:
+        def renaming(self: _Stencil, /, *arguments: object, **named: object) -> None:
             renamed = {parameters[it]: named.pop(it) for it in parameters if it in named}
-            run(self, *arrays, **named, **renamed)
+            run(self, *arguments, **named, **renamed)
 
         return _typing.cast(_Run, renaming)
 
@@ -104,6 +121,7 @@ class _Stencil:
     _library: _ctypes.PyDLL
     _name: str
     _fields: tuple[_Field, ...]
+    _scalars: tuple[_Scalar, ...] = ()
 
     def __init__(
         self,
@@ -130,6 +148,8 @@ class _Stencil:
         self._destroy = self._function("destroy", None)
         self._handle = _ctypes.c_void_p(create(_ctypes.byref(domain)))
         self._run = self._library[f"foehn_{self._name}_py_run"]
+        self._setters = [self._function(f"set_{it.name}", None) for it in self._scalars]
+        self._unset = {at for at, it in enumerate(self._scalars) if it.is_expected}
         if error := self._error():
             raise (MemoryError if error.startswith("out of memory") else ValueError)(error)
 
@@ -165,7 +185,7 @@ class _Stencil:
         described, field = None, _Field("mask", "bool", "ij", False)
         if mask is not None:
             array = _as_array(field, _unlabelled(field, mask, self._dims))
-            described = _ctypes.byref(_Mask(array.ctypes.data, 1, array.shape, array.strides))
+            described = _ctypes.byref(_describe(field, array))
         if self._lock.locked():
             raise ValueError(_BUSY)
         with self._lock:
@@ -182,29 +202,71 @@ class _Stencil:
             "utf-8", "replace"
         )
 
-    def _set(self, name: str, dtype: str, value: float) -> None:
-        if _is_masked(value):
-            raise ValueError(f"`{name}` holds one {dtype}, not a masked value")
-        try:
-            number = _np.array(value).astype(dtype, casting="same_kind")
-        except TypeError:
-            raise TypeError(f"`{name}` holds one {dtype}, not {value!r}") from None
-        if number.ndim or (number.dtype.kind != "f" and number != value):
-            raise ValueError(f"`{name}` holds one {dtype}, not {value!r}")
-        argument = _c_type(dtype).from_buffer_copy(number.tobytes())
+    def _set(self, at: int, value: float) -> None:
+        argument = _as_argument(self._scalars[at], value)
         with self._lock:
-            self._function(f"set_{name}", None)(self._handle, argument)
+            self._setters[at](self._handle, argument)
+            self._unset.discard(at)
 
-    def _get(self, name: str, dtype: str) -> _typing.Any:
+    def _get(self, at: int) -> _typing.Any:
+        name, dtype, _ = self._scalars[at]
         with self._lock:
             value = self._function(f"get_{name}", _c_type(dtype))(self._handle)
         return _np.frombuffer(bytes(_c_type(dtype)(value)), dtype)[0].item()
 
-    def _run_on(self, arrays: tuple[_typing.Any, ...]) -> None:
+    def _set_given(self, scalars: tuple[float | None, ...]) -> None:
+        """Sets all of them or none. The caller holds the lock."""
+        given = [
+            (at, _as_argument(self._scalars[at], value))
+            for at, value in enumerate(scalars)
+            if value is not None
+        ]
+        for at, argument in given:
+            self._setters[at](self._handle, argument)
+            self._unset.discard(at)
+
+    def _warn_of_unset(self) -> None:
+        names = [self._scalars[at].name for at in _builtins.sorted(self._unset)]
+        self._unset.clear()
+        level, frame = 1, _sys._getframe()
+        while frame.f_back and frame.f_globals is _builtins.globals():
+            level, frame = level + 1, frame.f_back
+        listed = ", ".join(f"`{name}`" for name in names)
+        _warnings.warn(
+            f"`{self._name}` runs with 0 for what has no default and was never set: {listed}; "
+            f"give a value by keyword, or call `set_{names[0]}`",
+            _builtins.RuntimeWarning,
+            stacklevel=level,
+        )
+
+    def _fill(self, boundaries: _Boundaries, arrays: tuple[_typing.Any, ...]) -> None:
+        along = _as_boundaries(boundaries)
+        filled = [axis for axis, it in zip("ijk", along) if it.kind]
+        described, views = (_Described * len(arrays))(), []
+        for at, (field, array) in enumerate(zip(self._fields, arrays)):
+            if array is not None:
+                field = field._replace(is_written=any(it in field.axes_with_halo for it in filled))
+                views.append(_as_array(field, _unlabelled(field, array, self._dims)))
+                described[at] = _describe(field, views[-1])
+        if self._lock.locked():
+            raise RuntimeError(_BUSY)
+        with self._lock:
+            if self._library[f"foehn_{self._name}_fill"](self._handle, along, described):
+                raise ValueError(self._error())
+
+    def _run_on(
+        self, arrays: tuple[_typing.Any, ...], scalars: tuple[float | None, ...] = ()
+    ) -> None:
         # Two threads that pass this test at once take turns at the lock.
         if self._lock.locked():
             raise RuntimeError(_BUSY)
         with self._lock:
+            for value in scalars:
+                if value is not None:
+                    self._set_given(scalars)
+                    break
+            if self._unset:
+                self._warn_of_unset()
             status = self._run(self._handle, _API, _ctypes.py_object(arrays))
             if status == _UNSUITABLE:
                 # The library takes only plain arrays. This makes such views, or says what is wrong.
@@ -226,6 +288,45 @@ def _is_masked(array: object) -> bool:
 
 def _c_type(dtype: str) -> _typing.Any:
     return _np.ctypeslib.as_ctypes_type(_np.dtype("uint16" if dtype == "float16" else dtype))
+
+
+def _as_argument(scalar: _Scalar, value: float) -> _typing.Any:
+    name, dtype, _ = scalar
+    if type(value) is float and dtype == "float64":
+        return _ctypes.c_double(value)
+    if _is_masked(value):
+        raise ValueError(f"`{name}` holds one {dtype}, not a masked value")
+    try:
+        number = _np.array(value).astype(dtype, casting="same_kind")
+    except TypeError:
+        raise TypeError(f"`{name}` holds one {dtype}, not {value!r}") from None
+    if number.ndim or (number.dtype.kind != "f" and number != value):
+        raise ValueError(f"`{name}` holds one {dtype}, not {value!r}")
+    return _c_type(dtype).from_buffer_copy(number.tobytes())
+
+
+def _as_boundaries(given: _typing.Any) -> _ctypes.Array[_Boundary]:
+    def one(it: object) -> _Boundary:
+        if isinstance(it, _numbers.Real):
+            return _Boundary(len(_BOUNDARIES), float(it))
+        if isinstance(it, str) and it in _BOUNDARIES:
+            return _Boundary(_BOUNDARIES.index(it), 0)
+        raise ValueError(f"a boundary is a number or one of {_BOUNDARIES}, not {it!r}")
+
+    each = given if isinstance(given, (tuple, list)) else [given, given]
+    if len(each) not in (2, 3):
+        raise ValueError(f"give a boundary for each of i and j, or of i, j and k, not {given!r}")
+    return (_Boundary * 3)(*(one(it) for it in each))
+
+
+def _describe(field: _Field, array: _np.ndarray) -> _Described:
+    """Takes a view that `_as_array` has made."""
+    described = _Described(array.ctypes.data, _TYPES.index(field.dtype))
+    axes = field.axes if array.ndim == len(field.axes) else "ijk"
+    for axis, length, stride in zip(axes, array.shape, array.strides):
+        at = "ijk".index(axis)
+        described.shape[at], described.stride[at] = length, stride // array.itemsize
+    return described
 
 
 def _unlabelled(field: _Field, array: _typing.Any, dims: dict[str, _typing.Hashable]) -> object:

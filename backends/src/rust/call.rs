@@ -9,6 +9,15 @@ use super::{Engine, Writer, commas, names};
 const ERRORS: &str = "If the domain has no interior, a field is too small for what the stencil \
                       reaches, or a level is out of range. Nothing has been written then.";
 
+const FILL_HALOS: [&str; 6] = [
+    "Fills the halos that a run reads. It takes one `foehn::Boundary` for both i and j, or three",
+    "for i, j and k, and then the fields of a run. `None` leaves a field out.",
+    "",
+    "# Errors",
+    "",
+    "If a field is too small for its halo. Nothing has been written then.",
+];
+
 pub fn print(out: &mut Writer, interface: &Interface, signature: &Signature, engine: Engine) {
     let call = Call::new(interface, signature);
     call.function(out);
@@ -87,6 +96,7 @@ impl<'a> Call<'a> {
         } else {
             "instance: rt::CInstance,"
         });
+        out.line("domain: rt::Domain,");
         out.line(format!("float: ::core::marker::PhantomData<{marker}>,"));
         out.close("}");
         out.line("");
@@ -119,10 +129,12 @@ impl<'a> Call<'a> {
         } else {
             out.line(format!("let instance = {};", instance(0)));
         }
-        out.line("Ok(Self { instance, float: ::core::marker::PhantomData })");
+        out.line("Ok(Self { instance, domain: *domain, float: ::core::marker::PhantomData })");
         out.close("}");
         out.line("");
         self.run(out);
+        out.line("");
+        self.fill_halos(out);
         out.close("}");
         out.line("");
         out.open(format!("impl{generics} ::core::fmt::Debug for {object}{arguments} {{"));
@@ -183,6 +195,40 @@ impl<'a> Call<'a> {
         updates.into_iter().for_each(|update| out.line(update));
         out.close("}");
         out.line(format!("Ok({})", tuple(results)));
+        out.close("}");
+    }
+
+    fn fill_halos(&self, out: &mut Writer) {
+        let (along, filling) = (self.fresh("along"), self.fresh("filling"));
+        let is_field = |it: &Parameter| !matches!(it.passing, Passing::Scalar | Passing::Update);
+        let fields = self.parameters().filter(|(_, it)| is_field(it));
+        let fields: Vec<_> = fields.zip(self.signature.fields.iter_enumerated()).collect();
+        doc(out, &FILL_HALOS);
+        out.open("pub fn fill_halos<'a>(");
+        out.line("&self,");
+        out.line(format!("{along}: impl ::core::convert::Into<[rt::Boundary; 3]>,"));
+        for ((name, parameter), _) in &fields {
+            let view = self.parameter_type(parameter).replacen("ViewMut", "View", 1);
+            let view = view.replacen("View", "ViewMut", 1).replace("'_", "'a");
+            out.line(format!(
+                "{name}: impl ::core::convert::Into<::core::option::Option<{view}>>,"
+            ));
+        }
+        out.close(") -> ::core::result::Result<(), rt::Error> {");
+        out.depth += 1;
+        let members = format!("stencil: {:?}, domain: &self.domain", self.interface.name);
+        out.line(format!(
+            "let {filling} = rt::halos::Filling {{ {members}, along: {along}.into() }};"
+        ));
+        for ((name, _), (index, field)) in &fields {
+            let (shown, axes, read) =
+                (&field.name, field.axes.0, halo(self.signature.read_halo(*index)));
+            out.line(format!(
+                "let {name} = {filling}.check({shown:?}, {axes:?}, {read}, {name}.into())?;"
+            ));
+        }
+        fields.iter().for_each(|((name, _), _)| out.line(format!("rt::halos::fill({name});")));
+        out.line("Ok(())");
         out.close("}");
     }
 

@@ -1,5 +1,6 @@
 //! The files that `compile` and `build` make.
 
+use foehn_backends::fortran::Halos;
 use foehn_backends::{c, fortran, gridtools, mpi, python, rust};
 use foehn_middle::columns;
 use foehn_middle::diagnostic::Code;
@@ -58,7 +59,7 @@ pub fn generate_for_build(
         }
     }
     let (python, mpi) = (wrappers.contains(&Wrapper::Python), exchanges.is_some());
-    let options = c::Options { python, mpi, ..options };
+    let options = c::Options { python, mpi, halos: options.halos || python, ..options };
     let unit =
         c::Unit { stem, kernels: &program.kernels(), sources: &program.source.sources, options };
     let header = format!("{stem}.h");
@@ -78,9 +79,10 @@ pub fn generate_for_build(
                 }
             }
             Wrapper::Fortran => {
-                add("_mod.f90", fortran::module(stem, signatures, None));
-                if mpi {
-                    add("_mpi_mod.f90", fortran::module(stem, signatures, exchanges));
+                let halos = if options.halos { Halos::Boundaries } else { Halos::Caller };
+                add("_mod.f90", fortran::module(stem, signatures, halos));
+                if let Some(all) = exchanges {
+                    add("_mpi_mod.f90", fortran::module(stem, signatures, Halos::Exchanges(all)));
                 }
             }
             Wrapper::Mpi => {

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 
 use foehn_backends::c;
+use foehn_middle::boundary::Boundary;
 use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::interp::Scalars;
@@ -26,6 +27,23 @@ struct RawField {
     shape: [i64; 3],
     stride: [i64; 3],
 }
+
+impl RawField {
+    const LEFT_OUT: RawField =
+        RawField { data: std::ptr::null_mut(), ty: 0, shape: [0; 3], stride: [0; 3] };
+
+    fn of(memory: &mut Memory) -> RawField {
+        RawField {
+            data: memory.data(),
+            ty: memory.element as c_int + 1,
+            shape: memory.shape.map(|length| length as i64),
+            stride: memory.strides.map(|stride| stride as i64),
+        }
+    }
+}
+
+#[repr(C)]
+struct RawBoundary(c_int, f64);
 
 type Object = *mut c_void;
 
@@ -190,16 +208,34 @@ impl Instance<'_> {
         self.signature.scalars.iter().zip(&self.symbols.scalars).map(get).collect()
     }
 
+    /// Fills the halos of the field with this index. The library needs [`c::Options::halos`].
+    pub fn fill_halos(
+        &mut self,
+        index: usize,
+        field: &mut Memory,
+        along: [Boundary; 3],
+    ) -> Result<()> {
+        type Fill = extern "C" fn(Object, &[RawBoundary; 3], *const RawField) -> c_int;
+        let along = along.map(|boundary| match boundary {
+            Boundary::Keep => RawBoundary(0, 0.0),
+            Boundary::Periodic => RawBoundary(1, 0.0),
+            Boundary::ZeroGradient => RawBoundary(2, 0.0),
+            Boundary::Value(value) => RawBoundary(3, value),
+        });
+        let mut raw: Vec<_> = self.signature.fields.iter().map(|_| RawField::LEFT_OUT).collect();
+        raw[index] = RawField::of(field);
+        // SAFETY: the C defines this signature, and checks that it stays within the field.
+        let fill = unsafe {
+            self.library.function::<Fill>(&format!("foehn_{}_fill", self.symbols.prefix))
+        };
+        fill.expect("the library fills halos")(self.object, &along, raw.as_ptr());
+        self.status()
+    }
+
     /// Returns a function that runs the stencil once on these fields.
     pub fn bind<'a>(&'a mut self, fields: &'a mut [Memory]) -> impl FnMut() -> Result<()> + 'a {
         assert_eq!(fields.len(), self.signature.fields.len());
-        let raw = |memory: &mut Memory| RawField {
-            data: memory.data(),
-            ty: memory.element as c_int + 1,
-            shape: memory.shape.map(|length| length as i64),
-            stride: memory.strides.map(|stride| stride as i64),
-        };
-        let raw: Vec<_> = fields.iter_mut().map(raw).collect();
+        let raw: Vec<_> = fields.iter_mut().map(RawField::of).collect();
         // SAFETY: the header declares this signature. Each description is true of memory that stays
         // borrowed, and the C checks that the stencil stays within it.
         let run = unsafe {

@@ -1,5 +1,6 @@
 //! The arguments of a run, and how each engine runs on them.
 
+use foehn_middle::boundary::{self, Boundary};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::{Anchor, Axis, Bound};
@@ -98,6 +99,21 @@ impl Trial {
         )
     }
 
+    /// Does for the interpreter what `NAME_fill_halos` does for the C.
+    pub fn fill_halos(
+        &mut self,
+        signature: &Signature,
+        boundaries: &[[Boundary; 3]],
+    ) -> Result<()> {
+        self.domain.validate().map_err(|fault| Error::new(Code::BadInput, fault))?;
+        for ((index, array), &along) in
+            signature.fields.indices().zip(&mut self.fields).zip(boundaries)
+        {
+            boundary::fill(array, &self.domain, signature.read_halo(index), along);
+        }
+        Ok(())
+    }
+
     /// Field number `n` gets arrangement number `n`, and the list repeats.
     pub fn lay_out(&self, arrangements: &[Arrangement]) -> Result<Vec<Memory>> {
         let halo = self.domain.halo_low[Axis::I] as usize;
@@ -116,21 +132,28 @@ impl Trial {
         arrangements: &[Arrangement],
         steps: u64,
     ) -> Result<()> {
-        self.execute_each(library, index, arrangements, 0..steps)
+        self.execute_each(library, index, arrangements, &[], 0..steps)
     }
 
-    /// The same, once for each item, so that an iterator can report progress.
+    /// The same, once for each item, so that an iterator can report progress. Each step first fills
+    /// the halos of as many fields as there are `boundaries`.
     pub fn execute_each(
         &mut self,
         library: &Library,
         index: usize,
         arrangements: &[Arrangement],
+        boundaries: &[[Boundary; 3]],
         steps: impl Iterator,
     ) -> Result<()> {
         let (mut instance, mut memories) =
             (library.create(index, &self.domain)?, self.lay_out(arrangements)?);
         instance.set_scalars(&self.scalars);
-        steps.zip(std::iter::repeat_with(instance.bind(&mut memories))).try_for_each(|it| it.1)?;
+        for _ in steps {
+            for (field, (memory, &along)) in memories.iter_mut().zip(boundaries).enumerate() {
+                instance.fill_halos(field, memory, along)?;
+            }
+            instance.bind(&mut memories)()?;
+        }
         self.scalars.extend(instance.scalars());
         self.fields = memories.iter().map(Memory::to_array).collect();
         if memories.into_iter().all(Memory::is_intact) {

@@ -33,6 +33,7 @@ pub struct Global {
     pub name: String,
     pub span: Span,
     pub value: GlobalValue,
+    pub has_default: bool,
     pub is_const: bool,
     /// The config file gave the value, which makes it a constant.
     pub is_fixed: bool,

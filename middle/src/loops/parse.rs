@@ -88,6 +88,7 @@ impl<'a, 'text> Parser<'a, 'text> {
                 let initial = cursor.expect("=").and_then(|()| cursor.constant(ty))?;
                 signature.levels.extend((kind == "level").then_some(signature.scalars.next_idx()));
                 signature.scalars.push(ScalarParam {
+                    is_expected: false,
                     name,
                     initial,
                     context: (kind != "global").then_some(ContextId(id)),

@@ -65,6 +65,8 @@ pub struct Module {
 pub struct Global {
     pub name: String,
     pub initial: Constant,
+    /// Without one it starts as zero, and its caller is expected to set it.
+    pub has_default: bool,
     pub span: Span,
 }
 

@@ -128,10 +128,10 @@ impl Parser<'_> {
                 let (_, name, span) = self.globals.define(&mut self.cursor, '@')?;
                 self.cursor.expect(":")?;
                 let ty = self.cursor.scalar()?;
-                let has_value = self.cursor.eat("=");
+                let has_default = self.cursor.eat("=");
                 let initial =
-                    if has_value { self.cursor.constant(ty)? } else { Constant::zero(ty) };
-                self.module.globals.push(Global { name, initial, span });
+                    if has_default { self.cursor.constant(ty)? } else { Constant::zero(ty) };
+                self.module.globals.push(Global { name, initial, has_default, span });
             } else if self.cursor.eat("declare_context") {
                 let (_, label, span) = self.contexts.define(&mut self.cursor, '@')?;
                 self.cursor.expect(":")?;

@@ -23,8 +23,9 @@ impl Display for Module {
         if !(self.globals.is_empty() && self.contexts.is_empty()) {
             writeln!(f)?;
         }
-        for Global { name, initial, .. } in &self.globals {
-            writeln!(f, "declare_global {}: {} = {initial}", Symbol('@', name), initial.ty())?;
+        for Global { name, initial, has_default, .. } in &self.globals {
+            let default = if *has_default { format!(" = {initial}") } else { String::new() };
+            writeln!(f, "declare_global {}: {}{default}", Symbol('@', name), initial.ty())?;
         }
         let mut labels = Labels::default();
         let mut contexts = Vec::new();

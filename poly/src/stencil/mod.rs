@@ -87,7 +87,12 @@ fn add_time(signature: &mut Signature, time: TimeLoop) -> Result<Vec<[FieldIndex
         ));
     }
     let initial = Constant::int(Scalar::I32, time.steps.into());
-    signature.scalars.push(ScalarParam { name: "steps".into(), initial, context: None });
+    signature.scalars.push(ScalarParam {
+        name: "steps".into(),
+        initial,
+        context: None,
+        is_expected: false,
+    });
     let mut swaps: Vec<[FieldIndex; 2]> = Vec::new();
     for names in time.swaps {
         let [x, y] = names.each_ref().map(|name| {

@@ -50,6 +50,7 @@ impl Checker<'_> {
                         name,
                         span,
                         value,
+                        has_default: declarator.initialiser.is_some() || is_const,
                         is_const,
                         is_fixed: false,
                     })

@@ -32,12 +32,13 @@ pub fn lower(program: &Program, findings: &mut Findings) -> Option<Module> {
         instances: Instances::new(&mut module),
         names: program.routines.iter().map(|routine| routine.name.clone()).collect(),
     };
-    for Global { name, span, value, is_fixed, .. } in &program.globals {
+    for Global { name, span, value, has_default, is_fixed, .. } in &program.globals {
         unit.globals.push(unit.instances.module.globals.next_idx());
         if let (&GlobalValue::Scalar(initial), false) = (value, is_fixed) {
             unit.instances.module.globals.push(ir::Global {
                 name: name.clone(),
                 initial,
+                has_default: *has_default,
                 span: *span,
             });
         }
