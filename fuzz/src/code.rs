@@ -28,6 +28,8 @@ pub struct Names {
     pub unwritten: Vec<Field>,
     pub scalars: Vec<Value>,
     pub offsets: Vec<Value>,
+    /// The trips of the loops around, innermost last.
+    pub counters: Vec<Value>,
     /// Fields that this statement writes under a condition, and so must not read beside the point.
     pub pinned: Vec<Value>,
 }
@@ -45,7 +47,7 @@ impl Generator<'_> {
         self.rng.u8(..100) < percent
     }
 
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())]
     }
 
@@ -73,13 +75,17 @@ impl Generator<'_> {
 
     pub fn declare_local(&mut self) -> Field {
         let (element, name) = (self.scalar_type(), format!("l{}", self.rng.u8(..4)));
-        let value = self.out.local(element, Some(name), SPAN);
+        let ty = Type::Field(element, Axes::IJK, self.dims(false));
+        let value = self.out.define(OpKind::Local, ty, Some(name), SPAN);
         let local = Field { value, element, may_write: true, may_shift: false, is_stored: false };
         self.names.fields.push(local);
         local
     }
 
     pub fn assign(&mut self, target: Field) {
+        let pinned = self.names.pinned.len();
+        let is_in_place = self.knobs.column > 0 || !self.dims_of(target).is_empty();
+        self.names.pinned.extend(is_in_place.then_some(target.value));
         let value = self.expression(target.element, self.knobs.expression_depth);
         let is_shifted = target.may_shift
             && self.names.pinned.is_empty()
@@ -89,7 +95,9 @@ impl Generator<'_> {
         } else {
             Offset::ZERO
         };
-        self.out.write(target.value, offset, value, SPAN);
+        let place = self.place(target, offset.into(), true);
+        self.out.effect(OpKind::Write(place, value), SPAN);
+        self.names.pinned.truncate(pinned);
     }
 
     pub fn point_statement(&mut self, depth: usize) {
@@ -123,11 +131,15 @@ impl Generator<'_> {
                 self.out.constant(Constant::int(Scalar::I32, 3), SPAN),
             );
             let count = self.out.prim(Prim::Min, &[count, most], SPAN);
-            let body = match self.rng.bool() {
-                true => arm(self, 1),
-                false => self.until_broken(|this| arm(this, 1)),
-            };
-            OpKind::Repeat { count, body }
+            let count = self.length().filter(|_| self.rng.bool()).unwrap_or(count);
+            match self.rng.u8(..3) {
+                0 => OpKind::Repeat { count, body: self.counted(|this| arm(this, 1)).0 },
+                1 => OpKind::Repeat { count, body: self.until_broken(|this| arm(this, 1)) },
+                _ => {
+                    let body = self.counted(|this| arm(this, 1));
+                    self.into_loop(body)
+                }
+            }
         } else {
             OpKind::If {
                 condition: self.expression(Scalar::I1, 1),
@@ -141,7 +153,7 @@ impl Generator<'_> {
     /// The body of a loop with a `break`, as front ends spell it.
     fn until_broken(&mut self, work: impl FnOnce(&mut Self) -> Block) -> Block {
         let broken = self.out.local(Scalar::I1, Some("broken".into()), SPAN);
-        self.block(|this| {
+        let trip = |this: &mut Self| {
             let mut then = work(this);
             then.extend(this.block(|this| {
                 let breaks = this.expression(Scalar::I1, 1);
@@ -150,7 +162,8 @@ impl Generator<'_> {
             let is_broken = this.out.read(broken, Offset::ZERO, SPAN);
             let goes_on = this.out.prim(Prim::Not, &[is_broken], SPAN);
             this.out.branch(goes_on, then, Block::new(), SPAN);
-        })
+        };
+        self.counted(|this| this.block(trip)).0
     }
 
     /// Calls a function of this kind, if there is one and fields to pass. A function gives a value.
@@ -171,8 +184,18 @@ impl Generator<'_> {
                     Argument::Field(self.lazy(), self.offset(true))
                 }
                 Type::Field(..) => {
+                    let plain = Vec::from_iter(
+                        self.names
+                            .fields
+                            .iter()
+                            .filter(|it| self.dims_of(**it).is_empty())
+                            .map(|it| it.value),
+                    );
                     let field = self.pick_field(|it| {
-                        it.element == real && it.may_shift && (it.may_write || !is_written)
+                        it.element == real
+                            && plain.contains(&it.value)
+                            && it.may_shift
+                            && (it.may_write || !is_written)
                     })?;
                     Argument::Field(
                         field.value,
@@ -197,7 +220,7 @@ impl Generator<'_> {
             this.out.effect(OpKind::Yield(value), SPAN);
         });
         self.names = outer;
-        self.out.define(OpKind::Lazy(body), Type::Field(real, Axes::IJK), None, SPAN)
+        self.out.define(OpKind::Lazy(body), Type::field(real, Axes::IJK), None, SPAN)
     }
 
     fn offset(&mut self, may_leave_column: bool) -> OffsetExpr {
@@ -218,20 +241,8 @@ impl Generator<'_> {
     pub fn read(&mut self, field: Field) -> Value {
         let is_pinned = self.names.pinned.contains(&field.value);
         let offset = if field.may_shift { self.offset(!is_pinned) } else { OffsetExpr::default() };
-        if field.is_stored && self.chance(self.knobs.computed_level) {
-            let level = self.expression(Scalar::I32, 1);
-            return self.out.scalar(
-                OpKind::ReadAt {
-                    field: field.value,
-                    offset,
-                    level,
-                    sees_own_write: self.rng.bool(),
-                },
-                field.element,
-                SPAN,
-            );
-        }
-        self.out.read(field.value, offset, SPAN)
+        let place = self.place(field, offset, false);
+        self.out.scalar(OpKind::Read(place), field.element, SPAN)
     }
 
     pub fn expression(&mut self, ty: Scalar, depth: usize) -> Value {

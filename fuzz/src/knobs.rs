@@ -25,6 +25,11 @@ pub struct Knobs {
     pub computed_level: u8,
     pub repeat: u8,
     pub library: u8,
+    pub data_dims: u8,
+    /// Of an access to the whole column, or of a write at a vertical offset.
+    pub column: u8,
+    /// Of a statement on a part of the plane.
+    pub part: u8,
     pub context_level: u8,
     /// One statement applies a five-point function to itself several times.
     pub nests_calls: bool,
@@ -51,6 +56,11 @@ impl Knobs {
         }
     }
 
+    /// Regions with gtclang's rule for feedback take only what gtclang can say.
+    pub fn is_like_gtclang(&self) -> bool {
+        (self.data_dims, self.column, self.part) == (0, 0, 0)
+    }
+
     /// Many small programs find more faults than a few huge ones, but nested calls need room.
     pub fn most_operations(&self) -> usize {
         if self.nests_calls { 4000 } else { 400 }
@@ -71,7 +81,10 @@ impl Knobs {
             other_type: sometimes(30, 25),
             shifted_write: sometimes(10, 25),
             computed_level: sometimes(20, 15),
-            repeat: sometimes(12, 20),
+            repeat: sometimes(25, 20),
+            data_dims: sometimes(25, 50),
+            column: sometimes(15, 20),
+            part: sometimes(10, 30),
             library: sometimes(25, 12),
             context_level: sometimes(33, 25),
             nests_calls: rng.u8(..100) < 8,

@@ -4,6 +4,7 @@
 //! you like, and a failure names its seed.
 
 mod code;
+mod elements;
 mod knobs;
 mod program;
 

@@ -1,7 +1,10 @@
 //! Random modules: their declarations, control code and regions.
 
 use fastrand::Rng;
-use foehn_middle::geometry::{Anchor, Axes, Bound, ContextId, Direction, Interval, Offset, Window};
+use foehn_middle::dims::Dims;
+use foehn_middle::geometry::{
+    Anchor, Axes, Bound, ContextId, Direction, Extent, Interval, Offset, Window,
+};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
 use foehn_middle::stencil::*;
@@ -72,7 +75,9 @@ impl Generator<'_> {
             // Callers need fields of the usual type to pass.
             let (element, axes) =
                 if is_entry && n > 1 { self.field_type() } else { (self.knobs.real, Axes::IJK) };
-            let value = self.out.param(Type::Field(element, axes), Some(format!("f{n}")), SPAN);
+            let dims = if is_entry && n > 1 { self.dims(true) } else { Dims::NONE };
+            let value =
+                self.out.param(Type::Field(element, axes, dims), Some(format!("f{n}")), SPAN);
             let may_write = !matches!(kind, FunctionKind::Function(_))
                 && (n == 0 || is_entry && self.chance(40));
             self.names.fields.push(Field {
@@ -127,7 +132,7 @@ impl Generator<'_> {
     /// A function of a field and a scalar that reads the field at five points, some under an `if`.
     fn spread(mut self) -> Function {
         let element = self.knobs.real;
-        let value = self.out.param(Type::Field(element, Axes::IJK), Some("q".into()), SPAN);
+        let value = self.out.param(Type::field(element, Axes::IJK), Some("q".into()), SPAN);
         let field = Field { value, element, may_write: false, may_shift: true, is_stored: false };
         self.names.scalars.push(self.out.param(Type::Scalar(element), Some("s".into()), SPAN));
         self.names.fields.push(field);
@@ -161,7 +166,7 @@ impl Generator<'_> {
             let inner = self.nested_calls(field, depth - 1);
             self.out.effect(OpKind::Yield(inner), SPAN);
             let lazy = OpKind::Lazy(self.out.close());
-            argument = self.out.define(lazy, Type::Field(real, Axes::IJK), None, SPAN);
+            argument = self.out.define(lazy, Type::field(real, Axes::IJK), None, SPAN);
         }
         let scalar = Argument::Scalar(self.uniform(real));
         let arguments = vec![Argument::Field(argument, OffsetExpr::default()), scalar];
@@ -169,7 +174,9 @@ impl Generator<'_> {
     }
 
     fn assign_nested_calls(&mut self) {
-        let is_real = |it: &&Field| it.element == self.knobs.real && it.may_shift;
+        let is_real = |it: &&Field| {
+            it.element == self.knobs.real && it.may_shift && self.dims_of(**it).is_empty()
+        };
         let fields: Vec<_> = self.names.fields.iter().filter(is_real).copied().collect();
         let target = self.rng.choice(fields.iter().filter(|it| it.may_write).collect::<Vec<_>>());
         let (Some(target), Some(source)) = (target, self.rng.choice(&fields)) else { return };
@@ -180,7 +187,8 @@ impl Generator<'_> {
 
     fn temporary(&mut self, n: usize) -> Field {
         let (element, axes) = self.field_type();
-        let value = self.out.temp(element, axes, Some(format!("t{n}")), SPAN);
+        let ty = Type::Field(element, axes, self.dims(false));
+        let value = self.out.temp_of(ty, Some(format!("t{n}")), SPAN);
         Field { value, element, may_write: true, may_shift: true, is_stored: true }
     }
 
@@ -206,7 +214,11 @@ impl Generator<'_> {
             } else {
                 Interval::WHOLE
             };
-            let window = if self.chance(self.knobs.window) { self.window() } else { Window::WHOLE };
+            let window = if self.knobs.part == 0 && self.chance(self.knobs.window) {
+                self.window()
+            } else {
+                Window::WHOLE
+            };
             self.region(levels, window, |this| this.sweep(this.knobs.statements));
         }
     }
@@ -245,7 +257,11 @@ impl Generator<'_> {
 
     fn region(&mut self, levels: Interval, window: Window, fill: impl FnOnce(&mut Self)) {
         let direction = if self.chance(65) { Direction::Forward } else { Direction::Backward };
-        let feedback = if self.chance(75) { Feedback::Private } else { Feedback::Live };
+        let feedback = if self.knobs.is_like_gtclang() && self.chance(75) {
+            Feedback::Private
+        } else {
+            Feedback::Live
+        };
         let body = self.block(fill);
         self.out.push(Region { direction, levels, window, feedback, body }.into_op(SPAN));
     }
@@ -295,8 +311,15 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self, fill: impl FnOnce(&mut Self)) {
-        let body = self.block(fill);
-        self.out.push(Statement { body, ..Statement::default() }.into_op(SPAN));
+        let mut statement = Statement { body: self.block(fill), ..Statement::default() };
+        if self.out.function().kind != FunctionKind::Procedure && self.chance(self.knobs.part) {
+            let [low, high] =
+                [-1, 1].map(|sign| Offset([self.rng.i32(0..3), self.rng.i32(0..3), 0]).times(sign));
+            statement.extent = Some(Extent { low, high });
+            statement.within =
+                self.window().shift(Offset([self.rng.i32(-2..=2), self.rng.i32(-2..=2), 0]));
+        }
+        self.out.push(statement.into_op(SPAN));
     }
 
     /// Adds some of every field to the first.

@@ -105,6 +105,12 @@ fn random_stencils_meet_every_technique() {
         "= any ",
         " while ",
         " < level_",
+        ", k: %",
+        ", 1: %",
+        "[lane, 0, 0, 0: %",
+        " times ",
+        "highest_",
+        " within ",
     ] {
         let count = kernels.iter().filter(|text| text.contains(sign)).take(5).count();
         assert!(count >= 5, "only {count} kernels have `{sign}`");

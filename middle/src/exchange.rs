@@ -200,7 +200,7 @@ impl<'a> Graph<'a> {
     fn tie(&self, index: usize, read: Access) -> Tie {
         let Node { region, siblings, .. } = &self.nodes[index];
         let has_levels = self.entry.axes(read.field).has(Axis::K);
-        let levels = match read.any_level || !has_levels {
+        let levels = match read.any_level() || !has_levels {
             true => Interval::WHOLE,
             false => region.levels.shift(read.offset.k()),
         };
@@ -216,7 +216,7 @@ impl<'a> Graph<'a> {
         let (before, after) = (between(siblings.start, index), between(index, siblings.end));
         for write in before.chain(after) {
             let distance = read.offset.k() - write.offset.k();
-            if read.any_level || !has_levels {
+            if read.any_level() || !has_levels {
                 let is_first = write.node < index;
                 earlier.extend(
                     (is_first || !is_one_level).then_some((write, is_first && !has_levels)),

@@ -360,6 +360,23 @@ impl Window {
         self.0.get(axis as usize).copied().flatten()
     }
 
+    pub fn shift(self, by: Offset) -> Window {
+        Window(Axis::HORIZONTAL.map(|axis| Some(self.along(axis)?.shift(by.0[axis]))))
+    }
+
+    /// How far this part of a widened plane reaches beyond a large domain. A side that it keeps away
+    /// from gets a distance that no offset makes up for.
+    pub fn cut(self, mut extent: Extent) -> Extent {
+        let far = 2 * crate::limits::OFFSET;
+        for axis in Axis::HORIZONTAL {
+            let Some(Interval { first, last }) = self.along(axis) else { continue };
+            let (low, high) = (&mut extent.low.0[axis], &mut extent.high.0[axis]);
+            *low = if first.anchor == Anchor::Start { first.offset.max(*low) } else { far };
+            *high = if last.anchor == Anchor::End { last.offset.min(*high) } else { -far };
+        }
+        extent
+    }
+
     /// The smallest extent of the compute domain that holds the window, on a single block.
     pub fn envelope(self) -> Extent {
         let mut extent = Extent::ZERO;

@@ -4,6 +4,7 @@ pub mod affine;
 pub mod boundary;
 pub mod columns;
 pub mod diagnostic;
+pub mod dims;
 pub mod domain;
 pub mod exchange;
 pub mod explain;

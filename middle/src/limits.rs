@@ -14,3 +14,6 @@ pub const OFFSET: i32 = 1 << 20;
 
 /// Points along one axis of a domain, so that a position always fits an `i32`.
 pub const AXIS_POINTS: i64 = 1 << 30;
+
+/// Elements in one cell of a temporary or a local that has data dimensions.
+pub const ELEMENTS: u64 = 1 << 16;

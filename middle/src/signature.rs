@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use index_vec::IndexVec;
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::dims::Dims;
 use crate::geometry::{Anchor, Axes, Axis, Bound, ContextId, Extent, Interval, Window};
 use crate::scalar::Constant;
 use crate::scalar::Scalar;
 use crate::source::Span;
-use crate::stencil::{self, Context, Function, GlobalId, Module, OpKind};
+use crate::stencil::{self, Context, Function, GlobalId, Levels, Module, OpKind};
 
 index_vec::define_index_type! {
     /// The place of a field among the arguments of a run.
@@ -45,6 +46,7 @@ pub struct FieldParam {
     pub name: String,
     pub element: Scalar,
     pub axes: Axes,
+    pub dims: Dims,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +67,10 @@ pub struct Footprint {
     pub window: Window,
     pub levels: Interval,
     pub reach: Extent,
+    /// The points are first widened by an extent, and then cut to a part of the plane.
+    pub part: Option<(Extent, Window)>,
+    /// It takes in all levels that the array has.
+    pub is_column: bool,
 }
 
 impl Signature {
@@ -75,6 +81,7 @@ impl Signature {
             name: entry.name_of(param).to_owned(),
             element: entry.element(param),
             axes: entry.axes(param),
+            dims: entry.dims(param),
         };
         let (mut contexts, mut levels) = (BTreeSet::new(), BTreeSet::new());
         // For each level that ends a region, how far above it the highest region ends.
@@ -162,6 +169,10 @@ impl Signature {
         labels
     }
 
+    pub fn has_dims(&self) -> bool {
+        self.fields.iter().any(|field| !field.dims.is_empty())
+    }
+
     pub fn reads(&self, field: FieldIndex) -> bool {
         self.footprints.iter().any(|it| it.field == field && !it.is_write)
     }
@@ -183,7 +194,8 @@ impl Signature {
 
     fn halo_of(&self, is_chosen: impl Fn(&&Footprint) -> bool) -> Extent {
         let beyond = |it: &Footprint| {
-            let mut extent = it.window.envelope().plus(it.reach);
+            let points = it.part.map_or(it.window.envelope(), |(extent, part)| part.cut(extent));
+            let mut extent = points.plus(it.reach);
             let Interval { first, last } = it.levels;
             extent.low.0[Axis::K] =
                 if first.anchor == Anchor::End { 0 } else { first.offset + it.reach.low.k() };
@@ -222,14 +234,18 @@ fn footprints(entry: &Function) -> Vec<Footprint> {
         for (statement, _) in stencil::statements(&region.body) {
             for access in stencil::accesses(&statement.body) {
                 let Some(&field) = fields.get(&access.field) else { continue };
-                let (levels, offset) = match access.any_level {
+                let (levels, offset) = match access.any_level() {
                     true => (Interval::WHOLE, access.offset.horizontal()),
                     false => (region.levels, access.offset),
                 };
                 let (is_write, window) = (access.is_write, region.window);
-                let reach = statement.extent.unwrap_or_default().shift(offset);
-                let index = *found.entry((field, is_write, window, levels)).or_insert_with(|| {
-                    all.push(Footprint { field, is_write, window, levels, reach });
+                let (extent, within) = (statement.extent.unwrap_or_default(), statement.within);
+                let part = (within != Window::WHOLE).then_some((extent, within));
+                let reach = if part.is_some() { Extent::ZERO } else { extent }.shift(offset);
+                let is_column = matches!(access.levels, Some(Levels::Column(_)));
+                let key = (field, is_write, window, levels, part, is_column);
+                let index = *found.entry(key).or_insert_with(|| {
+                    all.push(Footprint { field, is_write, window, levels, reach, part, is_column });
                     all.len() - 1
                 });
                 all[index].reach = all[index].reach.hull(reach);

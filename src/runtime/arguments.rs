@@ -2,7 +2,11 @@
 
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
+use super::K;
 use crate::Element;
+
+/// The axes, and as many data dimensions as a field may have.
+pub(super) const RANK: usize = 9;
 
 /// A view, whose borrow the caller keeps alive. Borrowing is also what rules out a written cell
 /// that another field, or another index, shares.
@@ -10,10 +14,11 @@ use crate::Element;
 #[repr(C)]
 pub struct RawField {
     pub(super) data: *mut u8,
-    /// 1 along an axis that it lacks.
-    pub(super) shape: [usize; 3],
+    /// Along i, j, k and then its data dimensions. It is 1 along those that it lacks.
+    pub(super) shape: [usize; RANK],
     /// In elements, and 0 along an axis that it lacks.
-    pub(super) strides: [isize; 3],
+    pub(super) strides: [isize; RANK],
+    pub(super) data_rank: usize,
 }
 
 impl RawField {
@@ -34,11 +39,38 @@ impl RawField {
     }
 
     fn new(data: *mut u8, shape: &[usize], strides: &[isize], axes: [bool; 3]) -> Self {
-        let mut field = RawField { data, shape: [1; 3], strides: [0; 3] };
-        for (given, axis) in (0..3).filter(|&axis| axes[axis]).enumerate() {
+        let spatial = (0..3).filter(|&axis| axes[axis]);
+        let data_rank = shape.len().saturating_sub(spatial.clone().count());
+        let mut field = RawField { data, shape: [1; RANK], strides: [0; RANK], data_rank };
+        for (given, axis) in spatial.chain(3..RANK).take(shape.len()).enumerate() {
             (field.shape[axis], field.strides[axis]) = (shape[given], strides[given]);
         }
         field
+    }
+}
+
+/// The fields of a call, for the indices that they have.
+#[derive(Clone, Copy)]
+pub struct Arrays<'a> {
+    pub(super) fields: &'a [RawField],
+    /// Below the compute domain.
+    pub(super) halo: [usize; 3],
+}
+
+impl Arrays<'_> {
+    #[inline(always)]
+    pub fn lowest_level(self) -> i64 {
+        -(self.halo[K] as i64)
+    }
+
+    #[inline(always)]
+    pub fn highest_level(self, field: usize) -> i64 {
+        self.lowest_level() + self.fields[field].shape[K].min(1 << 30) as i64 - 1
+    }
+
+    #[inline(always)]
+    pub fn last_element(self, field: usize, dimension: usize) -> i64 {
+        self.fields[field].shape[3 + dimension] as i64 - 1
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{K, Kernel, RawField, RawScalar};
+use super::{Arrays, K, Kernel, RawField, RawScalar};
 use crate::{Domain, Error};
 
 const AXES: [&str; 3] = ["i", "j", "k"];
@@ -58,12 +58,35 @@ impl Call<'_> {
                 return Err(refuse(format!("level `{name}` is {level}, outside 0 to {last}")));
             }
         }
-        let covers = |field, cells| self.covers(field, cells);
-        (self.kernel.reaches)(self.points, &|scalar| self.level(scalar), &covers).map_err(refuse)
+        (0..self.fields.len()).try_for_each(|field| self.has_dims(field)).map_err(refuse)?;
+        let (level, covers) =
+            (|scalar| self.level(scalar), |field, cells| self.covers(field, cells));
+        let arrays = Arrays { fields: self.fields, halo: self.domain.halo().low };
+        (self.kernel.reaches)(self.points, &level, arrays, &covers).map_err(refuse)
+    }
+
+    fn has_dims(&self, field: usize) -> Result<(), String> {
+        let ((name, _, lengths), RawField { shape, data_rank, .. }) =
+            (self.kernel.fields[field], self.fields[field]);
+        if data_rank != lengths.len() {
+            return Err(format!(
+                "field `{name}` has {data_rank} data dimensions, not {}",
+                lengths.len()
+            ));
+        }
+        for (at, (wanted, given)) in lengths.iter().zip(&shape[3..]).enumerate() {
+            if !wanted.map_or(1..=i32::MAX as usize, |it| it..=it).contains(given) {
+                let wanted = wanted.map_or("1 or more".into(), |it| it.to_string());
+                return Err(format!(
+                    "field `{name}` has {given} elements along data dimension {at}, not {wanted}"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn covers(&self, field: usize, cells: [Range<i64>; 3]) -> Result<(), String> {
-        let (name, axes) = self.kernel.fields[field];
+        let (name, axes, _) = self.kernel.fields[field];
         for axis in (0..3).filter(|&axis| axes[axis]) {
             let halo = self.domain.halo().low[axis] as i64;
             let cells = halo + cells[axis].start..halo + cells[axis].end;

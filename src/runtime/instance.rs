@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::check::{self, Call};
 use super::scratch::{Arrangement, Memory};
-use super::{I, K, Kernel, Level, Plan, RawField, RawScalar, Run, simd};
+use super::{Arrays, I, K, Kernel, Level, Plan, RawField, RawScalar, Run, simd};
 use crate::{Domain, Error};
 
 pub struct Instance {
@@ -78,8 +78,7 @@ impl Instance {
             threads: threads as i64,
             is_large: OVERRIDES.get().is_large.unwrap_or(bytes > cache_bytes),
             level: level(),
-            halo: self.domain.halo().low,
-            fields,
+            arrays: Arrays { fields, halo: self.domain.halo().low },
             scalars: scalars.as_mut_ptr(),
             arrangement,
             memory: self.memory.first_line(),

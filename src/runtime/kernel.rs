@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Run;
+use super::{Arrays, Run};
 
 pub const I: usize = 0;
 pub const J: usize = 1;
@@ -10,18 +10,20 @@ pub const K: usize = 2;
 
 pub struct Kernel {
     pub name: &'static str,
-    /// Their names, and the axes that each has.
-    pub fields: &'static [(&'static str, [bool; 3])],
+    pub fields: &'static [Param],
     /// The scalars that are levels, with their names and how far above the last level they may lie.
     pub levels: &'static [(usize, &'static str, i64)],
     /// From the lengths of the compute domain and the value of each level, shows every box of cells
     /// that a run may touch.
-    pub reaches: fn([i64; 3], &Levels<'_>, &Covers<'_>) -> Result<(), String>,
+    pub reaches: fn([i64; 3], &Levels<'_>, Arrays<'_>, &Covers<'_>) -> Result<(), String>,
     /// From the size of the largest cache and the number of threads, the most that a run can use.
     pub cache_bytes: fn(i64, i64) -> i64,
     /// A run takes the first that suits it. The last suits every run.
     pub plans: &'static [Plan],
 }
+
+/// A field's name, the axes that it has, and the length of each data dimension unless any will do.
+pub type Param = (&'static str, [bool; 3], &'static [Option<usize>]);
 
 /// The value of a scalar that is a level.
 pub type Levels<'a> = dyn Fn(usize) -> i64 + 'a;
@@ -54,7 +56,8 @@ pub struct Area {
 pub struct Place {
     /// The byte of index zero.
     pub origin: i64,
-    pub strides: [i64; 3],
+    /// Along i, j, k and its data dimension.
+    pub strides: [i64; 4],
 }
 
 /// The functions in index expressions.

@@ -21,7 +21,7 @@ pub use half::f16;
 pub use ndarray::{ArrayView0, ArrayView1, ArrayView2, ArrayView3};
 pub use ndarray::{ArrayViewMut0, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
 
-pub use arguments::{RawField, RawScalar};
+pub use arguments::{Arrays, RawField, RawScalar};
 pub use foreign::{CInstance, CKernel};
 pub use instance::{Instance, Overrides};
 pub use kernel::{Area, I, J, K, Kernel, Place, Plan, index};

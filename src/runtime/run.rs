@@ -2,7 +2,7 @@
 
 use super::scratch::Arrangement;
 use super::simd::{self, Grid, Lane, One, Vector, Widths};
-use super::{Isa, Level, Place, RawField, RawScalar, scalar, team};
+use super::{Arrays, Isa, Level, Place, RawField, RawScalar, scalar, team};
 
 pub struct Run<'a> {
     pub points: [i64; 3],
@@ -11,8 +11,7 @@ pub struct Run<'a> {
     pub is_large: bool,
     /// The processor has it.
     pub(super) level: Level,
-    pub(super) halo: [usize; 3],
-    pub(super) fields: &'a [RawField],
+    pub arrays: Arrays<'a>,
     pub(super) scalars: *mut RawScalar,
     pub(super) arrangement: &'a Arrangement,
     pub(super) memory: *mut u8,
@@ -52,7 +51,8 @@ impl Run<'_> {
     /// The nest must belong to the plan that is running.
     #[inline(always)]
     pub unsafe fn vectorised<N: Nest, W: Widths>(&self, moving: &[(usize, usize)]) {
-        let is_dense = moving.iter().all(|&(field, axis)| self.fields[field].strides[axis] == 1);
+        let is_dense =
+            moving.iter().all(|&(field, axis)| self.arrays.fields[field].strides[axis] == 1);
         // SAFETY: The processor has the instructions of `self.level`.
         unsafe {
             match self.level {
@@ -121,20 +121,23 @@ impl Run<'_> {
         let shares = self.threads.min(count);
         let start = |share: i64| from + share * (count / shares) + share.min(count % shares);
         team::run(shares as usize, &|share| {
-            let own =
-                self.arrangement.start_of(share).expect("the memory has room for each thread");
-            let (places, memory) =
-                (&self.arrangement.private[nest].places, self.memory.wrapping_add(own));
-            let share = share as i64;
-            work((start(share), start(share + 1)), Private { places, memory });
+            work((start(share as i64), start(share as i64 + 1)), self.private(nest, share));
         });
+    }
+
+    pub fn private(&self, nest: usize, thread: usize) -> Private<'_> {
+        let own = self.arrangement.start_of(thread).expect("the memory has room for each thread");
+        Private {
+            places: &self.arrangement.private[nest].places,
+            memory: self.memory.wrapping_add(own),
+        }
     }
 
     #[inline(always)]
     pub fn field<T>(&self, index: usize) -> Grid<T> {
-        let RawField { data, strides, .. } = self.fields[index];
+        let RawField { data, strides, .. } = self.arrays.fields[index];
         let skipped = |cells: isize, axis: usize| {
-            cells.wrapping_add((self.halo[axis] as isize).wrapping_mul(strides[axis]))
+            cells.wrapping_add((self.arrays.halo[axis] as isize).wrapping_mul(strides[axis]))
         };
         Grid { origin: data.cast::<T>().wrapping_offset((0..3).fold(0, skipped)), strides }
     }

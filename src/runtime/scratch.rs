@@ -10,7 +10,8 @@ use crate::field::{LINE, ask_for_huge_pages};
 impl Place {
     #[inline(always)]
     pub(super) fn grid<T>(self, area: *mut u8) -> Grid<T> {
-        let strides = self.strides.map(|stride| stride as isize);
+        let strides =
+            std::array::from_fn(|along| self.strides.get(along).map_or(0, |&it| it as isize));
         Grid { origin: area.wrapping_add(self.origin as usize).cast(), strides }
     }
 }

@@ -66,15 +66,32 @@ impl Helpers {
         })
     }
 
-    /// Loads each lane from a level of its own.
-    pub fn gather(&mut self, ty: Scalar, lanes: Lanes) -> String {
-        let levels = self.vector_type(Scalar::I32, lanes);
-        let cell = "p[l * stride + FOEHN_LANE(level, l) * sk]";
-        let body = self.fill_first(ty, lanes, &first_lanes("lanes.end"), cell);
-        let head = format!(
-            "$V $NAME(const $E *p, int64_t stride, {levels} level, int64_t sk, foehn_strip lanes)"
-        );
-        self.on_vectors("gather", ty, lanes, |_| format!("FOEHN_INLINE {head} {{\n{body}}}\n"))
+    /// Loads each lane from an element of its own, which this many vectors pick.
+    pub fn gather(&mut self, ty: Scalar, lanes: Lanes, picks: usize) -> String {
+        let (params, cell) = self.picked(lanes, picks);
+        let body = self.fill_first(ty, lanes, &first_lanes("lanes.end"), &cell);
+        self.on_vectors(&format!("gather{picks}"), ty, lanes, |_| {
+            format!(
+                "FOEHN_INLINE $V $NAME(const $E *p, {params}, foehn_strip lanes) {{\n{body}}}\n"
+            )
+        })
+    }
+
+    pub fn scatter(&mut self, ty: Scalar, lanes: Lanes, picks: usize) -> String {
+        let ((params, cell), lane) = (self.picked(lanes, picks), self.lane("x", ty, lanes));
+        let head = format!("void $NAME($E *p, {params}, $V x, foehn_strip lanes)");
+        self.on_vectors(&format!("scatter{picks}"), ty, lanes, |_| {
+            format!("FOEHN_INLINE {head} {{\n  {STORED_LANES} {cell} = {lane};\n}}\n")
+        })
+    }
+
+    /// The parameters that pick an element for lane `l`, and that element.
+    fn picked(&mut self, lanes: Lanes, picks: usize) -> (String, String) {
+        let indices = self.vector_type(Scalar::I32, lanes);
+        let params: String =
+            (0..picks).map(|n| format!(", {indices} at{n}, int64_t s{n}")).collect();
+        let terms: String = (0..picks).map(|n| format!(" + FOEHN_LANE(at{n}, l) * s{n}")).collect();
+        (format!("int64_t stride{params}"), format!("p[l * stride{terms}]"))
     }
 
     /// Stores lanes a stride apart.

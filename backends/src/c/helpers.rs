@@ -213,6 +213,12 @@ impl Helpers {
         })
     }
 
+    pub fn bind_dims(&mut self) {
+        self.require("foehn_bind_dims".into(), |_, name| {
+            include_str!("text/bind_dims.c").replace("$NAME", name)
+        });
+    }
+
     /// What an object with temporaries needs.
     pub fn scratch(&mut self) {
         self.require("foehn_buffer".into(), |_, _| include_str!("text/scratch.c").into());

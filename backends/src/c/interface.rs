@@ -1,7 +1,7 @@
 //! The public functions of a stencil: their names and their declarations.
 
 use foehn_middle::geometry::{Axes, Axis};
-use foehn_middle::signature::{FieldIndex, Signature};
+use foehn_middle::signature::{FieldIndex, FieldParam, Signature};
 
 use super::scalars::scalar_type;
 use crate::code::{Code, commas, emit, harmless};
@@ -13,6 +13,8 @@ pub struct Interface<'a> {
     pub name: String,
     /// A parameter name for each field.
     pub fields: Vec<String>,
+    /// And for its data dimensions, if it has any.
+    pub dims: Vec<Option<String>>,
     /// For each scalar, `X` in `NAME_set_X`.
     pub scalars: Vec<String>,
 }
@@ -23,15 +25,19 @@ pub fn interfaces<'a>(
     let interface = |(signature, name): (&'a Signature, String)| {
         let own = ["object", "run", "run_fields"].map(|suffix| format!("{name}_{suffix}"));
         let mut params = Scope::with(own.iter().map(String::as_str).chain(["self", "fields"]));
-        let fields = signature
+        let fields: Vec<_> = signature
             .fields
             .iter()
             .map(|it| params.fresh(&names::c_identifier(&it.name)))
             .collect();
+        let dims = |(field, name): (&FieldParam, &String)| {
+            (!field.dims.is_empty()).then(|| params.fresh(&format!("{name}_dims")))
+        };
+        let dims = signature.fields.iter().zip(&fields).map(dims).collect();
         let mut members = Scope::default();
         let scalars =
             signature.scalars.iter().map(|it| members.fresh(&names::ascii(&it.name))).collect();
-        Interface { signature, name, fields, scalars }
+        Interface { signature, name, fields, dims, scalars }
     };
     signatures.clone().zip(names::stencil_names(signatures)).map(interface).collect()
 }
@@ -39,9 +45,12 @@ pub fn interfaces<'a>(
 /// `f64 over i, j, k; read; halo i -2 to 2, j -2 to 2`
 pub fn describe_field(signature: &Signature, index: FieldIndex) -> String {
     let field = &signature.fields[index];
-    let over = match field.axes {
-        Axes::NONE => "one value".to_owned(),
-        axes => format!("over {}", commas(axes.iter().map(Axis::name))),
+    let axes = commas(field.axes.iter().map(Axis::name));
+    let over = match (field.axes, field.dims.is_empty()) {
+        (Axes::NONE, true) => "one value".to_owned(),
+        (Axes::NONE, false) => format!("table {}", field.dims),
+        (_, true) => format!("over {axes}"),
+        (_, false) => format!("{} over {axes}", field.dims),
     };
     let role = match (signature.reads(index), signature.writes(index)) {
         (true, true) => "read and written",
@@ -83,18 +92,28 @@ impl Interface<'_> {
     }
 
     pub fn run(&self) -> String {
-        let fields: String =
-            self.fields.iter().map(|field| format!(", const foehn_field *{field}")).collect();
+        let param = |(field, dims): (&String, &Option<String>)| {
+            let dims = dims.as_ref().map(|it| format!(", const foehn_dims *{it}"));
+            format!(", const foehn_field *{field}{}", dims.unwrap_or_default())
+        };
+        let fields: String = self.fields.iter().zip(&self.dims).map(param).collect();
         format!("int {0}_run({0}_object *self{fields})", self.name)
     }
 
     pub fn run_fields(&self) -> String {
-        format!("int {0}_run_fields({0}_object *self, const foehn_field *fields)", self.name)
+        format!("int {0}_run_fields({0}_object *self, {1})", self.name, self.arrays())
+    }
+
+    fn arrays(&self) -> &'static str {
+        match self.signature.has_dims() {
+            true => "const foehn_field *fields, const foehn_dims *dims",
+            false => "const foehn_field *fields",
+        }
     }
 
     /// Checks the arguments of a run, and no more. Not public.
     pub fn check(&self) -> String {
-        format!("int foehn_{0}_check({0}_object *self, const foehn_field *fields)", self.name)
+        format!("int foehn_{0}_check({0}_object *self, {1})", self.name, self.arrays())
     }
 
     pub fn declare(&self, code: &mut Code) {
@@ -121,7 +140,9 @@ impl Interface<'_> {
             emit!(code, "     {field}: {}", describe_field(self.signature, index));
         }
         emit!(code, "*/\n{};\n", self.run());
-        emit!(code, "/* The same, with the fields in an array. */\n{};\n", self.run_fields());
+        let dims =
+            if self.signature.has_dims() { ", and their data dimensions in another" } else { "" };
+        emit!(code, "/* The same, with the fields in an array{dims}. */\n{};\n", self.run_fields());
         emit!(
             code,
             "/* Why the last run, or the creation, failed; null if it did not. */\n{};",

@@ -20,6 +20,7 @@ use foehn_middle::source::Sources;
 
 pub(crate) use interface::{Interface, describe_field, interfaces};
 pub use scalars::{literal, scalar_type, type_tag};
+pub(crate) use setup::position;
 
 use self::helpers::Helpers;
 use crate::code::{Code, banner, emit};
@@ -87,7 +88,7 @@ impl Unit<'_> {
         let mut code = Code::default();
         let guard = include_guard(self.stem, &self.interfaces(), "H");
         emit!(code, "#ifndef {guard}\n#define {guard}\n");
-        code.verbatim(include_str!("text/types.h"));
+        code.verbatim(&self.types());
         if self.options.halos {
             code.verbatim(concat!("\n", include_str!("text/halos.h")));
         }
@@ -123,7 +124,19 @@ impl Unit<'_> {
 
     /// What [`Unit::definitions`] needs before it, at file scope. It may be repeated.
     pub fn preamble(&self) -> String {
-        format!("{}\n{}", include_str!("text/types.h"), self.platform())
+        format!("{}\n{}", self.types(), self.platform())
+    }
+
+    fn types(&self) -> String {
+        let dims =
+            if self.data_rank() > 0 { concat!("\n", include_str!("text/dims.h")) } else { "" };
+        format!("{}{dims}", include_str!("text/types.h"))
+    }
+
+    /// The most data dimensions that any field has.
+    fn data_rank(&self) -> usize {
+        let fields = self.kernels.iter().flat_map(|kernel| &kernel.signature.fields);
+        fields.map(|field| field.dims.rank()).max().unwrap_or(0)
     }
 
     fn platform(&self) -> String {
@@ -152,7 +165,10 @@ impl Unit<'_> {
         code.verbatim(&prelude::guest(helpers.calls_library));
         code.gap();
         let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
-        code.verbatim(&include_str!("text/runtime.c").replace("$CAP", &cap));
+        let rank = (3 + self.data_rank()).to_string();
+        code.verbatim(
+            &include_str!("text/runtime.c").replace("$CAP", &cap).replace("$RANK", &rank),
+        );
         if self.options.columns {
             code.verbatim(concat!("\n", include_str!("text/columns.c")));
         }

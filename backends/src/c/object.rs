@@ -23,6 +23,9 @@ pub fn define(
     if buffers > 0 {
         helpers.scratch();
     }
+    if kernel.signature.has_dims() {
+        helpers.bind_dims();
+    }
     let (code, has_columns) = (&mut Code::default(), unit.options.columns);
     let mut object =
         Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
@@ -237,6 +240,7 @@ impl Object<'_> {
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if (core->broken) return core->broken;");
         run_time::check_reach(self.code, self.kernel, self.interface);
+        run_time::check_dims(self.code, &self.kernel.signature);
         emit!(self.code, "const int status = foehn_begin(core, {}, fields, views);", self.params());
     }
 
@@ -276,7 +280,19 @@ impl Object<'_> {
         } else {
             let fields = commas(self.interface.fields.iter().map(|field| format!("*{field}")));
             emit!(self.code, "const foehn_field fields[] = {{{fields}}};");
-            emit!(self.code, "return {name}_run_fields(self, fields);");
+            let mut arrays = "fields".to_owned();
+            if signature.has_dims() {
+                let dims = |it: &Option<String>| {
+                    it.as_ref().map_or("{0, {0}, {0}}".into(), |it| format!("*{it}"))
+                };
+                emit!(
+                    self.code,
+                    "const foehn_dims foehn_all_dims[] = {{{}}};",
+                    commas(self.interface.dims.iter().map(dims))
+                );
+                arrays += ", foehn_all_dims";
+            }
+            emit!(self.code, "return {name}_run_fields(self, {arrays});");
         }
         emit!(self.code, "}}");
     }
@@ -290,7 +306,8 @@ impl Object<'_> {
             self.code,
             "static int foehn_{name}_py_call(void *self, const foehn_field *fields) {{"
         );
-        emit!(self.code, "return {name}_run_fields(({name}_object *)self, fields);");
+        let dims = if signature.has_dims() { ", NULL" } else { "" };
+        emit!(self.code, "return {name}_run_fields(({name}_object *)self, fields{dims});");
         emit!(self.code, "}}\n\n#ifdef __cplusplus\nextern \"C\"\n#endif");
         emit!(
             self.code,

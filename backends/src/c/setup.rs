@@ -1,22 +1,34 @@
 //! Prints what a run works out before its loops. The expressions are those of [`setup`].
 
+use foehn_middle::dims::Dimension;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::{self, Area, Choice};
 use foehn_middle::loops::{Aim, Index, Kernel, Param};
+use foehn_middle::signature::Signature;
 
 use super::Interface;
 use super::object::Placed;
 use crate::code::{Code, commas, emit, harmless};
 use crate::names::Scope;
 
-/// A parameter, in a function that has `self` and this pointer to its core.
-pub fn param_value(param: Param, core: &str, interface: &Interface) -> String {
+/// The place of a dimension in a view.
+pub fn position(dimension: Dimension) -> usize {
+    match dimension {
+        Dimension::Level => Axis::K as usize,
+        Dimension::Data(number) => 3 + usize::from(number),
+    }
+}
+
+/// A parameter, in a function that has `self`, and these pointers to its core and its views.
+pub fn param_value(param: Param, core: &str, views: &str, interface: &Interface) -> String {
     match param {
         Param::Points(axis) => format!("{core}->points[{}]", axis as usize),
         Param::Before(axis) => format!("{core}->domain.before[{}]", axis as usize),
         Param::After(axis) => format!("{core}->domain.after[{}]", axis as usize),
         Param::Threads => format!("(int64_t){core}->threads"),
         Param::Cache => format!("{core}->cache_bytes"),
+        Param::Lowest(field, along) => format!("{views}[{field}].whole.low[{}]", position(along)),
+        Param::Highest(field, along) => format!("{views}[{field}].whole.high[{}]", position(along)),
         Param::Lane => "0".into(),
         Param::Level(scalar) => format!("(int64_t)self->s_{}", interface.scalars[scalar.index()]),
     }
@@ -26,7 +38,7 @@ fn spell(index: &Index, interface: &Interface, vars: &[String]) -> String {
     let leaf = |leaf: &Index| match *leaf {
         Index::Var(var) => vars[var.0 as usize].clone(),
         Index::Param(Param::Points(axis)) => format!("n[{}]", axis as usize),
-        Index::Param(param) => param_value(param, "core", interface),
+        Index::Param(param) => param_value(param, "core", "views", interface),
         _ => unreachable!("only parameters and variables are asked for"),
     };
     index.spell(&leaf, "foehn_")
@@ -37,7 +49,7 @@ const POINTS: &str = "const int64_t *const n = core->points;";
 /// The condition for a plan, if it has one.
 pub fn suits(choice: &Choice, interface: &Interface, core: &str, views: &str) -> Option<String> {
     let leaf = |leaf: &Index| match *leaf {
-        Index::Param(param) => param_value(param, core, interface),
+        Index::Param(param) => param_value(param, core, views, interface),
         _ => unreachable!("a level is made of parameters"),
     };
     let less = |(x, y): &(Index, Index)| [x, y].map(|it| it.spell(&leaf, "foehn_")).join(" < ");
@@ -91,10 +103,18 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
     }
     let count = signature.fields.len().max(1);
     emit!(code, "foehn_view views[{count}];");
-    emit!(
-        code,
-        "for (int f = 0; f < {count}; f++) views[f].used.is_set = views[f].written.is_set = false;"
-    );
+    emit!(code, "memset(views, 0, sizeof views);");
+    for field in signature.fields.indices() {
+        if signature.footprints.iter().any(|it| it.field == field && it.is_column) {
+            let (whole, levels) =
+                (format!("views[{field}].whole"), format!("fields[{field}].shape[2]"));
+            emit!(code, "{whole}.low[2] = -core->domain.halo_low[2];");
+            emit!(
+                code,
+                "{whole}.high[2] = {whole}.low[2] + foehn_min(foehn_max({levels}, 0), 1 << 30) - 1;"
+            );
+        }
+    }
     for reach in setup::reaches(signature) {
         let has_points =
             reach.points.iter().map(|(from, to)| format!("{} < {}", spell(from), spell(to)));
@@ -102,6 +122,18 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
         let cells = commas(reach.cells.iter().flat_map(|(from, to)| [spell(from), spell(to)]));
         let (guard, field, is_write) = (guard.unwrap_or_default(), reach.field, reach.is_write);
         emit!(code, "{guard}foehn_reach(&views[{field}], {is_write}, {cells});");
+    }
+}
+
+/// It follows [`check_reach`].
+pub fn check_dims(code: &mut Code, signature: &Signature) {
+    for (at, field) in signature.fields.iter_enumerated().filter(|(_, it)| !it.dims.is_empty()) {
+        let lengths = commas(field.dims.iter().map(|length| length.unwrap_or(0).to_string()));
+        let (name, bytes, rank) = (harmless(&field.name), field.element.bytes(), field.dims.rank());
+        emit!(code, "static const int64_t lengths_{at}[] = {{{lengths}}};");
+        let arguments =
+            format!("core, \"{name}\", {bytes}, dims ? dims + {at} : NULL, views + {at}, {rank}");
+        emit!(code, "if (foehn_bind_dims({arguments}, lengths_{at})) return FOEHN_BAD_FIELD;");
     }
 }
 
@@ -151,7 +183,13 @@ fn place_area(
     }
     let spell = |it: &Index| spell(it, interface, &vars);
     for (number, place) in (first..).zip(&area.places).filter(|(_, it)| !it.is_fixed()) {
-        let members = commas([&place.origin].into_iter().chain(&place.strides).map(spell));
+        let members = commas(
+            [&place.origin]
+                .into_iter()
+                .chain(&place.strides)
+                .chain([&place.data_stride])
+                .map(spell),
+        );
         emit!(code, "foehn_place(&self->buffers[{number}], {members});");
     }
     let bytes = area.bytes.as_ref().map_or("0".into(), spell);

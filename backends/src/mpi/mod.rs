@@ -207,7 +207,7 @@ fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
 }
 
 fn functions(code: &mut Code, interface: &Interface, plain: &str) {
-    let Interface { signature, name, fields, scalars } = interface;
+    let Interface { signature, name, fields, scalars, .. } = interface;
     emit!(code, "struct {name}_object {{ foehn_mpi_runner runner; }};\n");
     emit!(code, "{} {{", create(name));
     emit!(code, "return ({name}_object *)foehn_mpi_create(&foehn_{plain}_stencil, comm, block);");

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use foehn_middle::dims::Dimension;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{
     self, Access, Array, Condition, Index, Kernel, LoopKind, Nest, Op, Param, Plan, Stmt, Strips,
@@ -14,6 +15,7 @@ use foehn_middle::scalar::{Library, Prim, Scalar};
 use foehn_middle::source::{Sources, Span};
 
 use super::{Writer, commas, maths, names};
+use crate::c::position;
 
 pub fn print(
     out: &mut Writer,
@@ -37,12 +39,22 @@ pub fn print(
     out.line("#[inline(always)]");
     out.open("unsafe fn run<S: Isa>(run: &Run<'_>) {");
     out.line("let ([ni, nj, nk], threads) = (run.points, run.threads);");
+    if loops::params(&nest.body)
+        .iter()
+        .any(|it| matches!(it, Param::Lowest(..) | Param::Highest(..)))
+    {
+        out.line("let arrays = run.arrays;");
+    }
     let mut printer =
         Printer { out, kernel, plan, nest, number, sources, vars, vector: None, strips: None };
     for array in loops::arrays(&nest.body) {
         match array {
             Array::Field(index) => printer.declare(array, "run.field", index.index()),
             Array::Shared(index) => printer.declare(array, "run.shared", index),
+            // Even a loop that is not parallel has these.
+            Array::Private(index) if nest.private[index].dims.len() == 1 => {
+                printer.declare(array, &format!("run.private({number}, 0).buffer"), index)
+            }
             Array::Private(_) => {}
         }
     }
@@ -61,6 +73,13 @@ pub fn index(index: &Index, vars: &[String]) -> String {
         Index::Param(Param::Threads) => "threads".into(),
         Index::Param(Param::Cache) => "cache".into(),
         Index::Param(Param::Level(scalar)) => format!("level{scalar}"),
+        Index::Param(Param::Lowest(..)) => "arrays.lowest_level()".into(),
+        Index::Param(Param::Highest(field, Dimension::Level)) => {
+            format!("arrays.highest_level({field})")
+        }
+        Index::Param(Param::Highest(field, along)) => {
+            format!("arrays.last_element({field}, {along})")
+        }
         // A `Domain` is a whole grid, never a block of one, and an access names its first lane.
         _ => "0".into(),
     };
@@ -103,10 +122,12 @@ impl<'a> Printer<'a> {
 
     fn store(&mut self, stmt: &Stmt, may_stream: bool) {
         let Stmt::Store { access, value, is_streaming } = stmt else { return };
-        let (array, cell, value) =
-            (self.array(access.array).0, self.cell(access), self.stored(value));
+        let (array, cell, value) = (self.picked(access), self.cell(access), self.stored(value));
         self.out.line(match (self.vector, *is_streaming && may_stream) {
             (None, _) => format!("{array}.set({cell}, {value});"),
+            (Some(_), _) if access.is_scattered(&self.nest.values) => {
+                format!("{array}.scatter({}, {value});", self.scattered(access))
+            }
             (Some(_), false) => match self.dense_lanes(access) {
                 Some(lanes) => format!("{array}.store({lanes}, {cell}, {value});"),
                 None => format!("{array}.give(lanes, {cell}, {value});"),
@@ -161,7 +182,7 @@ impl<'a> Printer<'a> {
             }
             Stmt::Prefetch(access) => {
                 let cell = self.cell(access);
-                format!("{}.prefetch(lanes, {cell});", self.array(access.array).0)
+                format!("{}.prefetch(lanes, {cell});", self.picked(access))
             }
             // Blocks print their stores together, and loops their start.
             Stmt::Store { .. } | Stmt::Start(_) => return,
@@ -269,22 +290,14 @@ impl<'a> Printer<'a> {
             Op::Index(index) if is_vector => format!("lanes.rising({})", self.index(index)),
             Op::Index(index) => format!("position({})", self.index(index)),
             Op::Load(access) => {
-                let (array, cell) = (self.array(access.array).0, self.cell(access));
+                let (array, cell) = (self.picked(access), self.cell(access));
                 loaded(match self.dense_lanes(access) {
                     _ if !is_vector => format!("{array}.get({cell})"),
+                    _ if access.is_scattered(&self.nest.values) => {
+                        format!("{array}.gather({})", self.scattered(access))
+                    }
                     Some(lanes) => format!("{array}.load({lanes}, {cell})"),
                     None => format!("{array}.take(lanes, {cell})"),
-                })
-            }
-            Op::Gather(access, level) => {
-                let (array, level) = (self.array(access.array).0, self.value(level));
-                let [i, j, _] = access.index.each_ref().map(|index| self.index(index));
-                loaded(match self.vector {
-                    Some((var, axis)) => {
-                        let moves = access.moves_with(var, axis);
-                        format!("{array}.gather(lanes, [{i}, {j}, 0], {moves}, {level})")
-                    }
-                    None => format!("{array}.get([{i}, {j}, {level}.get().into()])"),
                 })
             }
             Op::Prim(prim, operands) => self.prim(*prim, operands, ty),
@@ -335,6 +348,27 @@ impl<'a> Printer<'a> {
             Array::Private(at) => (&private[at].name, private[at].element, 'p', at),
         };
         (names::numbered(Some(name), kind, index), element)
+    }
+
+    /// An array, moved by the picks that all lanes share.
+    fn picked(&self, access: &Access) -> String {
+        let shared = access.picks.iter().filter(|it| !self.nest.info(it.1).is_vector);
+        let step = |(along, pick): &(_, Value)| {
+            format!(".pick({}, {})", position(*along), self.value(pick))
+        };
+        self.array(access.array).0 + &shared.map(step).collect::<String>()
+    }
+
+    /// The arguments that give each lane its own element.
+    fn scattered(&self, access: &Access) -> String {
+        let (var, axis) = self.vector.expect("lanes exist only in a vector loop");
+        let moving = if access.is_in_lanes() { Axis::I } else { axis };
+        let moving = access.moves_with(var, axis).then_some(moving as usize);
+        let own = access.picks.iter().filter(|it| self.nest.info(it.1).is_vector);
+        let picks = commas(
+            own.map(|(along, picks)| format!("({}, {})", position(*along), self.value(picks))),
+        );
+        format!("lanes, {}, {moving:?}, [{picks}]", self.cell(access))
     }
 
     /// The lanes to load or store, if they are known to be adjacent.

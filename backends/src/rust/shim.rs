@@ -9,7 +9,7 @@ use crate::code::{Code, banner, commas, emit};
 
 /// The mirror of `RawField` and `CKernel` in the run time.
 const TYPES: &str = "
-typedef struct foehn_rust_field { void *data; size_t shape[3]; ptrdiff_t stride[3]; } foehn_rust_field;
+typedef struct foehn_rust_field { void *data; size_t shape[9]; ptrdiff_t stride[9]; size_t rank; } foehn_rust_field;
 
 typedef struct foehn_rust_kernel {
   void *(*create)(const foehn_domain *);
@@ -70,7 +70,20 @@ pub fn c_source(stem: &str, kernels: &[Kernel], sources: &Sources) -> String {
                 "{{ {ty} x; memcpy(&x, &scalars[{at}], sizeof x); {name}_set_{member}({object}, x); }}"
             );
         }
-        emit!(code, "const int status = {name}_run_fields({object}, fields);");
+        let mut arrays = "fields";
+        if signature.has_dims() {
+            let count = signature.fields.len();
+            emit!(code, "foehn_dims dims[{count}];");
+            emit!(code, "for (int f = 0; f < {count}; f++) for (int d = 0; d < 6; d++) {{");
+            emit!(code, "dims[f].rank = (int64_t)views[f].rank;");
+            emit!(
+                code,
+                "dims[f].shape[d] = (int64_t)views[f].shape[3 + d], dims[f].stride[d] = views[f].stride[3 + d];"
+            );
+            emit!(code, "}}");
+            arrays = "fields, dims";
+        }
+        emit!(code, "const int status = {name}_run_fields({object}, {arrays});");
         for (at, (ty, member)) in scalars {
             emit!(
                 code,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::{self, Area, Choice};
 use foehn_middle::loops::{self, Array, Index, Kernel, Nest, Stmt};
-use foehn_middle::signature::{FieldIndex, ScalarIndex, Signature};
+use foehn_middle::signature::{FieldIndex, FieldParam, ScalarIndex, Signature};
 use foehn_middle::source::Sources;
 
 use super::{Writer, commas, names, nest};
@@ -16,7 +16,10 @@ pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
     out.line("");
     out.open("pub const KERNEL: Kernel = Kernel {");
     out.line(format!("name: {name:?},"));
-    let fields = signature.fields.iter().map(|it| format!("({:?}, {:?})", it.name, it.axes.0));
+    let field = |it: &FieldParam| {
+        format!("({:?}, {:?}, &{:?})", it.name, it.axes.0, Vec::from_iter(it.dims.iter()))
+    };
+    let fields = signature.fields.iter().map(field);
     out.line(format!("fields: &[{}],", commas(fields)));
     let level = |&it: &ScalarIndex| {
         format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
@@ -52,7 +55,7 @@ fn name_levels(out: &mut Writer, signature: &Signature) {
 }
 
 fn reaches(out: &mut Writer, signature: &Signature) {
-    out.open("reaches: |[ni, nj, nk], level, covers| {");
+    out.open("reaches: |[ni, nj, nk], level, arrays, covers| {");
     name_levels(out, signature);
     for reach in setup::reaches(signature) {
         let cells =
@@ -101,7 +104,10 @@ fn area(out: &mut Writer, area: &Area) {
     }
     out.open(format!("Area {{ bytes: {}, places: vec![", spell(bytes)));
     for place in &area.places {
-        let (origin, strides) = (spell(&place.origin), commas(place.strides.iter().map(spell)));
+        let (origin, strides) = (
+            spell(&place.origin),
+            commas(place.strides.iter().chain([&place.data_stride]).map(spell)),
+        );
         out.line(format!("Place {{ origin: {origin}, strides: [{strides}] }},"));
     }
     out.close("] }");

@@ -50,6 +50,8 @@ pub struct Memory {
     pub shape: [usize; 3],
     /// In elements.
     pub strides: [isize; 3],
+    /// The lengths and strides of its data dimensions.
+    pub dims: Vec<(usize, isize)>,
 }
 
 impl Memory {
@@ -57,26 +59,31 @@ impl Memory {
     pub fn new(array: &Array, arrangement: Arrangement, halo: usize) -> Result<Memory> {
         let (element, shape) = (array.element(), array.shape());
         let (size, line) = (element.bytes(), 64 / element.bytes());
-        let (order, mut next) = match arrangement {
-            Arrangement::Fastest | Arrangement::Fortran => ([0, 1, 2], 1),
-            Arrangement::C => ([2, 1, 0], 1),
-            Arrangement::Rotated => ([1, 2, 0], 1),
-            Arrangement::Sparse => ([0, 2, 1], 2),
+        let lengths = [&shape[..], array.dims()].concat();
+        let data = 3..lengths.len();
+        let (order, mut next): (Vec<_>, _) = match arrangement {
+            Arrangement::Fastest | Arrangement::Fortran => ((0..3).chain(data).collect(), 1),
+            Arrangement::C => ((0..3).chain(data).rev().collect(), 1),
+            Arrangement::Rotated => ([1, 2].into_iter().chain(data).chain([0]).collect(), 1),
+            Arrangement::Sparse => ([0, 2, 1].into_iter().chain(data.rev()).collect(), 2),
         };
-        let (mut strides, mut first) = ([0; 3], 0);
+        let (mut strides, mut first) = (vec![0; lengths.len()], 0);
         for axis in order {
             let is_backward = arrangement == Arrangement::Sparse && axis != 1;
             strides[axis] = if is_backward { -(next as isize) } else { next as isize };
-            first += if is_backward { next * shape[axis].saturating_sub(1) } else { 0 };
+            first += if is_backward { next * lengths[axis].saturating_sub(1) } else { 0 };
             let is_padded = arrangement == Arrangement::Fastest && axis == 0 && shape[0] > 1;
-            next *= if is_padded { shape[0].next_multiple_of(line) } else { shape[axis] };
+            next *= if is_padded { shape[0].next_multiple_of(line) } else { lengths[axis] };
         }
         let bytes = Pages::filled((next + 2 * line) * size, FILLER)?;
         let lead = if arrangement == Arrangement::Fastest { line - halo % line } else { 1 };
         let first = (lead + first) * size;
-        let mut memory = Memory { bytes, first, element, shape, strides };
-        for at in Array::indices(shape) {
-            let (start, value) = (memory.position(at), array.get(at).to_bits());
+        let dims = array.dims().iter().copied().zip(strides.split_off(3)).collect();
+        let strides = [0, 1, 2].map(|axis| strides[axis]);
+        let mut memory = Memory { bytes, first, element, shape, strides, dims };
+        for (at, number) in memory.elements() {
+            let (start, value) =
+                (memory.position(at, number), array.get_element(at, number).to_bits());
             memory.bytes[start..start + size].copy_from_slice(&native_bytes(value, size)[..size]);
         }
         Ok(memory)
@@ -88,9 +95,10 @@ impl Memory {
 
     pub fn to_array(&self) -> Array {
         let size = self.element.bytes();
-        Array::from_fn(self.element, self.shape, |at| {
+        let dims = Vec::from_iter(self.dims.iter().map(|&(length, _)| length));
+        Array::from_elements(self.element, self.shape, &dims, |at, number| {
             let mut bytes = [0; 8];
-            bytes[..size].copy_from_slice(&self.bytes[self.position(at)..][..size]);
+            bytes[..size].copy_from_slice(&self.bytes[self.position(at, number)..][..size]);
             let shift = if cfg!(target_endian = "big") { 64 - 8 * size } else { 0 };
             Constant::from_bits(self.element, u64::from_ne_bytes(bytes) >> shift)
         })
@@ -98,16 +106,25 @@ impl Memory {
 
     /// Whether nothing but its elements has been written.
     pub fn is_intact(mut self) -> bool {
-        for at in Array::indices(self.shape) {
-            let start = self.position(at);
+        for (at, number) in self.elements() {
+            let start = self.position(at, number);
             self.bytes[start..][..self.element.bytes()].fill(FILLER);
         }
         self.bytes.iter().all(|&byte| byte == FILLER)
     }
 
-    fn position(&self, at: [usize; 3]) -> usize {
-        let elements: isize =
+    /// Each cell, with the number of each of its elements.
+    fn elements(&self) -> impl Iterator<Item = ([usize; 3], usize)> + use<> {
+        let count = self.dims.iter().map(|&(length, _)| length).product();
+        Array::indices(self.shape).flat_map(move |at| (0..count).map(move |number| (at, number)))
+    }
+
+    fn position(&self, at: [usize; 3], mut number: usize) -> usize {
+        let mut elements: isize =
             at.iter().zip(self.strides).map(|(&index, stride)| index as isize * stride).sum();
+        for &(length, stride) in self.dims.iter().rev() {
+            (elements, number) = (elements + (number % length) as isize * stride, number / length);
+        }
         self.first.wrapping_add_signed(elements * self.element.bytes() as isize)
     }
 }

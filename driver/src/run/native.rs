@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use foehn_backends::c;
 use foehn_middle::boundary::Boundary;
 use foehn_middle::diagnostic::Code;
+use foehn_middle::dims::Dims;
 use foehn_middle::domain::Domain;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
@@ -44,6 +45,24 @@ impl RawField {
 
 #[repr(C)]
 struct RawBoundary(c_int, f64);
+
+#[derive(Default)]
+#[repr(C)]
+struct RawDims {
+    rank: i64,
+    shape: [i64; Dims::MOST],
+    stride: [i64; Dims::MOST],
+}
+
+impl RawDims {
+    fn of(memory: &Memory) -> RawDims {
+        let mut raw = RawDims { rank: memory.dims.len() as i64, ..RawDims::default() };
+        for (at, &(length, stride)) in memory.dims.iter().enumerate().take(Dims::MOST) {
+            (raw.shape[at], raw.stride[at]) = (length as i64, stride as i64);
+        }
+        raw
+    }
+}
 
 type Object = *mut c_void;
 
@@ -235,13 +254,27 @@ impl Instance<'_> {
     /// Returns a function that runs the stencil once on these fields.
     pub fn bind<'a>(&'a mut self, fields: &'a mut [Memory]) -> impl FnMut() -> Result<()> + 'a {
         assert_eq!(fields.len(), self.signature.fields.len());
+        let dims: Vec<_> = fields.iter().map(RawDims::of).collect();
         let raw: Vec<_> = fields.iter_mut().map(RawField::of).collect();
-        // SAFETY: the header declares this signature. Each description is true of memory that stays
-        // borrowed, and the C checks that the stencil stays within it.
-        let run = unsafe {
-            self.function::<extern "C" fn(Object, *const RawField) -> c_int>("run_fields")
+        type Fields = *const RawField;
+        // SAFETY: the header declares one of these signatures. Each description is true of memory
+        // that stays borrowed, and the C checks that the stencil stays within it.
+        let (run, run_with_dims) = unsafe {
+            (
+                self.function::<extern "C" fn(Object, Fields) -> c_int>("run_fields"),
+                self.function::<extern "C" fn(Object, Fields, *const RawDims) -> c_int>(
+                    "run_fields",
+                ),
+            )
         };
-        move || if run(self.object, raw.as_ptr()) == 0 { Ok(()) } else { self.status() }
+        let has_dims = self.signature.has_dims();
+        move || {
+            let status = match has_dims {
+                true => run_with_dims(self.object, raw.as_ptr(), dims.as_ptr()),
+                false => run(self.object, raw.as_ptr()),
+            };
+            if status == 0 { Ok(()) } else { self.status() }
+        }
     }
 }
 

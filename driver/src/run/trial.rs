@@ -11,6 +11,9 @@ use foehn_middle::signature::{FieldParam, Signature};
 use super::{Arrangement, Library, Memory};
 use crate::{Error, Program, Result};
 
+/// The length of a data dimension that the stencil leaves open.
+const OPEN_LENGTH: u32 = 4;
+
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub domain: Domain,
@@ -74,9 +77,15 @@ impl Trial {
                     ),
                 )
             };
-            let mut array = Array::zeros(field.element, shape).ok_or_else(too_large)?;
-            Array::indices(shape)
-                .for_each(|at| array.set(at, random_value(field.element, rng, is_positive)));
+            let dims =
+                Vec::from_iter(field.dims.iter().map(|it| it.unwrap_or(OPEN_LENGTH) as usize));
+            let mut array =
+                Array::zeros_with_dims(field.element, shape, &dims).ok_or_else(too_large)?;
+            for at in Array::indices(shape) {
+                for number in 0..array.elements() {
+                    array.set_element(at, number, random_value(field.element, rng, is_positive));
+                }
+            }
             Ok(array)
         };
         Ok(Trial {
@@ -210,6 +219,17 @@ fn tight_domain(signature: &Signature, points: [i64; 3], scalars: &Scalars) -> D
         for axis in signature.fields[it.field].axes.iter() {
             let (first, last) = if axis == Axis::K {
                 (level(it.levels.first), level(it.levels.last))
+            } else if let Some((extent, within)) = it.part {
+                let index = |Bound { anchor, offset }| {
+                    i64::from(offset) + if anchor == Anchor::End { points[axis] - 1 } else { 0 }
+                };
+                let (low, high) = (
+                    i64::from(extent.low.0[axis]),
+                    points[axis] - 1 + i64::from(extent.high.0[axis]),
+                );
+                within
+                    .along(axis)
+                    .map_or((low, high), |it| (low.max(index(it.first)), high.min(index(it.last))))
             } else {
                 (0, points[axis] - 1)
             };

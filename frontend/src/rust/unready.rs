@@ -16,7 +16,9 @@ use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Extent, Offset, Window};
 use foehn_middle::limits;
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{Argument, FunctionId, Module, OffsetExpr, Op, OpKind, Region, Value};
+use foehn_middle::stencil::{
+    Argument, FunctionId, Module, OffsetExpr, Op, OpKind, Place, Region, Value,
+};
 
 type Field = (FunctionId, Value);
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
@@ -84,11 +86,11 @@ impl Tracer<'_> {
         let mut reads = Vec::new();
         for op in block {
             match &op.kind {
-                OpKind::Read { field, offset } | OpKind::ReadAt { field, offset, .. } => {
+                OpKind::Read(Place { field, offset, level, .. }) => {
                     let read = Read {
                         field: (frame.function, *field),
                         extent: Extent::ZERO.shift(frame.offset(offset)),
-                        any_level: matches!(op.kind, OpKind::ReadAt { .. }),
+                        any_level: level.is_some(),
                         span: op.span,
                     };
                     frame.record(read, &mut reads);

@@ -19,7 +19,7 @@ fn skeleton(module: &Module) -> Vec<String> {
         stencil::walk(&function.body, &mut |op| {
             use stencil::OpKind::*;
             lines.push(match &op.kind {
-                Read { offset, .. } | Write { offset, .. } => format!("{offset:?}"),
+                Read(place) | Write(place, _) => format!("{:?}", place.offset),
                 Region(region) => format!("{:?}", (region.direction, region.levels, region.window)),
                 Call { callee, arguments } => format!("{callee:?} {}", arguments.len()),
                 Statement(_) | If { .. } | Fence | Temp => {

@@ -188,7 +188,7 @@ fn single_precision_never_widens() {
     program
         .run()
         .gives("a", |p| f64::from((p.x() as f32 * 0.1 + 0.1) / 3.0 + 2f32.sqrt() + 1.0 / 7.0));
-    let is_wide = |ty| matches!(ty, Type::Scalar(Scalar::F64) | Type::Field(Scalar::F64, _));
+    let is_wide = |ty| matches!(ty, Type::Scalar(Scalar::F64) | Type::Field(Scalar::F64, ..));
     assert!(!program.module().functions[0].values.iter().any(|value| is_wide(value.ty)));
 }
 

@@ -5,12 +5,14 @@ use std::ops::RangeInclusive;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use super::resolve::{Field, FieldId, Place, Program, Register, Source, Step, Stmt, ThunkId};
+use super::resolve::{
+    Element, Field, FieldId, Place, Program, Register, Source, Step, Stmt, ThunkId,
+};
 use super::{Array, Scalars, rules};
 use crate::domain::Domain;
 use crate::geometry::{Anchor, Axis, Bound, ContextId, Direction, Interval};
 use crate::scalar::{Constant, Scalar};
-use crate::stencil::{Context, Feedback, GlobalId, Module, Region};
+use crate::stencil::{Context, Feedback, GlobalId, Levels, Module, Region};
 
 /// Counted from the first point of the compute domain.
 type Point = [i64; 3];
@@ -33,11 +35,13 @@ pub fn execute(
         registers: index_vec![Constant::bool(false); program.registers],
         memos: index_vec![Memo::default(); program.thunks.len()],
         clock: 1,
+        columns: IndexVec::new(),
         stores: IndexVec::new(),
         copies: Vec::new(),
         now: Now::default(),
     };
     machine.check_levels(module)?;
+    machine.columns = machine.columns(arrays);
     let reach = machine.reach();
     for (index, field) in program.fields.iter_enumerated() {
         machine.stores.push(match arrays.get(index.index()) {
@@ -69,6 +73,7 @@ impl Store {
         if array.element() != field.element {
             return Err(format!("field `{name}` holds {}, not {}", array.element(), field.element));
         }
+        field.dims.check(name, array.dims())?;
         let corner =
             Axis::ALL.map(|axis| if field.axes.has(axis) { -domain.halo_low[axis] } else { 0 });
         for (axis, [low, high]) in Axis::ALL.into_iter().filter_map(|axis| Some((axis, reach?))) {
@@ -89,7 +94,8 @@ impl Store {
     fn temporary(field: &Field, reach: Option<[Point; 2]>) -> Result<Store, String> {
         let [corner, high] = reach.unwrap_or_default();
         let shape = Axis::ALL.map(|axis| (high[axis] - corner[axis] + 1) as usize);
-        let array = Array::zeros(field.element, shape);
+        let dims: Vec<_> = field.dims.iter().flatten().map(|length| length as usize).collect();
+        let array = Array::zeros_with_dims(field.element, shape, &dims);
         Ok(Store { array: array.ok_or(format!("out of memory for `{}`", field.name))?, corner })
     }
 
@@ -122,6 +128,8 @@ struct Now {
     needs_old_values: bool,
     /// What the cells that it has written on this level held before, by store.
     old_values: FxHashMap<(FieldId, Point), Constant>,
+    /// The fields of which it picks elements or levels to write. Their cells are simply memory.
+    in_place: Vec<FieldId>,
     /// What this point has written, latest last.
     written: Vec<(Place, Constant)>,
 }
@@ -135,6 +143,8 @@ struct Machine<'a> {
     memos: IndexVec<ThunkId, Memo>,
     /// Advances with each point and with each write to a field.
     clock: u64,
+    /// For each field, the levels that its array has.
+    columns: IndexVec<FieldId, Indices>,
     /// One for each field, then one for each private copy.
     stores: IndexVec<FieldId, Store>,
     copies: Vec<PrivateCopy>,
@@ -180,9 +190,45 @@ impl Machine<'_> {
                 (first, last) = (first.max(0), last.min(self.domain.points(axis) - 1));
             }
             let (low, high) = (stmt.extent.low.0[axis], stmt.extent.high.0[axis]);
-            (first <= last).then(|| first + i64::from(low)..=last + i64::from(high))
+            let (first, last) =
+                (first <= last).then(|| (first + i64::from(low), last + i64::from(high)))?;
+            let Some(part) = stmt.within.along(axis) else { return Some(first..=last) };
+            let part = first.max(self.index_of(axis, part.first))
+                ..=last.min(self.index_of(axis, part.last));
+            (!part.is_empty()).then_some(part)
         };
         Some([side(Axis::I)?, side(Axis::J)?, side(Axis::K)?])
+    }
+
+    /// A temporary has the levels of the domain, and those beyond its ends that regions write.
+    fn columns(&self, arrays: &[Array]) -> IndexVec<FieldId, Indices> {
+        let (below, last) = (self.domain.halo_low[Axis::K], self.domain.points(Axis::K) - 1);
+        let mut columns = index_vec![0..=last; self.program.fields.len()];
+        for stmt in &self.program.statements {
+            for write in stmt.writes.iter().filter(|it| it.levels.is_none()) {
+                let (column, written) =
+                    (&mut columns[write.field], stmt.region.levels.shift(write.offset.k()));
+                let end = |bound: Bound, anchor| {
+                    (bound.anchor == anchor).then(|| self.index_of(Axis::K, bound))
+                };
+                *column = end(written.first, Anchor::Start).unwrap_or(0).min(*column.start())
+                    ..=end(written.last, Anchor::End).unwrap_or(last).max(*column.end());
+            }
+        }
+        for (column, array) in columns.iter_mut().zip(arrays) {
+            *column = -below..=last.max(array.shape()[Axis::K] as i64 - below - 1);
+        }
+        columns
+    }
+
+    /// What a computed level is clamped to.
+    fn levels(&self, field: FieldId, levels: Levels) -> Indices {
+        let Interval { first, last } = match levels {
+            Levels::Column(Some(given)) if !self.program.fields[field].is_api => given,
+            Levels::Column(_) => return self.columns[field].clone(),
+            Levels::Before | Levels::Domain => Interval::WHOLE,
+        };
+        self.index_of(Axis::K, first)..=self.index_of(Axis::K, last)
     }
 
     /// For each field, the lowest and highest cell that any statement may access.
@@ -194,8 +240,8 @@ impl Machine<'_> {
             for place in stmt.reads.iter().chain(&stmt.writes) {
                 let mut first = self.cell(place, points.each_ref().map(|side| *side.start()));
                 let mut last = self.cell(place, points.each_ref().map(|side| *side.end()));
-                if place.any_level {
-                    (first[Axis::K], last[Axis::K]) = (0, self.domain.points(Axis::K) - 1);
+                if let Some(levels) = place.levels {
+                    (first[Axis::K], last[Axis::K]) = self.levels(place.field, levels).into_inner();
                 }
                 let [low, high] = reach[place.field].get_or_insert([first, last]);
                 *low = Axis::ALL.map(|axis| low[axis].min(first[axis]));
@@ -216,7 +262,19 @@ impl Machine<'_> {
             match step {
                 Step::Assign(register, source) => self.registers[*register] = self.value(source),
                 Step::Force(register, thunk) => self.registers[*register] = self.force(*thunk),
-                Step::Write(place, value) => self.write(place, self.registers[*value]),
+                Step::Write(element, value) => self.write(element, self.registers[*value]),
+                Step::Clear(local) => {
+                    self.clock += 1;
+                    let array = &mut self.stores[*local].array;
+                    (0..array.elements())
+                        .for_each(|n| array.set_element([0; 3], n, Constant::bool(false)));
+                }
+                Step::Loop(body, again) => {
+                    (0..i32::MAX).any(|_| {
+                        self.steps(body);
+                        !self.registers[*again].is_true()
+                    });
+                }
                 Step::SetGlobal(id, value) => self.globals[*id] = self.registers[*value],
                 Step::If(condition, then, otherwise) => {
                     self.steps(if self.registers[*condition].is_true() { then } else { otherwise });
@@ -287,6 +345,14 @@ impl Machine<'_> {
             .iter()
             .any(|read| stmt.writes.iter().any(|write| write.field == read.field && write != read));
         self.now.old_values.clear();
+        let is_picked = |it: &&Place| {
+            let is_written = stmt.writes.iter().any(|write| write.field == it.field);
+            let has_dims = !self.program.fields[it.field].dims.is_empty();
+            is_written && (has_dims || matches!(it.levels, Some(Levels::Column(_))))
+        };
+        let picked = stmt.reads.iter().chain(&stmt.writes).filter(is_picked);
+        let beside = stmt.writes.iter().filter(|write| write.offset.k() != 0);
+        self.now.in_place = picked.chain(beside).map(|it| it.field).collect();
         for i in along_i {
             for j in along_j.clone() {
                 self.now.point = [i, j, k];
@@ -317,16 +383,35 @@ impl Machine<'_> {
                 global_index(*axis, self.now.point[*axis] + i64::from(*shift))
             }
             Source::Global(id) => self.globals[*id],
-            Source::Read(place) => self.read(place, self.cell(place, self.now.point)),
-            Source::ReadAt { place, level, sees_own_write } => {
-                let [i, j, k] = self.now.point;
-                let mut cell = self.cell(place, [i, j, self.registers[*level].as_i64()]);
-                cell[Axis::K] = cell[Axis::K].clamp(0, self.domain.points(Axis::K) - 1);
-                let here = Place { offset: place.offset.horizontal(), any_level: false, ..*place };
-                let own = self.own_write(&here).filter(|_| *sees_own_write && cell[Axis::K] == k);
-                own.unwrap_or_else(|| self.read(place, cell))
+            Source::Length(field, dimension) => {
+                Constant::int(Scalar::I32, self.stores[*field].array.dims()[*dimension] as i64)
+            }
+            Source::Read(element @ Element { place, .. }) => {
+                let ((cell, number), store) = (self.locate(element), &self.stores[place.field]);
+                if self.now.in_place.contains(&place.field) || !element.indices.is_empty() {
+                    return store.array.get_element(store.index(cell), number);
+                }
+                let here = Place { offset: place.offset.horizontal(), levels: None, ..*place };
+                let is_here = place.levels == Some(Levels::Domain)
+                    && cell[Axis::K] == self.now.point[Axis::K];
+                self.own_write(&here).filter(|_| is_here).unwrap_or_else(|| self.read(place, cell))
             }
         }
+    }
+
+    /// A cell, and the number of an element in it.
+    fn locate(&self, Element { place, level, indices }: &Element) -> (Point, usize) {
+        let [i, j, k] = self.now.point;
+        let mut cell = self.cell(place, [i, j, level.map_or(k, |it| self.registers[it].as_i64())]);
+        if let Some(levels) = place.levels {
+            let (lowest, highest) = self.levels(place.field, levels).into_inner();
+            cell[Axis::K] = cell[Axis::K].clamp(lowest, highest);
+        }
+        let lengths = self.stores[place.field].array.dims();
+        let number = indices.iter().zip(lengths).fold(0, |number, (&index, &length)| {
+            number * length + self.registers[index].as_i64().clamp(0, length as i64 - 1) as usize
+        });
+        (cell, number)
     }
 
     fn own_write(&self, place: &Place) -> Option<Constant> {
@@ -351,8 +436,13 @@ impl Machine<'_> {
         self.stores[store].array.get(self.stores[store].index(cell))
     }
 
-    fn write(&mut self, place: &Place, value: Constant) {
-        let (cell, stmt) = (self.cell(place, self.now.point), self.now.stmt);
+    fn write(&mut self, element: &Element, value: Constant) {
+        let (place, (cell, number), stmt) = (&element.place, self.locate(element), self.now.stmt);
+        self.clock += 1;
+        if self.now.in_place.contains(&place.field) {
+            let store = &mut self.stores[place.field];
+            return store.array.set_element(store.index(cell), number, value);
+        }
         let copies = self.copies.iter().filter(|it| it.field == place.field && it.reader > stmt);
         for target in copies.map(|copy| copy.store).chain([place.field]) {
             let store = &mut self.stores[target];
@@ -363,6 +453,5 @@ impl Machine<'_> {
             store.array.set(index, value);
         }
         self.now.written.push((*place, value));
-        self.clock += 1;
     }
 }

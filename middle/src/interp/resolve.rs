@@ -9,9 +9,10 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Axes, Axis, Extent, Offset};
+use crate::dims::Dims;
+use crate::geometry::{Axes, Axis, Extent, Offset, Window};
 use crate::scalar::{Constant, Prim, Scalar};
-use crate::stencil::*;
+use crate::stencil::{self, *};
 
 define_index_type! { pub struct Register = u32; }
 define_index_type! { pub struct FieldId = u32; }
@@ -33,6 +34,7 @@ pub struct Field {
     pub name: String,
     pub element: Scalar,
     pub axes: Axes,
+    pub dims: Dims,
     pub is_api: bool,
 }
 
@@ -40,7 +42,15 @@ pub struct Field {
 pub struct Place {
     pub field: FieldId,
     pub offset: Offset,
-    pub any_level: bool,
+    /// Set if the level is computed.
+    pub levels: Option<Levels>,
+}
+
+/// A place, with the registers that pick one of its elements.
+pub struct Element {
+    pub place: Place,
+    pub level: Option<Register>,
+    pub indices: Vec<Register>,
 }
 
 pub struct Stmt<'m> {
@@ -49,6 +59,7 @@ pub struct Stmt<'m> {
     pub reads: Vec<Place>,
     pub writes: Vec<Place>,
     pub extent: Extent,
+    pub within: Window,
     pub is_extent_given: bool,
     /// Counts the fences and the edges of branches before it.
     pub section: usize,
@@ -65,10 +76,14 @@ pub struct Thunk<'m> {
 pub enum Step<'m> {
     Assign(Register, Source),
     Force(Register, ThunkId),
-    Write(Place, Register),
+    Write(Element, Register),
+    /// Zeroes a local with data dimensions.
+    Clear(FieldId),
     SetGlobal(GlobalId, Register),
     If(Register, Vec<Step<'m>>, Vec<Step<'m>>),
     Repeat(Register, Vec<Step<'m>>),
+    /// Runs again while the register is true.
+    Loop(Vec<Step<'m>>, Register),
     Sweep(&'m Region, Range<usize>),
 }
 
@@ -79,8 +94,8 @@ pub enum Source {
     Context(Context),
     Position(Axis, i32),
     Global(GlobalId),
-    Read(Place),
-    ReadAt { place: Place, level: Register, sees_own_write: bool },
+    Length(FieldId, usize),
+    Read(Element),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -197,6 +212,13 @@ impl<'m> Resolver<'m> {
             OpKind::Context(context) => Source::Context(*context),
             OpKind::Position(axis) => Source::Position(*axis, self.shift.0[*axis]),
             OpKind::GetGlobal(id) => Source::Global(*id),
+            OpKind::Length(field, dimension) => match scope.names[field] {
+                Binding::Field(field, _) => Source::Length(field, *dimension),
+                _ => unreachable!("only a stored field has data dimensions"),
+            },
+            OpKind::Local if !is_in_sweep && !function.dims(result()).is_empty() => {
+                return Ok(Some(self.local_array(function, result())));
+            }
             OpKind::Local if !is_in_sweep => {
                 Source::Constant(Constant::zero(function.element(result())))
             }
@@ -206,11 +228,8 @@ impl<'m> Resolver<'m> {
             OpKind::Lazy(body) => {
                 return Ok(Some(Binding::Lazy(self.close(scope, body), Offset::ZERO)));
             }
-            OpKind::Read { field, offset } => return self.read(scope, *field, offset, None),
-            OpKind::ReadAt { field, offset, level, sees_own_write } => {
-                let level = (scope.register(*level), *sees_own_write);
-                return self.read(scope, *field, offset, Some(level));
-            }
+            OpKind::Read(place) => return self.read(scope, place),
+            OpKind::Assert(_) => return Ok(None),
             OpKind::Call { callee, arguments } => return self.call(scope, *callee, arguments),
             OpKind::Yield(value) => return Ok(Some(scope.names[value])),
             _ => return self.effect(scope, &op.kind).map(|()| None),
@@ -221,14 +240,14 @@ impl<'m> Resolver<'m> {
     fn effect(&mut self, scope: &mut Scope<'m>, kind: &'m OpKind) -> Resolved<()> {
         let step = match kind {
             OpKind::SetGlobal(id, value) => Step::SetGlobal(*id, scope.register(*value)),
-            OpKind::Write { field, offset, value } => match moved(scope, *field, offset) {
+            OpKind::Write(place, value) => match moved(scope, place.field, &place.offset) {
                 Binding::Register(local) => {
                     Step::Assign(local, Source::Copy(scope.register(*value)))
                 }
                 Binding::Field(field, offset) => {
-                    let place = self.place(field, offset, false);
-                    self.current_statement().writes.push(place);
-                    Step::Write(place, scope.register(*value))
+                    let element = self.element(scope, field, offset, place);
+                    self.current_statement().writes.push(element.place);
+                    Step::Write(element, scope.register(*value))
                 }
                 _ => unreachable!("checked IR writes no lazy field"),
             },
@@ -243,6 +262,10 @@ impl<'m> Resolver<'m> {
             }
             OpKind::Repeat { count, body } => {
                 Step::Repeat(scope.register(*count), self.nested(scope, body)?)
+            }
+            OpKind::Loop(body) => {
+                let steps = self.nested(scope, body)?;
+                Step::Loop(steps, scope.register(yielded(body).expect("a loop yields")))
             }
             OpKind::Region(region) => {
                 let first = self.program.statements.len();
@@ -273,6 +296,7 @@ impl<'m> Resolver<'m> {
             reads: Vec::new(),
             writes: Vec::new(),
             extent: statement.extent.unwrap_or_default(),
+            within: statement.within,
             is_extent_given: statement.extent.is_some(),
             section: self.section,
         });
@@ -352,29 +376,13 @@ impl<'m> Resolver<'m> {
         Ok(thunk)
     }
 
-    fn read(
-        &mut self,
-        scope: &Scope<'m>,
-        field: Value,
-        offset: &OffsetExpr,
-        level: Option<(Register, bool)>,
-    ) -> Resolved<Option<Binding>> {
-        let source = match moved(scope, field, offset) {
+    fn read(&mut self, scope: &Scope<'m>, place: &stencil::Place) -> Resolved<Option<Binding>> {
+        let source = match moved(scope, place.field, &place.offset) {
             Binding::Register(local) => Source::Copy(local),
             Binding::Field(field, offset) => {
-                let level = level.filter(|_| self.program.fields[field].axes.has(Axis::K));
-                let mut place = self.place(field, offset, level.is_some());
-                if place.any_level {
-                    // An absolute level does not move with the point.
-                    place.offset.0[Axis::K] = offset.k();
-                }
-                self.current_statement().reads.push(place);
-                match level {
-                    Some((level, sees_own_write)) => {
-                        Source::ReadAt { place, level, sees_own_write }
-                    }
-                    None => Source::Read(place),
-                }
+                let element = self.element(scope, field, offset, place);
+                self.current_statement().reads.push(element.place);
+                Source::Read(element)
             }
             Binding::Lazy(closure, offset) => {
                 let outer = self.shift;
@@ -388,12 +396,34 @@ impl<'m> Resolver<'m> {
         Ok(Some(self.assign(source)))
     }
 
-    fn place(&self, field: FieldId, offset: Offset, any_level: bool) -> Place {
-        Place {
-            field,
-            offset: (offset + self.shift).on(self.program.fields[field].axes),
-            any_level,
+    fn element(
+        &self,
+        scope: &Scope,
+        field: FieldId,
+        by: Offset,
+        place: &stencil::Place,
+    ) -> Element {
+        let axes = self.program.fields[field].axes;
+        let (mut offset, level) =
+            ((by + self.shift).on(axes), place.level.filter(|_| axes.has(Axis::K)));
+        if level.is_some() {
+            // An absolute level does not move with the point.
+            offset.0[Axis::K] = by.k();
         }
+        Element {
+            place: Place { field, offset, levels: level.map(|(_, levels)| levels) },
+            level: level.map(|(level, _)| scope.register(level)),
+            indices: place.indices.iter().map(|&index| scope.register(index)).collect(),
+        }
+    }
+
+    /// It is a field with one cell, which each declaration clears.
+    fn local_array(&mut self, function: &Function, value: Value) -> Binding {
+        let binding = self.new_field(function, value, false);
+        let field = self.program.fields.last_idx();
+        self.program.fields[field].axes = Axes::NONE;
+        self.steps.push(Step::Clear(field));
+        binding
     }
 
     fn current_statement(&mut self) -> &mut Stmt<'m> {
@@ -417,6 +447,7 @@ impl<'m> Resolver<'m> {
             name: function.name_of(value).into(),
             element,
             axes,
+            dims: function.dims(value),
             is_api,
         });
         Binding::Field(field, Offset::ZERO)

@@ -33,7 +33,7 @@ pub fn grow_extents(program: &mut Program) {
 /// `field`, and some read along that chain is at a horizontal offset or ahead of the sweep.
 pub fn feeds_back(statements: &[Stmt], field: FieldId, direction: Direction) -> bool {
     let strays = |read: &Place| {
-        read.any_level
+        read.levels.is_some()
             || read.offset.horizontal() != Offset::ZERO
             || direction.is_ahead(read.offset.k())
     };

@@ -74,13 +74,17 @@ impl<'a> Body<'a> {
         }
         // A store lasts into the next iteration only if each stores to one level of its own.
         cells.retain(|access, _| {
-            stored_levels[&access.array].len() == 1 && access.index[Axis::K].mentions(var)
+            access.picks.is_empty()
+                && stored_levels[&access.array].len() == 1
+                && access.index[Axis::K].mentions(var)
         });
         let mut body = Body { stmts, definitions: Default::default(), sources: Default::default() };
         for (value, op, stmt) in definitions(stmts) {
             body.definitions.insert(value, stmt);
             match op {
-                Op::Load(access) if !stored_levels.contains_key(&access.array) => {
+                Op::Load(access)
+                    if access.picks.is_empty() && !stored_levels.contains_key(&access.array) =>
+                {
                     cells.insert(access, value)
                 }
                 Op::Prim(prim, operands) if *prim != Prim::Cast => {
@@ -91,9 +95,8 @@ impl<'a> Body<'a> {
         }
         for (value, op, _) in definitions(stmts) {
             let source = match op {
-                Op::Load(Access { array, index }) => {
-                    let index = index.each_ref().map(|it| it.with(var, &(Index::from(var) + step)));
-                    cells.get(&Access { array: *array, index })
+                Op::Load(access) => {
+                    cells.get(&access.map(|_, it| it.with(var, &(Index::from(var) + step))))
                 }
                 Op::Prim(prim, operands) => {
                     let source = |it: &Value| match body.definitions.contains_key(it) {

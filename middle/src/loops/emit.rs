@@ -4,18 +4,27 @@ use rustc_hash::FxHashMap;
 
 use super::storage::Storage;
 use super::{Access, Block, Index, Nest, Op, Param, Stmt, Value, ValueInfo};
+use crate::dims::Dimension;
 use crate::geometry::{Axis, Offset};
-use crate::scalar::Scalar;
+use crate::scalar::{Constant, Prim, Scalar};
 use crate::schedule::flow::Values;
 use crate::schedule::graph::{Expr, FieldId, Node};
+use crate::signature::FieldIndex;
 
 /// A block being filled, and the nodes that it has defined.
 #[derive(Default)]
 struct Site {
     block: Block,
-    defined: FxHashMap<Node, Value>,
-    /// The variables of the loops in this block.
-    loops: FxHashMap<Node, Vec<Value>>,
+    defined: FxHashMap<Node, Defined>,
+}
+
+#[derive(Clone)]
+pub enum Defined {
+    Value(Value),
+    /// An array lies in memory from here on, until it is updated.
+    Array(FieldId, Access),
+    /// A loop's variables.
+    Loop(Vec<Defined>),
 }
 
 /// Where values go: what is fixed for the run, for a row, for a point, then one site for each loop.
@@ -34,7 +43,9 @@ pub struct Emitter<'a> {
     inner: Option<Axis>,
     sites: Vec<Site>,
     /// For each open loop, its variables and the site of its body.
-    open_loops: Vec<(Vec<Value>, usize)>,
+    open_loops: Vec<(Vec<Defined>, usize)>,
+    /// For each array of the current block, what must be done with it before it is updated.
+    readers: FxHashMap<Node, Vec<Node>>,
 }
 
 impl<'a> Emitter<'a> {
@@ -48,6 +59,7 @@ impl<'a> Emitter<'a> {
             inner: None,
             sites: vec![Site::default()],
             open_loops: Vec::new(),
+            readers: FxHashMap::default(),
         }
     }
 
@@ -65,6 +77,7 @@ impl<'a> Emitter<'a> {
 
     /// Returns the code for before the innermost loop, and the code for inside it.
     pub fn leave_point(&mut self) -> (Block, Block) {
+        self.readers.clear();
         let mut sites = self.sites.drain(ROW..).map(|site| site.block);
         sites.next().zip(sites.next()).expect("a point was entered")
     }
@@ -73,26 +86,87 @@ impl<'a> Emitter<'a> {
         self.storage.access(self.values, field, offset, &self.point, &self.corner)
     }
 
-    /// Defines a node, depth first, so that each value stands close to its first use.
+    /// Takes all that the current block will define, if some of it updates an array.
+    pub fn order_updates(&mut self, roots: &[Node]) {
+        let (graph, depth) = (&self.values.graph, self.open_loops.len() as u16);
+        let depth_of = |node| graph.variance(node).loop_depth;
+        let mut nodes = graph.reachable_while(roots.iter().copied(), |it| depth_of(it) >= depth);
+        nodes.retain(|&it| depth_of(it) == depth);
+        let mut readers = FxHashMap::<_, Vec<_>>::default();
+        for node in nodes {
+            let inputs = match graph.def(node).expr {
+                Expr::Pick => vec![graph.def(node).operands[0]],
+                Expr::Loop { .. } => self.inputs(node),
+                _ => continue,
+            };
+            let is_only_read = |it: &Node| !graph.overwritten(node).contains(it);
+            inputs
+                .into_iter()
+                .filter(is_only_read)
+                .for_each(|it| readers.entry(it).or_default().push(node));
+        }
+        self.readers = readers;
+    }
+
     pub fn value(&mut self, root: Node) -> Value {
+        self.define_all(root);
+        self.scalar(root)
+    }
+
+    /// Defines a node, depth first, so that each value stands close to its first use.
+    pub fn define_all(&mut self, root: Node) -> Defined {
         let mut pending = vec![(root, false)];
         while let Some((node, is_ready)) = pending.pop() {
-            let site = &self.sites[self.site_of(node)];
-            if site.defined.contains_key(&node) || site.loops.contains_key(&node) {
+            if self.sites[self.site_of(node)].defined.contains_key(&node) {
                 continue;
             }
             if is_ready {
-                self.define(node);
+                let (site, defined) = (self.site_of(node), self.define(node));
+                self.sites[site].defined.insert(node, defined);
+            } else if let Some(reader) = self.pending_reader(node) {
+                pending.extend([(node, false), (reader, false)]);
             } else {
+                let inputs = self.inputs(node).into_iter().rev();
                 pending.push((node, true));
-                pending.extend(self.prerequisites(node).into_iter().rev().map(|it| (it, false)));
+                pending.extend(inputs.map(|it| (it, false)));
             }
         }
-        self.defined(root)
+        self.defined(root).clone()
     }
 
-    fn defined(&self, node: Node) -> Value {
-        self.sites[self.site_of(node)].defined[&node]
+    /// Something that still needs an array which this node overwrites.
+    fn pending_reader(&self, node: Node) -> Option<Node> {
+        let overwritten =
+            self.values.graph.overwritten(node).iter().filter(|&&it| self.is_array(it));
+        let mut readers =
+            overwritten.filter_map(|array| self.readers.get(array)).flatten().copied();
+        readers.find(|&it| !self.sites[self.site_of(it)].defined.contains_key(&it))
+    }
+
+    fn is_array(&self, node: Node) -> bool {
+        let def = self.values.graph.def(node);
+        match def.expr {
+            Expr::Load(field, _) | Expr::LoadAt(field, _) => self.values.field(field).is_indexed(),
+            Expr::Zeros(..) | Expr::Update | Expr::Clear => true,
+            Expr::Result(slot) => {
+                self.is_array(self.values.graph.overwritten(def.operands[0])[slot])
+            }
+            Expr::Carried { depth, slot } => {
+                matches!(self.open_loops[usize::from(depth) - 1].0[slot], Defined::Array(..))
+            }
+            _ => false,
+        }
+    }
+
+    fn defined(&self, node: Node) -> &Defined {
+        &self.sites[self.site_of(node)].defined[&node]
+    }
+
+    fn scalar(&self, node: Node) -> Value {
+        match self.defined(node) {
+            Defined::Value(value) => *value,
+            _ => unreachable!("only scalars are computed with"),
+        }
     }
 
     fn site_of(&self, node: Node) -> usize {
@@ -106,7 +180,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A node's operands; for a loop, all that its body takes from outside.
-    fn prerequisites(&self, node: Node) -> Vec<Node> {
+    fn inputs(&self, node: Node) -> Vec<Node> {
         let graph = &self.values.graph;
         let operands = graph.def(node).operands.iter().copied();
         let Expr::Loop { depth } = graph.def(node).expr else { return operands.collect() };
@@ -118,9 +192,9 @@ impl<'a> Emitter<'a> {
             .collect()
     }
 
-    fn define(&mut self, node: Node) {
+    fn define(&mut self, node: Node) -> Defined {
         let (def, site) = (self.values.graph.def(node).clone(), self.site_of(node));
-        let operands = || def.operands.iter().map(|&it| self.defined(it));
+        let operands = || def.operands.iter().map(|&it| self.scalar(it));
         let neighbours = |side: fn(Axis) -> Param, axis| {
             if axis == Axis::K { Index::ZERO } else { side(axis).into() }
         };
@@ -134,66 +208,145 @@ impl<'a> Emitter<'a> {
             Expr::Position(axis, distance) => {
                 Op::Index(self.point[axis].clone() + neighbours(Param::Before, axis) + distance)
             }
-            Expr::Load(field, offset) => Op::Load(self.access(field, offset)),
-            Expr::LoadAt(field, offset) => {
+            Expr::Lowest(field, along) => {
+                Op::Index(Param::Lowest(FieldIndex::new(field.0), along).into())
+            }
+            Expr::Highest(field, along) => {
+                Op::Index(Param::Highest(FieldIndex::new(field.0), along).into())
+            }
+            Expr::Load(field, offset) | Expr::LoadAt(field, offset) => {
                 let mut access = self.access(field, offset);
-                access.index[Axis::K] = Index::ZERO;
-                Op::Gather(access, self.defined(def.operands[0]))
+                for level in operands() {
+                    access.index[Axis::K] = Index::ZERO;
+                    access.picks.push((Dimension::Level, level));
+                }
+                if self.values.field(field).is_indexed() {
+                    return Defined::Array(field, access);
+                }
+                Op::Load(access)
+            }
+            Expr::Zeros(field, offset) => {
+                let cell = self.access(field, offset);
+                self.clear(site, field, cell.clone());
+                return Defined::Array(field, cell);
+            }
+            Expr::Pick => Op::Load(self.element(site, def.operands[0], &def.operands[1..]).1),
+            Expr::Update => {
+                let (_, access) = self.element(site, def.operands[0], &def.operands[2..]);
+                let value = self.scalar(def.operands[1]);
+                self.sites[site].block.push(Stmt::Store { access, value, is_streaming: false });
+                return self.defined(def.operands[0]).clone();
+            }
+            Expr::Clear => {
+                let (field, cell) = self.element(site, def.operands[0], &def.operands[1..]);
+                self.clear(site, field, cell);
+                return self.defined(def.operands[0]).clone();
             }
             Expr::Prim(prim) => Op::Prim(prim, operands().collect()),
             Expr::Extern(index) => Op::Extern {
                 index,
-                guard: self.defined(def.operands[0]),
+                guard: self.scalar(def.operands[0]),
                 arguments: operands().skip(1).collect(),
             },
-            Expr::Loop { depth } => return self.define_loop(node, depth, &def.operands),
+            Expr::Loop { depth } => return self.define_loop(site, depth, &def.operands),
             Expr::Carried { depth, slot } => {
-                let variable = self.open_loops[usize::from(depth) - 1].0[slot];
-                self.sites[site].defined.insert(node, variable);
-                return;
+                return self.open_loops[usize::from(depth) - 1].0[slot].clone();
             }
-            Expr::Result(slot) => {
-                let variable = self.sites[site].loops[&def.operands[0]][slot];
-                self.sites[site].defined.insert(node, variable);
-                return;
-            }
+            Expr::Result(slot) => match self.defined(def.operands[0]) {
+                Defined::Loop(variables) => return variables[slot].clone(),
+                _ => unreachable!("only a loop has results"),
+            },
         };
-        let value = self.push(site, op, def.ty, self.name(node));
-        self.sites[site].defined.insert(node, value);
+        Defined::Value(self.push(site, op, def.ty, self.name(node)))
     }
 
-    fn define_loop(&mut self, node: Node, depth: u16, operands: &[Node]) {
-        let site = self.site_of(node);
+    /// A buffer has only one data dimension, so its indices are combined.
+    fn element(&mut self, site: usize, array: Node, indices: &[Node]) -> (FieldId, Access) {
+        let Defined::Array(id, mut access) = self.defined(array).clone() else {
+            unreachable!("only an array has elements")
+        };
+        let field = self.values.field(id).clone();
+        let mut indices = Vec::from_iter(indices.iter().map(|&it| self.scalar(it))).into_iter();
+        if field.is_column {
+            access.picks.extend(indices.next().map(|level| (Dimension::Level, level)));
+        }
+        let mut data = Dimension::data(field.dims.rank()).zip(indices);
+        if field.is_api {
+            access.picks.extend(data);
+        } else if let Some((along, first)) = data.next() {
+            let combine = |before, ((_, index), length): ((_, Value), u32)| {
+                let length = self.int(site, length.into());
+                let start =
+                    self.push(site, Op::Prim(Prim::Mul, vec![before, length]), Scalar::I32, None);
+                self.push(site, Op::Prim(Prim::Add, vec![start, index]), Scalar::I32, None)
+            };
+            access
+                .picks
+                .push((along, data.zip(field.dims.iter().flatten().skip(1)).fold(first, combine)));
+        }
+        (id, access)
+    }
+
+    /// Zeroes all elements in one cell of a buffer.
+    fn clear(&mut self, site: usize, field: FieldId, mut access: Access) {
+        let (ty, dims) = (self.values.field(field).element, self.values.field(field).dims);
+        let value = self.push(site, Op::Constant(Constant::zero(ty)), ty, None);
+        if dims.is_empty() {
+            return self.sites[site].block.push(Stmt::Store { access, value, is_streaming: false });
+        }
+        let elements = dims.elements().expect("a temporary's lengths are known") as i64;
+        let [zero, one, count] = [0, 1, elements].map(|it| self.int(site, it));
+        let number = self.push(site, Op::Variable(zero), Scalar::I32, Some("element".into()));
+        let next = self.nest.add_value(ValueInfo { ty: Scalar::I32, is_vector: false, name: None });
+        access.picks.push((Dimension::Data(0), number));
+        let body = vec![
+            Stmt::Store { access, value, is_streaming: false },
+            Stmt::Define(next, Op::Prim(Prim::Add, vec![number, one])),
+            Stmt::Assign(vec![(number, next)]),
+        ];
+        self.sites[site].block.push(Stmt::Repeat { count, body });
+    }
+
+    fn int(&mut self, site: usize, value: i64) -> Value {
+        self.push(site, Op::Constant(Constant::int(Scalar::I32, value)), Scalar::I32, None)
+    }
+
+    fn define_loop(&mut self, site: usize, depth: u16, operands: &[Node]) -> Defined {
         let (firsts, nexts) = operands[2..].split_at(operands.len() / 2 - 1);
-        let variable = |(&first, &next): (&Node, &Node)| {
-            let name = self.name(next);
-            self.push(
-                site,
-                Op::Variable(self.defined(first)),
-                self.values.graph.def(first).ty,
-                name,
-            )
+        let variable = |(&first, &next): (&Node, &Node)| match self.defined(first).clone() {
+            Defined::Value(value) => {
+                let (ty, name) = (self.values.graph.def(first).ty, self.name(next));
+                Defined::Value(self.push(site, Op::Variable(value), ty, name))
+            }
+            array => array,
         };
         let variables: Vec<_> = firsts.iter().zip(nexts).map(variable).collect();
 
         // A loop that needs nothing from the loops around it stands outside them.
-        let outer = self.open_loops.clone();
+        let outer = (self.open_loops.clone(), std::mem::take(&mut self.readers));
         self.open_loops.resize(usize::from(depth) - 1, (Vec::new(), site));
         self.open_loops.push((variables.clone(), self.sites.len()));
         self.sites.push(Site::default());
+        if variables.iter().any(|it| matches!(it, Defined::Array(..))) {
+            self.order_updates(&[&operands[1..2], nexts].concat());
+        }
         if !self.values.graph.is_always(operands[1]) {
             let goes_on = self.value(operands[1]);
             self.sites.last_mut().expect("it was just pushed").block.push(Stmt::While(goes_on));
         }
-        let updates =
-            variables.iter().zip(nexts).map(|(&it, &next)| (it, self.value(next))).collect();
+        let update = |(variable, &next): (&Defined, &Node)| match (variable, self.define_all(next))
+        {
+            (Defined::Value(variable), Defined::Value(next)) => Some((*variable, next)),
+            _ => None,
+        };
+        let updates = variables.iter().zip(nexts).filter_map(update).collect();
         let mut body = self.sites.pop().expect("the body's site was just pushed").block;
-        self.open_loops = outer;
+        (self.open_loops, self.readers) = outer;
 
         body.push(Stmt::Assign(updates));
-        let count = self.defined(operands[0]);
+        let count = self.scalar(operands[0]);
         self.sites[site].block.push(Stmt::Repeat { count, body });
-        self.sites[site].loops.insert(node, variables);
+        Defined::Loop(variables)
     }
 
     /// The field that a node is the value of, and where: `lap_im1` is `lap` at i - 1.

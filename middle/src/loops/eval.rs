@@ -18,7 +18,8 @@ use crate::interp::{self, Scalars};
 const LANES: usize = 4;
 
 type Run<T = ()> = Result<T, String>;
-type Cell = (Array, [i64; 3]);
+/// With the number of an element in it.
+type Cell = (Array, [i64; 3], i64);
 /// A scalar has the same value in all lanes.
 type Register = [Constant; LANES];
 
@@ -114,7 +115,7 @@ impl Strip {
 }
 
 enum Home {
-    Field(usize, [usize; 3]),
+    Field(usize, [usize; 3], usize),
     /// An index into [`Machine::scratch`], and a byte there.
     Scratch(usize, i64),
 }
@@ -141,7 +142,7 @@ struct Machine<'a> {
     /// For each field, the box around the cells that a run checks.
     checked: FxHashMap<FieldIndex, [Range<i64>; 3]>,
     /// Each buffer's origin and strides, and the size of its area.
-    places: FxHashMap<Array, (i64, [i64; 3], i64)>,
+    places: FxHashMap<Array, (i64, [i64; 4], i64)>,
     /// Shared buffers, private ones, and those with a cell for each lane. Each byte that was written
     /// has its cell, which shows if two cells share it.
     scratch: [FxHashMap<i64, (Cell, Constant)>; 3],
@@ -174,7 +175,8 @@ impl Machine<'_> {
         area.definitions.iter().for_each(|(_, value)| self.vars.push(self.index(value)));
         let bytes = area.bytes.as_ref().map_or(0, |it| self.index(it));
         for (at, place) in area.places.iter().enumerate() {
-            let strides = place.strides.each_ref().map(|it| self.index(it));
+            let [i, j, k] = &place.strides;
+            let strides = [i, j, k, &place.data_stride].map(|it| self.index(it));
             self.places.insert(array(at), (self.index(&place.origin), strides, bytes));
         }
     }
@@ -292,11 +294,7 @@ impl Machine<'_> {
             Op::Constant(constant) => *constant,
             Op::Scalar(index) => self.scalars[*index],
             Op::Index(index) => Constant::int(result.ty, self.index(index) + lane as i64),
-            Op::Load(access) => self.load(access, self.cell(access, lane), lane)?,
-            Op::Gather(access, level) => {
-                let (array, [i, j, _]) = self.cell(access, lane);
-                self.load(access, (array, [i, j, self.get(level)[lane].as_i64()]), lane)?
-            }
+            Op::Load(access) => self.load(access, self.cell(access, lane)?, lane)?,
             Op::Prim(prim, operands) => {
                 let operands: Vec<_> = operands.iter().map(|it| self.get(it)[lane]).collect();
                 prim.eval(&operands, result.ty)
@@ -317,7 +315,7 @@ impl Machine<'_> {
 
     fn load(&mut self, access: &Access, cell: Cell, lane: usize) -> Run<Constant> {
         match self.touch(access, cell, lane, false)? {
-            Home::Field(field, at) => Ok(self.fields[field].get(at)),
+            Home::Field(field, at, number) => Ok(self.fields[field].get_element(at, number)),
             Home::Scratch(kind, byte) => match self.scratch[kind].get(&byte) {
                 Some(&(owner, value)) if owner == cell => Ok(value),
                 None if kind == 0 && self.is_cleared => {
@@ -336,9 +334,9 @@ impl Machine<'_> {
             Some(_) => self.strip.active.clone(),
         };
         for lane in lanes {
-            let (cell, value) = (self.cell(access, lane), register[lane]);
+            let (cell, value) = (self.cell(access, lane)?, register[lane]);
             match self.touch(access, cell, lane, true)? {
-                Home::Field(field, at) => self.fields[field].set(at, value),
+                Home::Field(field, at, number) => self.fields[field].set_element(at, number, value),
                 Home::Scratch(kind, byte) => self.scratch[kind].extend([(byte, (cell, value))]),
             }
         }
@@ -365,14 +363,15 @@ impl Machine<'_> {
         self.home(cell, kind).ok_or_else(|| format!("{cell:?} is out of bounds"))
     }
 
-    fn home(&self, (array, index): Cell, kind: usize) -> Option<Home> {
+    fn home(&self, (array, index, number): Cell, kind: usize) -> Option<Home> {
         let Array::Field(field) = array else {
             let (buffer, (origin, strides, bytes)) =
                 (self.plan.buffer(self.nest, array)?, self.places[&array]);
             let holds =
                 |it: &Dim| (it.low..it.low + self.index(&it.length)).contains(&index[it.axis]);
-            let cells: i64 = Axis::ALL.into_iter().map(|axis| index[axis] * strides[axis]).sum();
-            let byte = origin + cells * buffer.element.bytes() as i64;
+            let cells: i64 =
+                Axis::ALL.into_iter().map(|axis| index[axis] * strides[axis as usize]).sum();
+            let byte = origin + (cells + number * strides[3]) * buffer.element.bytes() as i64;
             let is_inside = buffer.dims.iter().all(holds) && (0..bytes).contains(&byte);
             return is_inside.then_some(Home::Scratch(kind, byte));
         };
@@ -383,15 +382,36 @@ impl Machine<'_> {
             checked[axis].contains(&index[axis])
                 && at[axis] < self.fields[field.index()].shape()[axis]
         };
-        Axis::ALL.into_iter().all(is_inside).then_some(Home::Field(field.index(), at))
+        Axis::ALL.into_iter().all(is_inside).then_some(Home::Field(
+            field.index(),
+            at,
+            number as usize,
+        ))
     }
 
-    fn cell(&self, access: &Access, lane: usize) -> Cell {
-        let mut index = access.index.each_ref().map(|index| self.index(index));
+    fn cell(&self, access: &Access, lane: usize) -> Run<Cell> {
+        let (mut index, mut number) = (access.index.each_ref().map(|index| self.index(index)), 0);
         if let Some((_, axis)) = self.lanes.filter(|&(var, axis)| access.moves_with(var, axis)) {
-            index[axis] += lane as i64;
+            index[if access.is_in_lanes() { Axis::I } else { axis }] += lane as i64;
         }
-        (access.array, index)
+        for (along, value) in &access.picks {
+            let pick = self.get(value)[lane].as_i64();
+            let length = match (along, access.array, self.plan.buffer(self.nest, access.array)) {
+                (Dimension::Data(at), Array::Field(field), _) => {
+                    self.fields[field.index()].dims()[usize::from(*at)] as i64
+                }
+                (Dimension::Data(_), _, Some(buffer)) => buffer.elements,
+                _ => {
+                    index[Axis::K] = pick;
+                    continue;
+                }
+            };
+            if !(0..length).contains(&pick) {
+                return Err(format!("{:?} has no element {pick}", access.array));
+            }
+            number = number * length + pick;
+        }
+        Ok((access.array, index, number))
     }
 
     fn get(&self, value: &Value) -> Register {
@@ -405,6 +425,17 @@ impl Machine<'_> {
             Index::Param(Param::Before(axis)) => self.domain.neighbours(axis).0,
             Index::Param(Param::After(axis)) => self.domain.neighbours(axis).1,
             Index::Param(Param::Threads) => self.threads,
+            Index::Param(Param::Lowest(_, Dimension::Level)) => -self.domain.halo_low[Axis::K],
+            Index::Param(Param::Highest(field, along)) => {
+                match (&self.fields[field.index()], along) {
+                    (array, Dimension::Level) => {
+                        array.shape()[Axis::K] as i64 - self.domain.halo_low[Axis::K] - 1
+                    }
+                    (array, Dimension::Data(number)) => {
+                        array.dims()[usize::from(number)] as i64 - 1
+                    }
+                }
+            }
             Index::Param(Param::Level(scalar)) => self.scalars[scalar].as_i64(),
             _ => 0,
         })

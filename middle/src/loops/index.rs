@@ -2,8 +2,9 @@
 
 use std::ops::{Add, Div, Mul, Rem, Sub};
 
+use crate::dims::Dimension;
 use crate::geometry::Axis;
-use crate::signature::ScalarIndex;
+use crate::signature::{FieldIndex, ScalarIndex};
 
 /// A loop variable or a named index: an index into its nest's `vars`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +25,10 @@ pub enum Param {
     Cache,
     /// One of the signature's scalars, an `i32`.
     Level(ScalarIndex),
+    /// The first index that a field's array has along a dimension.
+    Lowest(FieldIndex, Dimension),
+    /// And the last. It fits an `i32`.
+    Highest(FieldIndex, Dimension),
     /// The whole index along i of a private buffer in which each lane of a vector loop has a cell,
     /// for one iteration. It is 0 for the first lane.
     Lane,

@@ -35,7 +35,7 @@ pub fn interleave(kernel: &mut Kernel) {
 fn tuned_for(body: &[Stmt], values: &[ValueInfo], target: &Target) -> Target {
     let is_slow = |stmt: &Stmt| match stmt {
         Stmt::Define(value, op @ Op::Prim(..)) => {
-            op.price(values[value.index()].ty, &target.costs) == target.costs.root
+            op.price(*value, values, &target.costs) == target.costs.root
         }
         _ => false,
     };
@@ -94,7 +94,7 @@ fn tasks(run: &[Stmt], values: &[ValueInfo], uses: &[usize], target: &Target) ->
     for stmt in run {
         let Stmt::Define(value, op) = stmt else { unreachable!("a run holds definitions") };
         let (info, uses_left) = (&values[value.index()], uses[value.index()]);
-        let price = op.price(info.ty, costs);
+        let price = op.price(*value, values, costs);
         let is_slow = price.latency >= costs.divide.latency;
         let is_subexpression =
             uses_left == 1 && !is_slow && (info.name.is_none() || price.latency == 0);

@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::coalesce::coalesced;
-use super::emit::Emitter;
+use super::emit::{Defined, Emitter};
 use super::setup::{self, Range};
 use super::storage::Storage;
 use super::tiles::{self, Tile};
@@ -53,7 +53,7 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
             .collect();
         let volumes =
             in_memory.into_iter().map(|id| values.field(id)).filter(|it| it.axes == Axes::IJK);
-        let bytes_per_point = volumes.map(|field| field.element.bytes() as i64).sum();
+        let bytes_per_point = volumes.map(|field| field.bytes().min(1e9) as i64).sum();
         Plan {
             aim: plan.aim,
             min_levels: plan.min_levels.unwrap_or(1),
@@ -243,7 +243,11 @@ impl Lowerer<'_> {
             conditions.extend(
                 scope.window.along(axis).map(|_| Condition::Less(from.clone(), to.clone())),
             );
-            let own = (from + scope.extent.low.0[axis], to + scope.extent.high.0[axis]);
+            let mut own = (from + scope.extent.low.0[axis], to + scope.extent.high.0[axis]);
+            if scope.within.along(axis).is_some() {
+                own = setup::part(axis, scope.extent, scope.within);
+                conditions.push(Condition::Less(own.0.clone(), own.1.clone()));
+            }
             tile.map_or(own.clone(), |tile| self.clip(own, body, tile, axis))
         });
         let loops = match level {
@@ -275,7 +279,7 @@ impl Lowerer<'_> {
         let (first, end) = (first + body.halo.low.0[axis], end + body.halo.high.0[axis]);
         let (scope, farthest): (_, Extent) =
             (body.stage.scope, tiles::margins(self.nest).plus(body.halo));
-        let is_whole = scope.window.along(axis).is_none();
+        let is_whole = scope.window.along(axis).or(scope.within.along(axis)).is_none();
         let holds_low = is_whole && scope.extent.low.0[axis] <= farthest.low.0[axis];
         let holds_high = is_whole && scope.extent.high.0[axis] >= farthest.high.0[axis];
         (
@@ -326,13 +330,17 @@ impl Lowerer<'_> {
     fn stores(&mut self, stage: &Stage, rows: i64) -> Block {
         let mut stores = Block::new();
         for row in (0..rows).map(|row| Offset::along(Axis::J, row as i32)) {
-            for store in stage.stores() {
-                let node = self.emitter.values.graph.shift(store.value, row);
-                let (value, access) = (
-                    self.emitter.value(node),
-                    self.emitter.access(store.field, store.offset + row),
-                );
-                stores.push(Stmt::Store { access, value, is_streaming: false });
+            let graph = &mut self.emitter.values.graph;
+            let nodes: Vec<_> =
+                stage.stores().iter().map(|it| graph.shift(it.value, row)).collect();
+            if stage.updates_in_place(self.emitter.values) {
+                self.emitter.order_updates(&nodes);
+            }
+            for (store, node) in stage.stores().iter().zip(nodes) {
+                if let Defined::Value(value) = self.emitter.define_all(node) {
+                    let access = self.emitter.access(store.field, store.offset + row);
+                    stores.push(Stmt::Store { access, value, is_streaming: false });
+                }
             }
         }
         stores

@@ -41,6 +41,7 @@ pub use crate::target::Layout;
 
 use std::collections::BTreeSet;
 
+use crate::dims::Dimension;
 use crate::geometry::{Axes, Axis};
 use crate::maths::Elementary;
 use crate::scalar::{Constant, Prim, Scalar};
@@ -80,6 +81,8 @@ pub struct Buffer {
     pub element: Scalar,
     /// The contiguous one first.
     pub dims: Vec<Dim>,
+    /// How many times it has those. They are its only data dimension.
+    pub elements: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -245,8 +248,6 @@ pub enum Op {
     /// An `i32`. In a vector it is the loop's variable plus something, and so rises by lane.
     Index(Index),
     Load(Access),
-    /// Loads from the level that an `i32` gives. The access has 0 for k.
-    Gather(Access, Value),
     /// An `f16` occurs only in `select`, and in `cast` to and from `f32`.
     Prim(Prim, Vec<Value>),
     /// Calls one of the signature's externs where `guard` is true, and is zero elsewhere.
@@ -283,9 +284,30 @@ pub struct Access {
     /// 0 along an axis that the array lacks. In a vector loop, the index along its axis either
     /// rises by one with the loop's variable or does not mention it, and the others never do.
     pub index: [Index; 3],
+    /// The `i32` values that give its data indices, and its level if the index along k is 0. They lie
+    /// within the array. A vector among them makes the access a gather or a scatter.
+    pub picks: Vec<(Dimension, Value)>,
 }
 
 impl Access {
+    pub fn new(array: Array, index: [Index; 3]) -> Access {
+        Access { array, index, picks: Vec::new() }
+    }
+
+    /// The same with something done to its index along each axis.
+    pub fn map(&self, change: impl Fn(Axis, &Index) -> Index) -> Access {
+        Access { index: Axis::ALL.map(|axis| change(axis, &self.index[axis])), ..self.clone() }
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.picks.iter().map(|&(_, value)| value)
+    }
+
+    /// Whether its lanes have picks of their own.
+    pub fn is_scattered(&self, values: &[ValueInfo]) -> bool {
+        self.operands().any(|it| values[it.index()].is_vector)
+    }
+
     /// Whether it is to a buffer that has just one cell for each lane. All lanes are stored there.
     pub fn is_in_lanes(&self) -> bool {
         self.index[Axis::I] == Index::Param(Param::Lane)
@@ -293,7 +315,7 @@ impl Access {
 
     /// Whether each lane of a vector loop has its own cell.
     pub fn moves_with(&self, var: Var, axis: Axis) -> bool {
-        self.index[axis].mentions(var) || self.index[axis] == Index::Param(Param::Lane)
+        self.index[axis].mentions(var) || self.is_in_lanes()
     }
 }
 
@@ -381,12 +403,12 @@ impl Op {
 
     pub fn operands_mut(&mut self) -> Vec<&mut Value> {
         match self {
-            Op::Constant(_) | Op::Scalar(_) | Op::Index(_) | Op::Load(_) => Vec::new(),
+            Op::Constant(_) | Op::Scalar(_) | Op::Index(_) => Vec::new(),
+            Op::Load(access) => access.picks.iter_mut().map(|(_, value)| value).collect(),
             Op::Prim(_, operands) => operands.iter_mut().collect(),
             Op::Extern { guard, arguments, .. } => [guard].into_iter().chain(arguments).collect(),
             Op::Slide(before, next) => vec![before, next],
-            Op::Gather(_, value)
-            | Op::Variable(value)
+            Op::Variable(value)
             | Op::Splat(value)
             | Op::Any(value)
             | Op::AnyStored(value)
@@ -394,13 +416,13 @@ impl Op {
         }
     }
 
-    /// On a vector. `ty` is the type of the result.
-    fn price(&self, ty: Scalar, costs: &Costs) -> Price {
+    /// On a vector.
+    fn price(&self, result: Value, values: &[ValueInfo], costs: &Costs) -> Price {
         match self {
+            Op::Load(access) if access.is_scattered(values) => costs.gather,
             Op::Load(_) | Op::Splat(_) => costs.load,
-            Op::Gather(..) => costs.gather,
             Op::Slide(..) => costs.slide,
-            Op::Prim(prim, _) => costs.of(*prim, ty),
+            Op::Prim(prim, _) => costs.of(*prim, values[result.index()].ty),
             Op::Extern { .. } => costs.call,
             _ => costs.add,
         }
@@ -440,7 +462,7 @@ impl Stmt {
     /// The cell that this statement itself loads, stores or prefetches.
     pub fn access(&self) -> Option<&Access> {
         match self {
-            Stmt::Define(_, Op::Load(access) | Op::Gather(access, _))
+            Stmt::Define(_, Op::Load(access))
             | Stmt::Store { access, .. }
             | Stmt::Prefetch(access) => Some(access),
             _ => None,
@@ -473,8 +495,9 @@ impl Stmt {
             Stmt::If { condition: Condition::Value(value), .. }
             | Stmt::While(value)
             | Stmt::Repeat { count: value, .. }
-            | Stmt::Store { value, .. }
             | Stmt::SetScalar(_, value) => vec![*value],
+            Stmt::Store { access, value, .. } => access.operands().chain([*value]).collect(),
+            Stmt::Prefetch(access) => access.operands().collect(),
             _ => Vec::new(),
         }
     }
@@ -503,6 +526,15 @@ pub fn arrays(block: &[Stmt]) -> BTreeSet<Array> {
     let mut arrays = BTreeSet::new();
     walk(block, &mut |stmt| arrays.extend(stmt.access().map(|access| access.array)));
     arrays
+}
+
+/// The parameters that the indices of a block mention.
+pub fn params(block: &[Stmt]) -> BTreeSet<Param> {
+    let mut params = BTreeSet::new();
+    let mut note =
+        |leaf: &Index| params.extend(if let Index::Param(it) = leaf { Some(*it) } else { None });
+    walk(block, &mut |stmt| stmt.indices().into_iter().for_each(|index| index.leaves(&mut note)));
+    params
 }
 
 /// The arrays that a block has streaming stores to.

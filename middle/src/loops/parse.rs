@@ -65,11 +65,11 @@ impl<'a, 'text> Parser<'a, 'text> {
             "field" => {
                 let (_, label, span) = self.array_names.define(cursor, '$')?;
                 cursor.expect(":")?;
-                let Type::Field(element, axes) = shared::ty(cursor)? else {
+                let Type::Field(element, axes, dims) = shared::ty(cursor)? else {
                     return cursor.fail(span, "a field has a field's type");
                 };
                 self.arrays.push(Array::Field(signature.fields.next_idx()));
-                signature.fields.push(FieldParam { name: name_of(&label), element, axes });
+                signature.fields.push(FieldParam { name: name_of(&label), element, axes, dims });
             }
             "extern" => {
                 let (_, name, span) = self.externs.define(cursor, '@')?;
@@ -81,6 +81,14 @@ impl<'a, 'text> Parser<'a, 'text> {
                 levels: shared::interval(cursor, Axis::K, &self.scalars)?,
                 window: shared::window(cursor)?,
                 reach: cursor.expect("reach").and_then(|()| shared::extent(cursor))?,
+                part: match cursor.eat("extent") {
+                    true => Some((
+                        shared::extent(cursor)?,
+                        cursor.expect("within").and_then(|()| shared::window(cursor))?,
+                    )),
+                    false => None,
+                },
+                is_column: cursor.eat("column"),
             }),
             kind => {
                 let (id, name, _) = self.scalars.define(cursor, '@')?;
@@ -151,7 +159,8 @@ impl<'a, 'text> Parser<'a, 'text> {
                 dims.push(Dim { axis, low, length: self.after("length", Self::index)? });
             }
             self.arrays.push(array(buffers.len()));
-            buffers.push(Buffer { name, element, dims });
+            let elements = if self.cursor.eat("times") { self.cursor.integer()? } else { 1 };
+            buffers.push(Buffer { name, element, dims, elements });
         }
         Ok(buffers)
     }
@@ -284,7 +293,6 @@ impl<'a, 'text> Parser<'a, 'text> {
             "scalar" => Op::Scalar(self.scalar()?),
             "index" => Op::Index(self.index()?),
             "load" => Op::Load(self.access()?),
-            "gather" => Op::Gather(self.access()?, self.after(",", Self::value)?),
             "extern" => {
                 let (index, mut arguments) =
                     (self.externs.find(self.cursor, '@')? as usize, self.values()?);
@@ -311,8 +319,12 @@ impl<'a, 'text> Parser<'a, 'text> {
             self.after(",", Self::index)?,
             self.after(",", Self::index)?,
         ];
-        self.cursor.expect("]")?;
-        Ok(Access { array, index })
+        let mut picks = Vec::new();
+        while self.cursor.next_item(false, "]")? {
+            picks
+                .push((self.cursor.word("a dimension", dimension)?, self.after(":", Self::value)?));
+        }
+        Ok(Access { array, index, picks })
     }
 
     fn index(&mut self) -> Parse<Index> {
@@ -387,7 +399,15 @@ impl<'a, 'text> Parser<'a, 'text> {
     }
 }
 
+fn dimension(word: &str) -> Option<Dimension> {
+    if word == "k" { Some(Dimension::Level) } else { word.parse().ok().map(Dimension::Data) }
+}
+
 fn param(word: &str) -> Option<Param> {
+    if let [end @ ("lowest" | "highest"), field, along] = Vec::from_iter(word.split('_'))[..] {
+        let end = if end == "lowest" { Param::Lowest } else { Param::Highest };
+        return Some(end(FieldIndex::new(field.parse().ok()?), dimension(along)?));
+    }
     let by_axis = Axis::ALL
         .into_iter()
         .flat_map(|axis| [Param::Points(axis), Param::Before(axis), Param::After(axis)]);

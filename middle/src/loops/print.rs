@@ -15,7 +15,7 @@ impl Display for Kernel {
         let mut labels = Labels::default();
         for (index, field) in signature.fields.iter_enumerated() {
             let label = Symbol('$', &labels.fresh(Some(&field.name))).to_string();
-            writeln!(f, "  field {label}: {}", Type::Field(field.element, field.axes))?;
+            writeln!(f, "  field {label}: {}", Type::Field(field.element, field.axes, field.dims))?;
             printer.arrays.insert(Array::Field(index), label);
         }
         for (index, scalar) in signature.scalars.iter_enumerated() {
@@ -38,7 +38,11 @@ impl Display for Kernel {
                 &printer.arrays[&Array::Field(it.field)],
             );
             let (levels, window) = (interval(Axis::K, it.levels, &contexts), window(it.window));
-            writeln!(f, "  {verb} {field} {levels}{window} reach {}", it.reach)?;
+            let part = it.part.map(|(extent, part)| {
+                format!(" extent {extent} within{}", crate::stencil::print::window(part))
+            });
+            let (part, column) = (part.unwrap_or_default(), flag(it.is_column, " column"));
+            writeln!(f, "  {verb} {field} {levels}{window} reach {}{part}{column}", it.reach)?;
         }
         for plan in &self.plans {
             let aim = format!("{:?}", plan.aim).to_lowercase();
@@ -78,6 +82,8 @@ impl Display for Param {
             Param::Cache => write!(f, "cache"),
             Param::Lane => write!(f, "lane"),
             Param::Level(index) => write!(f, "level_{index}"),
+            Param::Lowest(field, along) => write!(f, "lowest_{field}_{along}"),
+            Param::Highest(field, along) => write!(f, "highest_{field}_{along}"),
         }
     }
 }
@@ -105,13 +111,14 @@ impl Printer {
         labels: &mut Labels,
         indent: usize,
     ) -> fmt::Result {
-        for (index, Buffer { name, element, dims }) in buffers.iter().enumerate() {
+        for (index, Buffer { name, element, dims, elements }) in buffers.iter().enumerate() {
             let label = Symbol('$', &labels.fresh(Some(name))).to_string();
             let dim =
                 |it: &Dim| format!("{} from {} length {}", it.axis, it.low, self.index(&it.length));
+            let times = if *elements > 1 { format!(" times {elements}") } else { String::new() };
             writeln!(
                 f,
-                "{:indent$}buffer {label}: {element} [{}]",
+                "{:indent$}buffer {label}: {element} [{}]{times}",
                 "",
                 commas(dims.iter().map(dim))
             )?;
@@ -230,9 +237,6 @@ impl Printer {
             Op::Scalar(index) => format!("scalar {}", self.scalars[*index]),
             Op::Index(index) => format!("index {}", self.index(index)),
             Op::Load(access) => format!("load {}", self.access(access)),
-            Op::Gather(access, level) => {
-                format!("gather {}, {}", self.access(access), label(level))
-            }
             Op::Prim(prim, operands) => {
                 format!("{} {}", prim.name(), commas(operands.iter().map(label)))
             }
@@ -254,11 +258,9 @@ impl Printer {
     }
 
     fn access(&self, access: &Access) -> String {
-        format!(
-            "{}[{}]",
-            self.arrays[&access.array],
-            commas(access.index.iter().map(|it| self.index(it)))
-        )
+        let picks = access.picks.iter().map(|(along, it)| format!("{along}: {}", self.values[it]));
+        let indices = access.index.iter().map(|it| self.index(it)).chain(picks);
+        format!("{}[{}]", self.arrays[&access.array], commas(indices))
     }
 
     fn index(&self, index: &Index) -> String {

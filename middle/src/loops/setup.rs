@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::geometry::{Anchor, Bound, Interval};
+use crate::geometry::{Anchor, Bound, Extent, Interval, Window};
 use crate::signature::Footprint;
 use crate::target::Memory;
 
@@ -30,13 +30,22 @@ pub(super) fn in_order(signature: &Signature, [lower, upper]: [Bound; 2]) -> (In
 
 /// The points of this block that lie in a window of the global domain.
 pub(super) fn window(axis: Axis, side: Option<Interval>) -> Range {
-    let points = Index::from(Param::Points(axis));
-    let Some(Interval { first, last }) = side else { return (Index::ZERO, points) };
+    cut(axis, (Index::ZERO, Param::Points(axis).into()), side)
+}
+
+/// The same for a plane that is widened first.
+pub(super) fn part(axis: Axis, extent: Extent, within: Window) -> Range {
+    let end = Index::from(Param::Points(axis)) + extent.high.0[axis];
+    cut(axis, (extent.low.0[axis].into(), end), within.along(axis))
+}
+
+fn cut(axis: Axis, (from, to): Range, side: Option<Interval>) -> Range {
+    let Some(Interval { first, last }) = side else { return (from, to) };
     let index = |bound: Bound| match bound.anchor {
-        Anchor::End => points.clone() + Param::After(axis) - 1 + bound.offset,
+        Anchor::End => Index::from(Param::Points(axis)) + Param::After(axis) - 1 + bound.offset,
         _ => Index::from(bound.offset) - Param::Before(axis),
     };
-    (index(first).max(0), index(last + 1).min(points.clone()))
+    (index(first).max(from), index(last + 1).min(to))
 }
 
 /// A box of cells that a field must hold.
@@ -76,10 +85,17 @@ pub fn reaches(signature: &Signature) -> Vec<Reach> {
     let reach = |it: &Footprint| {
         let points = Axis::ALL.map(|axis| match axis {
             Axis::K => levels(signature, it.levels),
-            _ => window(axis, it.window.along(axis)),
+            _ => match it.part {
+                Some((extent, within)) => part(axis, extent, within),
+                None => window(axis, it.window.along(axis)),
+            },
         });
         let cells = Axis::ALL.map(|axis| match points[axis].clone() {
             _ if !signature.fields[it.field].axes.has(axis) => (Index::ZERO, 1.into()),
+            (_, to) if axis == Axis::K && it.is_column => {
+                let end = Index::from(Param::Highest(it.field, Dimension::Level)) + 1;
+                (Param::Lowest(it.field, Dimension::Level).into(), end.max(to))
+            }
             (from, to) => (from + it.reach.low.0[axis], to + it.reach.high.0[axis]),
         });
         let may_be_empty = |(from, to): &Range| {
@@ -154,11 +170,16 @@ pub struct Place {
     pub origin: Index,
     /// In elements.
     pub strides: [Index; 3],
+    /// The same for its data dimension, or 0 if it has only one element.
+    pub data_stride: Index,
 }
 
 impl Place {
     pub fn is_fixed(&self) -> bool {
-        self.strides.iter().chain([&self.origin]).all(|it| matches!(it, Index::Constant(_)))
+        self.strides
+            .iter()
+            .chain([&self.origin, &self.data_stride])
+            .all(|it| matches!(it, Index::Constant(_)))
     }
 }
 
@@ -199,9 +220,17 @@ impl Area {
                 origin = origin + strides[dim.axis].clone().capped_mul(before);
                 cells = strides[dim.axis].clone().capped_mul(length);
             }
-            let size = area.named("size", in_odd_lines(cells) * element);
+            let (mut cells, mut data_stride) = (in_odd_lines(cells), Index::ZERO);
+            if buffer.elements > 1 {
+                data_stride = area.named("volume", cells);
+                cells = data_stride.clone().capped_mul(buffer.elements);
+            }
+            let size = area.named("size", cells * element);
             let start = area.bytes.take().map_or(Index::ZERO, |it| area.named("start", it));
-            places.insert(at, Place { origin: start.clone() + origin * element, strides });
+            places.insert(
+                at,
+                Place { origin: start.clone() + origin * element, strides, data_stride },
+            );
             area.bytes = Some(start + size);
         }
         Area { places: places.into_values().collect(), ..area }

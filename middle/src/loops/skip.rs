@@ -87,7 +87,10 @@ fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> 
         let Stmt::Define(value, op) = stmt else { unreachable!("a run holds definitions") };
         let (info, (seen, mut needed_in)) =
             (nest.info(*value), wanted.remove(value).unwrap_or_default());
-        let is_by_lane = matches!(op, Op::Prim(..) | Op::Gather(..) | Op::Extern { .. });
+        let is_by_lane = match op {
+            Op::Load(access) => access.is_scattered(&nest.values),
+            _ => matches!(op, Op::Prim(..) | Op::Extern { .. }),
+        };
         let may_skip = info.is_vector && is_by_lane && seen == uses[value.index()];
         later.insert(*value);
         needed_in.retain(|(mask, _)| may_skip && !later.contains(mask));
@@ -98,7 +101,7 @@ fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> 
             common.retain(|it| here.contains(it));
             *seen += 1;
         }
-        let cost = op.price(info.ty, costs).time;
+        let cost = op.price(*value, &nest.values, costs).time;
         needed_in.iter().for_each(|&lanes| *savings.entry(lanes).or_default() += cost);
         items.push(Item { value: *value, op: op.clone(), cost, needed_in });
     }

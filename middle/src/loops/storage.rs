@@ -24,6 +24,8 @@ struct Home {
     ring: Option<i64>,
     /// It holds only the columns of one strand.
     is_in_lanes: bool,
+    /// Nothing passes through it from point to point, so each lane has just one cell.
+    is_local: bool,
 }
 
 /// All that a plan does with one temporary.
@@ -31,6 +33,7 @@ struct Usage {
     nest: usize,
     traversal: usize,
     is_in_one_traversal: bool,
+    is_loaded: bool,
     /// The cells touched, relative to the compute domain on all three axes.
     reach: Extent,
     /// How far behind the sweep it is read, unless it is also read elsewhere.
@@ -43,6 +46,19 @@ impl Storage {
             Storage { private: vec![Vec::new(); plan.nests.len()], ..Storage::default() };
         for (id, usage) in usages(values, plan) {
             let (field, nest) = (values.field(id), &plan.nests[usage.nest]);
+            let elements = field.dims.elements().expect("a temporary's lengths are known") as i64;
+            let buffer =
+                |dims| Buffer { name: field.name.clone(), element: field.element, dims, elements };
+            let lanes = values.target.memory.lanes_per_line(field.element);
+            if field.is_indexed() && !usage.is_loaded && usage.is_in_one_traversal {
+                let private = &mut storage.private[usage.nest];
+                let array = Array::Private(private.len());
+                private.push(buffer(vec![Dim { axis: Axis::I, low: 0, length: lanes.into() }]));
+                storage
+                    .homes
+                    .insert(id, Home { array, ring: None, is_in_lanes: true, is_local: true });
+                continue;
+            }
             let halo = nest.halos.of_field(id);
             let levels_are_in_order = match nest.shape {
                 Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
@@ -56,9 +72,7 @@ impl Storage {
             });
             let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
             let fixed_tile = match nest.shape {
-                Shape::Strands { rows } => {
-                    Some([values.target.memory.lanes_per_line(field.element), rows])
-                }
+                Shape::Strands { rows } => Some([lanes, rows]),
                 Shape::Blocks => {
                     let line = values.target.memory.lanes_per_line(Scalar::F32);
                     Some([(nest.tile[0] + line - 1) / line * line, 1])
@@ -89,9 +103,9 @@ impl Storage {
             } else {
                 Array::Shared(buffers.len())
             };
-            buffers.push(Buffer { name: field.name.clone(), element: field.element, dims });
+            buffers.push(buffer(dims));
             let is_in_lanes = halo.is_some() && matches!(nest.shape, Shape::Strands { .. });
-            storage.homes.insert(id, Home { array, ring, is_in_lanes });
+            storage.homes.insert(id, Home { array, ring, is_in_lanes, is_local: false });
         }
         storage
     }
@@ -114,14 +128,16 @@ impl Storage {
         let index = Axis::ALL.map(|axis| {
             let index = point[axis].clone() + offset.0[axis];
             match (axis, array, ring) {
-                _ if !values.field(field).axes.has(axis) => Index::ZERO,
-                (Axis::K, _, Some(ring)) => Index::binary(IndexOp::And, index, (ring - 1).into()),
                 (Axis::I, ..) if home.is_some_and(|home| home.is_in_lanes) => Param::Lane.into(),
+                _ if home.is_some_and(|home| home.is_local) => Index::ZERO,
+                _ if !values.field(field).axes.has(axis) => Index::ZERO,
+                (Axis::K, ..) if values.field(field).is_column => Index::ZERO,
+                (Axis::K, _, Some(ring)) => Index::binary(IndexOp::And, index, (ring - 1).into()),
                 (Axis::I | Axis::J, Array::Private(_), _) => index - corner[axis as usize].clone(),
                 _ => index,
             }
         });
-        Access { array, index }
+        Access::new(array, index)
     }
 }
 
@@ -135,11 +151,13 @@ fn usages(values: &Values, plan: &Plan) -> BTreeMap<FieldId, Usage> {
                         nest,
                         traversal,
                         is_in_one_traversal: true,
+                        is_loaded: false,
                         reach: Extent::ZERO,
                         lag: Some(0),
                     };
                     let usage = usages.entry(access.field).or_insert(fresh);
                     usage.is_in_one_traversal &= (usage.nest, usage.traversal) == (nest, traversal);
+                    usage.is_loaded |= !access.is_write;
                     let levels =
                         beyond_domain(access.levels(stage.scope.levels), plan.min_levels.is_some());
                     usage.reach = usage

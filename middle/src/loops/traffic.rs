@@ -113,6 +113,7 @@ impl Pass<'_> {
             if let Stmt::Store { access, is_streaming, .. } = stmt {
                 let fills_register = |ty: &Scalar| ty.is_float() && ty.bytes() == self.lane_bytes;
                 *is_streaming = self.nest.outputs.contains(&access.array)
+                    && access.picks.is_empty()
                     && self.volumes.get(&access.array).is_some_and(fills_register)
                     && is_aligned(access, var, strips);
             }
@@ -196,7 +197,8 @@ impl Pass<'_> {
             if let Stmt::Strips(Strips { is_hot: true, .. }, body) = stmt {
                 total += size(body);
             }
-            let is_in_memory = |it: &&Access| self.volumes.contains_key(&it.array);
+            let is_in_memory =
+                |it: &&Access| it.picks.is_empty() && self.volumes.contains_key(&it.array);
             if let Some(access) =
                 stmt.access().filter(is_in_memory).filter(|it| it.index[Axis::K].mentions(k))
             {
@@ -214,7 +216,7 @@ impl Pass<'_> {
             let accesses = waiting.by_ref().take(share).map(|((array, dj), dk)| {
                 let index =
                     [Index::from(*i), Index::from(j) + dj, Index::from(k) + (dk + 1) * step];
-                Access { array, index }
+                Access::new(array, index)
             });
             insert_prefetches(body, accesses, 1);
         };
@@ -260,6 +262,7 @@ impl Pass<'_> {
         for stmt in block {
             if let Stmt::Define(value, Op::Load(access)) = stmt
                 && self.nest.info(*value).is_vector
+                && access.picks.is_empty()
                 && self.volumes.contains_key(&access.array)
                 && strips.dense.contains(&access.array)
             {
@@ -272,10 +275,7 @@ impl Pass<'_> {
 }
 
 fn moved(access: &Access, by: &[Index; 3]) -> Access {
-    Access {
-        array: access.array,
-        index: Axis::ALL.map(|it| access.index[it].clone() + by[it].clone()),
-    }
+    access.map(|axis, index| index.clone() + by[axis].clone())
 }
 
 /// Each access is that of the last of `rows` rows, which are computed together.

@@ -26,9 +26,9 @@ fn visit(plan: &Plan, nest: &mut Nest, block: &mut Block) {
             && let LoopKind::Independent { axis, is_hot } = *kind
             && let Some(phase) = phase(nest, body, *var, axis)
         {
+            find_vectors(nest, body, *var, axis);
             let (splats, inner_scalars) = Default::default();
-            Widener { nest, var: *var, axis, splats, inner_scalars, before_loop: block }
-                .block(body);
+            Widener { nest, splats, inner_scalars, before_loop: block }.block(body);
             *kind = LoopKind::Vector(axis);
             let (from, to, dense) = (from.clone(), to.clone(), dense(plan, nest, body, *var, axis));
             let strips = Strips {
@@ -72,15 +72,42 @@ fn dense(plan: &Plan, nest: &Nest, body: &Block, var: Var, axis: Axis) -> BTreeS
     let mut arrays = BTreeSet::new();
     walk(body, &mut |stmt| {
         let moving = stmt.access().filter(|it| it.moves_with(var, axis));
-        arrays.extend(moving.map(|it| it.array).filter(|&it| is_dense(it)));
+        arrays
+            .extend(moving.filter(|it| it.is_in_lanes() || is_dense(it.array)).map(|it| it.array));
     });
     arrays
 }
 
+/// Marks the values that differ between lanes. A variable does if anything assigned to it does, so
+/// the counter of a loop over tracers stays a scalar.
+fn find_vectors(nest: &mut Nest, body: &Block, var: Var, axis: Axis) {
+    let mut has_grown = true;
+    while std::mem::take(&mut has_grown) {
+        walk(body, &mut |stmt| {
+            let is_vector = |it: &Value| nest.info(*it).is_vector;
+            let found = match stmt {
+                Stmt::Define(value, op) => {
+                    let moves = match op {
+                        Op::Load(access) => access.moves_with(var, axis),
+                        Op::Index(index) => index.mentions(var),
+                        _ => matches!(op, Op::Extern { .. }),
+                    };
+                    Vec::from_iter((moves || op.operands().iter().any(is_vector)).then_some(*value))
+                }
+                Stmt::Assign(pairs) => {
+                    pairs.iter().filter(|it| is_vector(&it.1)).map(|it| it.0).collect()
+                }
+                _ => return,
+            };
+            for value in found {
+                has_grown |= !std::mem::replace(&mut nest.values[value.index()].is_vector, true);
+            }
+        });
+    }
+}
+
 struct Widener<'a> {
     nest: &'a mut Nest,
-    var: Var,
-    axis: Axis,
     splats: FxHashMap<Value, Value>,
     /// What the loop defines that is the same in all lanes.
     inner_scalars: FxHashSet<Value>,
@@ -91,15 +118,22 @@ impl Widener<'_> {
     fn block(&mut self, block: &mut Block) {
         for mut stmt in std::mem::take(block) {
             match &mut stmt {
-                Stmt::Define(value, op) if self.is_uniform(op) => {
+                Stmt::Define(value, _) if !self.nest.info(*value).is_vector => {
                     self.inner_scalars.extend([*value])
                 }
-                Stmt::Define(value, op) => {
-                    self.nest.values[value.index()].is_vector = true;
-                    op.operands_mut().into_iter().for_each(|it| self.widen(it, block));
+                // A pick that all lanes share stays a scalar.
+                Stmt::Define(_, Op::Load(_)) => {}
+                Stmt::Define(_, op) => {
+                    op.operands_mut().into_iter().for_each(|it| self.widen(it, block))
                 }
                 Stmt::Store { value, .. } => self.widen(value, block),
-                Stmt::Assign(pairs) => pairs.iter_mut().for_each(|(_, it)| self.widen(it, block)),
+                Stmt::Assign(pairs) => {
+                    for (variable, value) in pairs {
+                        if self.nest.info(*variable).is_vector {
+                            self.widen(value, block);
+                        }
+                    }
+                }
                 Stmt::While(goes_on) if self.nest.info(*goes_on).is_vector => {
                     let info = ValueInfo { ty: Scalar::I1, is_vector: false, name: None };
                     let any = self.nest.add_value(info);
@@ -109,15 +143,6 @@ impl Widener<'_> {
             }
             stmt.body_mut().into_iter().for_each(|body| self.block(body));
             block.push(stmt);
-        }
-    }
-
-    fn is_uniform(&self, op: &Op) -> bool {
-        match op {
-            Op::Load(access) => !access.moves_with(self.var, self.axis),
-            Op::Index(index) => !index.mentions(self.var),
-            Op::Prim(_, operands) => operands.iter().all(|&it| !self.nest.info(it).is_vector),
-            _ => false,
         }
     }
 

@@ -9,7 +9,7 @@
 //! - A streaming store is aligned wherever its row is.
 //! - `while` stands directly in a `repeat`.
 //! - `start` opens a loop's body, and a loop over rows ends in the loop along them.
-//! - Parallel loops do not nest, and private buffers are used only inside one.
+//! - Parallel loops do not nest, and private buffers are used only inside one, or within one point.
 //!
 //! Whether indices stay in bounds is checked by running: see [`eval`](super::eval).
 
@@ -190,13 +190,14 @@ impl<'a> Verifier<'a> {
                 require(!is_vector, "a scalar is no vector").and(self.scalar(*index))?
             }
             Op::Index(index) => self.index(index).map(|()| Scalar::I32)?,
-            Op::Load(access) => self.access(access, is_vector)?,
+            Op::Load(access) => {
+                let is_gather = access.is_scattered(&self.nest.values);
+                require(is_vector || !is_gather, "a gather gives a vector")?;
+                self.access(access, is_vector && !is_gather)?
+            }
             Op::FirstLane(vector) => self.expect(*vector, ty, true).map(|()| ty)?,
             Op::Slide(before, next) => {
                 self.expect(*before, ty, true).and(self.expect(*next, ty, true)).map(|()| ty)?
-            }
-            Op::Gather(access, level) => {
-                self.expect(*level, Scalar::I32, is_vector).and(self.access(access, false))?
             }
             Op::Variable(first) => self.expect(*first, ty, is_vector).map(|()| ty)?,
             Op::Extern { index, guard, arguments } => {
@@ -223,6 +224,8 @@ impl<'a> Verifier<'a> {
 
     fn access(&self, access: &Access, must_move: bool) -> Check<Scalar> {
         access.index.iter().try_for_each(|index| self.index(index))?;
+        let is_index = |it| self.nest.info(it).ty == Scalar::I32;
+        require(access.operands().all(is_index), "a pick is no `i32`")?;
         if let Some((var, along)) = self.lanes {
             let moves = |axis: Axis| access.index[axis].mentions(var);
             require(
@@ -238,7 +241,8 @@ impl<'a> Verifier<'a> {
             Array::Field(index) => self.kernel.signature.fields.get(index).map(|it| it.element),
             Array::Shared(index) => self.plan.shared.get(index).map(|it| it.element),
             Array::Private(index) => {
-                self.nest.private.get(index).filter(|_| self.is_parallel).map(|it| it.element)
+                let is_own = self.is_parallel || access.is_in_lanes();
+                self.nest.private.get(index).filter(|_| is_own).map(|it| it.element)
             }
         };
         element.ok_or_else(|| "an array is out of scope".to_owned())

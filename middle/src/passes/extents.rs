@@ -5,12 +5,13 @@
 //! y = t[i-1] + t[i+1]   =>    y = ...        extent [0, 0, 0] to [0, 0, 0]
 //! ```
 //!
-//! Afterwards every statement states its extent, so later passes may reorder and drop code freely.
+//! Afterwards every statement states its extent, and every access to a temporary's column its levels,
+//! so later passes may reorder and drop code freely.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Extent, Window};
+use crate::geometry::{Extent, Interval, Window};
 use crate::limits;
 use crate::source::Span;
 use crate::stencil::*;
@@ -19,10 +20,30 @@ use crate::stencil::*;
 pub fn infer_extents(entry: &mut Function) -> Result<(), Vec<Diagnostic>> {
     let mut needs = Needs { api: entry.params.iter().copied().collect(), ..Needs::default() };
     needs.control(&mut entry.body);
+    fix_columns(&mut entry.body, &needs.api);
     let Some(span) = needs.too_large else { return Ok(()) };
     let message =
         format!("this would be computed more than {} points into the halo", limits::OFFSET);
     Err(vec![Diagnostic::error(Code::Limit, span, message)])
+}
+
+/// A temporary has the levels of the domain, and those beyond its ends that regions write.
+fn fix_columns(body: &mut Block, api: &FxHashSet<Value>) {
+    let mut columns = FxHashMap::<Value, Interval>::default();
+    for region in regions(body) {
+        for write in accesses(&region.body).iter().filter(|it| it.is_write && !it.any_level()) {
+            let column = columns.entry(write.field).or_insert(Interval::WHOLE);
+            *column = column.hull(region.levels.shift(write.offset.k()));
+        }
+    }
+    walk_mut(body, &mut |op| {
+        if let OpKind::Read(place) | OpKind::Write(place, _) = &mut op.kind
+            && let Some((_, Levels::Column(levels))) = &mut place.level
+        {
+            let inferred = columns.get(&place.field).copied().unwrap_or(Interval::WHOLE);
+            *levels = levels.or(Some(inferred)).filter(|_| !api.contains(&place.field));
+        }
+    });
 }
 
 /// Where the statements seen so far, going backward, read each field.

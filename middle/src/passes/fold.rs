@@ -38,7 +38,7 @@ struct Locals {
 
 impl Locals {
     fn count(&mut self, op: &Op) {
-        if let OpKind::Write { field, .. } = op.kind {
+        if let OpKind::Write(Place { field, .. }, _) = op.kind {
             *self.writes.entry(field).or_default() += 1;
         }
     }
@@ -78,16 +78,18 @@ impl Folder<'_> {
     }
 
     fn op(&mut self, op: &mut Op) {
-        if let OpKind::Write { field, value, .. } = op.kind
+        if let OpKind::Write(Place { field, .. }, value) = op.kind
             && self.locals.is_definition(field)
         {
             self.same.insert(field, value);
         }
         let Some(result) = op.result else { return };
         match &op.kind {
-            OpKind::Local => drop(self.locals.depths.insert(result, self.locals.depth)),
+            OpKind::Local if self.entry.dims(result).is_empty() => {
+                self.locals.depths.insert(result, self.locals.depth);
+            }
             OpKind::Constant(constant) => drop(self.constants.insert(result, *constant)),
-            OpKind::Read { field, .. } => {
+            OpKind::Read(Place { field, .. }) => {
                 if let Some(&value) = self.same.get(field) {
                     self.same.insert(result, value);
                 }
@@ -152,7 +154,7 @@ fn live_values(api: &[Value], body: &Block) -> FxHashSet<Value> {
     ) {
         for op in block {
             let target = match op.kind {
-                OpKind::Write { field, .. } => Some(field),
+                OpKind::Write(Place { field, .. }, _) => Some(field),
                 OpKind::SetGlobal(..) => Some(GLOBALS),
                 _ => None,
             };
@@ -165,7 +167,8 @@ fn live_values(api: &[Value], body: &Block) -> FxHashSet<Value> {
                 needs.entry(result).or_default().extend(op.uses());
             } else {
                 let outer = conditions.len();
-                conditions.extend(op.uses());
+                conditions
+                    .extend(op.uses().into_iter().chain(op.blocks().filter_map(|it| yielded(it))));
                 op.blocks().for_each(|nested| collect(nested, conditions, needs));
                 conditions.truncate(outer);
             }
@@ -189,8 +192,9 @@ fn sweep(block: &mut Block, live: &FxHashSet<Value>) {
         op.blocks_mut().for_each(|nested| sweep(nested, live));
         match (&op.kind, op.result) {
             (_, Some(result)) => live.contains(&result),
-            (OpKind::Write { field, .. }, _) => live.contains(field),
-            (OpKind::SetGlobal(..), _) => true,
+            (OpKind::Write(place, _), _) => live.contains(&place.field),
+            (OpKind::SetGlobal(..) | OpKind::Yield(_), _) => true,
+            (OpKind::Loop(body), _) => !accesses(body).iter().all(|it| !it.is_write),
             _ => op.blocks().any(|nested| !nested.is_empty()),
         }
     });

@@ -4,7 +4,8 @@
 //! if c { q = 1;  y = q.at(l) }     =>     if c { q = 1;  y = clamp(l) == k ? q : q.at(l) }
 //! ```
 //!
-//! Afterwards every such read gives what the field held before the statement.
+//! Afterwards every such read gives what the field held before the statement, except of the fields
+//! that are updated in place, where memory holds what the point has written.
 
 use rustc_hash::FxHashSet;
 
@@ -14,31 +15,43 @@ use crate::source::Span;
 use crate::stencil::*;
 
 /// Takes an inlined entry, without its body.
-pub(super) fn forward_own_writes(entry: &mut Function, region: &mut Region) {
+pub(super) fn forward_own_writes(
+    entry: &mut Function,
+    region: &mut Region,
+    in_place: &FxHashSet<Value>,
+) {
     for statement in region.body.iter_mut().flat_map(Op::blocks_mut) {
-        rewrite(entry, statement, &mut FxHashSet::default());
+        rewrite(entry, statement, in_place, &mut FxHashSet::default());
     }
 }
 
 /// `written` holds the fields that the point may have written so far.
-fn rewrite(entry: &mut Function, block: &mut Block, written: &mut FxHashSet<Value>) {
+fn rewrite(
+    entry: &mut Function,
+    block: &mut Block,
+    in_place: &FxHashSet<Value>,
+    written: &mut FxHashSet<Value>,
+) {
     for mut op in std::mem::take(block) {
-        if let OpKind::Repeat { body, .. } = &op.kind {
+        if let OpKind::Repeat { body, .. } | OpKind::Loop(body) = &op.kind {
             written.extend(accesses(body).iter().filter(|it| it.is_write).map(|it| it.field));
         }
-        op.blocks_mut().for_each(|nested| rewrite(entry, nested, written));
-        if let OpKind::Write { field, .. } = op.kind {
+        op.blocks_mut().for_each(|nested| rewrite(entry, nested, in_place, written));
+        if let OpKind::Write(Place { field, .. }, _) = op.kind {
             written.insert(field);
         }
-        if let OpKind::ReadAt { field, offset, level, sees_own_write } = &mut op.kind
-            && std::mem::take(sees_own_write)
+        if let OpKind::Read(Place { field, offset, level: Some((level, levels)), .. }) =
+            &mut op.kind
+            && !matches!(levels, Levels::Column(_))
+            && !in_place.contains(field)
+            && std::mem::replace(levels, Levels::Before) == Levels::Domain
             && written.contains(field)
         {
             let (field, offset, level) = (*field, offset.constant, *level);
             let mut out = Emitter { entry, block, span: op.span };
             let element = out.entry.element(field);
             let is_here = out.is_this_level(level, offset.k());
-            let own = out.emit(OpKind::Read { field, offset: offset.horizontal().into() }, element);
+            let own = out.emit(OpKind::Read(Place::new(field, offset.horizontal())), element);
             let other = out.emit(op.kind, element);
             op.kind = OpKind::Prim(Prim::Select, vec![is_here, own, other]);
         }

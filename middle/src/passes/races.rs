@@ -10,10 +10,10 @@ const HELP: &str = "split it into two statements, with a temporary field between
 
 /// Takes an inlined entry, and reports at most one race for each statement.
 pub fn races(entry: &Function) -> Vec<Diagnostic> {
-    let mut errors = Vec::new();
+    let (mut errors, in_place) = (Vec::new(), super::version::updated_in_place(entry));
     for region in regions(&entry.body) {
         for (statement, span) in statements(&region.body) {
-            let race = race(entry, region, statement, span);
+            let race = race(entry, region, statement, &in_place, span);
             errors.extend(race.map(|race| race.called_from(&statement.calls).help(HELP)));
         }
     }
@@ -24,6 +24,7 @@ fn race(
     entry: &Function,
     region: &Region,
     statement: &Statement,
+    in_place: &FxHashSet<Value>,
     span: Span,
 ) -> Option<Diagnostic> {
     let all = accesses(&statement.body);
@@ -34,18 +35,29 @@ fn race(
         let inside = accesses(std::slice::from_ref(op));
         conditional.extend(inside.iter().filter(|it| it.is_write).map(|it| it.field));
     }
+    let is_picked = |it: &&Access| {
+        it.writes_other_level()
+            || matches!(it.levels, Some(Levels::Column(_)))
+            || !entry.dims(it.field).is_empty()
+    };
+    let picked: FxHashSet<_> = all.iter().filter(is_picked).map(|it| it.field).collect();
     all.iter().find_map(|access| {
         let write = writes.get(&access.field)?;
         let is_beside = access.offset.horizontal() != write.offset.horizontal();
         let is_conditional = conditional.contains(&access.field);
         let (fault, label) = if is_beside && access.is_write {
             ("is written at two offsets in one statement", "and here")
-        } else if is_beside && access.any_level {
+        } else if is_beside && picked.contains(&access.field) {
+            ("is updated in place, and read in another column, in one statement", "read here")
+        } else if access.levels == Some(Levels::Before) && in_place.contains(&access.field) {
+            ("is updated in place, so `read_at` cannot find its old values", "read here")
+        } else if is_beside && access.any_level() {
             (
                 "is written, and read at a computed level of another column, in one statement",
                 "read here",
             )
-        } else if access.any_level && !entry.axes(access.field).spans_plane() {
+        } else if access.any_level() && !access.is_write && !entry.axes(access.field).spans_plane()
+        {
             ("is shared by columns that write it and read it at a computed level", "read here")
         } else if is_beside && is_conditional {
             ("is written and read at a horizontal offset in one `if`", "read here")
@@ -73,13 +85,15 @@ fn flows_back(statement: &Statement, read: &Access) -> bool {
         tainted: &mut FxHashSet<Value>,
     ) -> bool {
         block.iter().any(|op| {
-            let is_tainted = op.uses().iter().any(|used| tainted.contains(used));
+            let is_tainted = op.uses().iter().any(|used| tainted.contains(used))
+                // What a loop yields steers its next trip, and is not known yet.
+                || matches!(op.kind, OpKind::Loop(_));
             match &op.kind {
-                OpKind::Write { field, .. } if is_tainted || is_steered => {
+                OpKind::Write(Place { field, .. }, _) if is_tainted || is_steered => {
                     tainted.insert(*field);
                     return *field == read.field;
                 }
-                OpKind::Read { field, offset }
+                OpKind::Read(Place { field, offset, level: None, .. })
                     if (*field, offset.constant) == (read.field, read.offset) =>
                 {
                     tainted.extend(op.result);

@@ -17,6 +17,7 @@ use crate::stencil::*;
 
 /// Takes a versioned entry.
 pub fn split(entry: &mut Function) {
+    let by_column = updated_by_column(entry, |_, _| false);
     let mut body = std::mem::take(&mut entry.body);
     let mut temporaries = Block::new();
     rewrite_regions(&mut body, &mut |mut region, span| {
@@ -24,7 +25,10 @@ pub fn split(entry: &mut Function) {
             region.body.drain(..).partition(|op| matches!(op.kind, OpKind::Statement(_)));
         // A local may now cross regions. A temporary of its own holds the same values.
         temporaries.extend(locals.into_iter().map(|op| Op { kind: OpKind::Temp, ..op }));
-        let groups = ordered_components(&dependences(entry, &statements, region.direction));
+        let spans_levels = |it: &Access| {
+            it.any_level() || by_column.contains(&it.field) || !entry.axes(it.field).has(Axis::K)
+        };
+        let groups = ordered_components(&dependences(&statements, region.direction, spans_levels));
         let mut statements: Vec<_> = statements.into_iter().map(Some).collect();
         let mut take = |group: Vec<usize>| {
             group.into_iter().filter_map(|index| statements[index].take()).collect()
@@ -39,7 +43,11 @@ pub fn split(entry: &mut Function) {
 }
 
 /// For each statement, those that must not run before it on some level.
-fn dependences(entry: &Function, statements: &[Op], direction: Direction) -> Vec<Vec<usize>> {
+fn dependences(
+    statements: &[Op],
+    direction: Direction,
+    spans_levels: impl Fn(&Access) -> bool,
+) -> Vec<Vec<usize>> {
     let touched: Vec<_> = statements.iter().map(|op| accesses(std::slice::from_ref(op))).collect();
     let mut after = vec![Vec::new(); statements.len()];
     // Writers of a field are chained in order, so a read needs edges only to the nearest ones.
@@ -55,8 +63,7 @@ fn dependences(entry: &Function, statements: &[Op], direction: Direction) -> Vec
         for access in accesses {
             let Some(chain) = writers.get(&access.field) else { continue };
             let (first, last) = (chain[0], chain[chain.len() - 1]);
-            let spans_levels = access.any_level || !entry.axes(access.field).has(Axis::K);
-            let distance = access.offset.k();
+            let (spans_levels, distance) = (spans_levels(access), access.offset.k());
             if spans_levels || direction.is_behind(distance) {
                 after[last].push(index);
             }

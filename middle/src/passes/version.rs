@@ -10,20 +10,21 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::own_writes::forward_own_writes;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Axes, Axis, Direction, Extent, Interval, Offset};
+use crate::geometry::{Axes, Axis, Direction, Extent, Interval, Offset, Window};
 use crate::source::Span;
 use crate::stencil::*;
 
 /// Takes an entry whose extents are inferred.
 pub fn version(entry: &mut Function) -> Result<(), Vec<Diagnostic>> {
+    let in_place = updated_in_place(entry);
     let mut body = std::mem::take(&mut entry.body);
-    let mut versioner = Versioner { entry, errors: Vec::new() };
+    let mut versioner = Versioner { entry, in_place: &in_place, errors: Vec::new() };
     rewrite_regions(&mut body, &mut |mut region, span| {
-        forward_own_writes(versioner.entry, &mut region);
+        forward_own_writes(versioner.entry, &mut region, &in_place);
         let mut ops = versioner.private_copies(&mut region);
         versioner.old_values(&mut region);
         ops.push(region.into_op(span));
@@ -34,9 +35,17 @@ pub fn version(entry: &mut Function) -> Result<(), Vec<Diagnostic>> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
+/// The fields of which a point picks elements or levels to write, so that each write goes to memory.
+pub(super) fn updated_in_place(entry: &Function) -> FxHashSet<Value> {
+    let mut fields = updated_by_column(entry, |_, levels| matches!(levels, Levels::Column(_)));
+    fields.extend(entry.values.indices().filter(|&it| !entry.dims(it).is_empty()));
+    fields
+}
+
 struct Versioner<'a> {
     /// Its body holds only the declarations of new temporaries.
     entry: &'a mut Function,
+    in_place: &'a FxHashSet<Value>,
     errors: Vec<Diagnostic>,
 }
 
@@ -51,9 +60,10 @@ impl Versioner<'_> {
         let mut touched: Vec<_> =
             region.body.iter().map(|op| accesses(std::slice::from_ref(op))).collect();
         if policy == Feedback::Refused {
-            // gtclang has no computed levels, so it gives no second meaning to a read at one.
-            for read in touched.iter_mut().flatten().filter(|it| it.any_level) {
-                (read.any_level, read.offset) = (false, read.offset.horizontal());
+            // gtclang has no computed levels and no updates in place, so it gives them no second meaning.
+            touched.iter_mut().for_each(|all| all.retain(|it| !self.in_place.contains(&it.field)));
+            for read in touched.iter_mut().flatten().filter(|it| it.any_level()) {
+                (read.levels, read.offset) = (None, read.offset.horizontal());
             }
         }
         for field in self.sensitive_fields(&touched, region.direction) {
@@ -95,7 +105,7 @@ impl Versioner<'_> {
     fn sees_earlier_writes(&self, access: &Access, direction: Direction) -> bool {
         let is_shared = self.entry.axes(access.field) != Axes::IJK;
         !access.is_write
-            && (is_shared || access.any_level || direction.is_behind(access.offset.k()))
+            && (is_shared || access.any_level() || direction.is_behind(access.offset.k()))
     }
 
     fn refuse(&mut self, read: &Access, feedback: &Op) {
@@ -122,7 +132,7 @@ impl Versioner<'_> {
                 for read in
                     accesses(&statement.body).iter().filter(|it| it.field == field && !it.is_write)
                 {
-                    let levels = if read.any_level {
+                    let levels = if read.any_level() {
                         Interval::WHOLE
                     } else {
                         region.levels.shift(read.offset.k())
@@ -141,7 +151,7 @@ impl Versioner<'_> {
         }
         let span = region.body[last].span;
         let fill = |(levels, extent)| {
-            let body = vec![self.copy_statement(field, copy, extent, span)];
+            let body = vec![self.copy_statement(field, copy, (extent, Window::WHOLE), span)];
             Region { levels, body, ..*region }.into_op(span)
         };
         fills.into_iter().map(fill).collect()
@@ -158,18 +168,20 @@ impl Versioner<'_> {
         let all = accesses(&statement.body);
         let mut from_write = all.iter().skip_while(|it| it.field != field);
         let Some(offset) = from_write.next().map(|write| write.offset) else { return };
-        let is_read_back = |it: &Access| it.field == copy && it.offset == offset && !it.any_level;
+        let is_read_back = |it: &Access| it.field == copy && it.offset == offset && !it.any_level();
         // In a loop, a read before the write also comes after it.
         let mut has_loop = false;
-        walk(&statement.body, &mut |op| has_loop |= matches!(op.kind, OpKind::Repeat { .. }));
+        walk(&statement.body, &mut |op| has_loop |= op.kind.is_loop());
         if !(from_write.any(is_read_back) || has_loop && all.iter().any(is_read_back)) {
             return;
         }
         let element = self.entry.element(field);
-        let own = self.entry.add_value(Type::Field(element, Axes::IJK), None, span);
+        let own = self.entry.add_value(Type::field(element, Axes::IJK), None, span);
         walk_mut(&mut statement.body, &mut |op| match &op.kind {
-            OpKind::Read { field, offset: at } if *field == copy && at.constant == offset => {
-                op.kind = OpKind::Read { field: own, offset: OffsetExpr::default() };
+            OpKind::Read(Place { field, offset: at, level: None, .. })
+                if *field == copy && at.constant == offset =>
+            {
+                op.kind = OpKind::Read(Place::new(own, Offset::ZERO));
             }
             _ => {}
         });
@@ -186,25 +198,31 @@ impl Versioner<'_> {
             if let OpKind::Statement(statement) = &mut op.kind {
                 let all = accesses(&statement.body);
                 let writes = all.iter().filter(|it| it.is_write).map(|it| (it.field, it.offset));
-                let mut neighbours = BTreeMap::<(Value, Offset), Extent>::new();
                 let written: FxHashMap<_, _> = writes.collect();
-                for read in all.iter().filter(|it| !it.any_level && it.offset.k() == 0) {
-                    let Some(&own) = written.get(&read.field).filter(|&&own| own != read.offset)
-                    else {
+                let mut neighbours = BTreeMap::<Value, Vec<(Extent, Window)>>::new();
+                for read in all.iter().filter(|it| !it.any_level() && it.offset.k() == 0) {
+                    if written.get(&read.field).is_none_or(|own| own.horizontal() == read.offset) {
                         continue;
-                    };
+                    }
                     let extent = statement.extent.unwrap_or_default().shift(read.offset);
-                    neighbours
-                        .entry((read.field, own))
-                        .and_modify(|all| *all = all.hull(extent))
-                        .or_insert(extent);
+                    let (within, parts) = (
+                        statement.within.shift(read.offset),
+                        neighbours.entry(read.field).or_default(),
+                    );
+                    match parts.iter_mut().find(|(_, known)| *known == within) {
+                        Some((all, _)) => *all = all.hull(extent),
+                        None => parts.push((extent, within)),
+                    }
                 }
-                for ((field, own), extent) in neighbours {
+                for (field, parts) in neighbours {
                     let copy = self.new_copy(field, Axes::IJK);
-                    let is_neighbour =
-                        |at: Offset, any_level: bool| !any_level && at.k() == 0 && at != own;
+                    let is_neighbour = |at: Offset, any_level: bool| {
+                        !any_level && at.k() == 0 && at != written[&field]
+                    };
                     redirect_reads(&mut statement.body, field, copy, is_neighbour);
-                    region.body.push(self.copy_statement(field, copy, extent, op.span));
+                    let copies =
+                        parts.into_iter().map(|it| self.copy_statement(field, copy, it, op.span));
+                    region.body.extend(copies);
                 }
             }
             region.body.push(op);
@@ -215,20 +233,26 @@ impl Versioner<'_> {
         let (name, span) =
             (format!("{}_old", self.entry.name_of(field)), self.entry.info(field).span);
         let copy =
-            self.entry.add_value(Type::Field(self.entry.element(field), axes), Some(name), span);
+            self.entry.add_value(Type::field(self.entry.element(field), axes), Some(name), span);
         self.entry.body.push(Op { result: Some(copy), kind: OpKind::Temp, span });
         copy
     }
 
-    fn copy_statement(&mut self, field: Value, copy: Value, extent: Extent, span: Span) -> Op {
+    fn copy_statement(
+        &mut self,
+        field: Value,
+        copy: Value,
+        (extent, within): (Extent, Window),
+        span: Span,
+    ) -> Op {
         let body = self.assign(copy, field, Offset::ZERO, span).into();
-        Statement { extent: Some(extent), calls: Vec::new(), body }.into_op(span)
+        Statement { extent: Some(extent), within, calls: Vec::new(), body }.into_op(span)
     }
 
     fn assign(&mut self, to: Value, from: Value, offset: Offset, span: Span) -> [Op; 2] {
         let value = self.entry.add_value(Type::Scalar(self.entry.element(from)), None, span);
-        let read = OpKind::Read { field: from, offset: offset.into() };
-        let write = OpKind::Write { field: to, offset: OffsetExpr::default(), value };
+        let read = OpKind::Read(Place::new(from, offset));
+        let write = OpKind::Write(Place::new(to, Offset::ZERO), value);
         [Op { result: Some(value), kind: read, span }, Op { result: None, kind: write, span }]
     }
 }
@@ -249,7 +273,7 @@ fn feedback_readers(touched: &[Vec<Access>], field: Value, direction: Direction)
         };
         for read in accesses.iter().filter(|it| !it.is_write) {
             let strays = strays_later
-                || read.any_level
+                || read.any_level()
                 || Axis::HORIZONTAL.iter().any(|&axis| read.offset.0[axis] != 0)
                 || direction.is_ahead(read.offset.k());
             *leads_there.entry(read.field).or_default() |= strays;
@@ -269,10 +293,9 @@ fn redirect_reads(
     chosen: impl Fn(Offset, bool) -> bool,
 ) {
     walk_mut(block, &mut |op| {
-        let any_level = matches!(op.kind, OpKind::ReadAt { .. });
-        if let OpKind::Read { field, offset } | OpKind::ReadAt { field, offset, .. } = &mut op.kind
+        if let OpKind::Read(Place { field, offset, level, .. }) = &mut op.kind
             && *field == from
-            && chosen(offset.constant, any_level)
+            && chosen(offset.constant, level.is_some())
         {
             *field = to;
         }
@@ -284,9 +307,9 @@ fn mirror_writes(block: &mut Block, field: Value, mirror: Value, at: Option<Offs
     for mut op in std::mem::take(block) {
         op.blocks_mut().for_each(|nested| mirror_writes(nested, field, mirror, at));
         let again = match op.kind {
-            OpKind::Write { field: written, ref offset, value } if written == field => {
-                let offset = at.unwrap_or(offset.constant).into();
-                Some(Op { kind: OpKind::Write { field: mirror, offset, value }, ..op })
+            OpKind::Write(ref place, value) if place.field == field => {
+                let place = Place::new(mirror, at.unwrap_or(place.offset.constant));
+                Some(Op { kind: OpKind::Write(place, value), ..op })
             }
             _ => None,
         };

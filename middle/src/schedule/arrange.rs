@@ -201,7 +201,7 @@ fn drop_unread_stores(
     traversals.retain_mut(|traversal| {
         traversal.segments.retain_mut(|Segment { levels, bodies }| {
             let is_read = |field: FieldId| {
-                let has_levels = values.field(field).axes.has(Axis::K);
+                let has_levels = values.field(field).has_levels();
                 loaded
                     .get(&field)
                     .into_iter()

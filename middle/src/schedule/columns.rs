@@ -19,6 +19,7 @@ pub fn choose(values: &Values, mut nest: Nest, schedule: &Schedule, layout: Layo
     let is_independent = nest.bodies().all(|body| {
         let scope = body.stage.scope;
         (body.halo, scope.extent, scope.window) == (Extent::ZERO, Extent::ZERO, Window::WHOLE)
+            && scope.within == Window::WHOLE
             && body.stage.stores().iter().all(|it| it.offset.horizontal() == Offset::ZERO)
             && !body.stage.is_serial(values)
     });

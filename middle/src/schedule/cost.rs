@@ -36,10 +36,11 @@ pub fn tiled(
 ) -> ([i64; 2], f64) {
     let Target { domain, memory, costs, .. } = values.target;
     let (domain, share) = (domain.map(|points| points as f64), |it| share(&values.target, it));
-    let bytes = |field: FieldId| values.field(field).element.bytes() as f64;
+    let bytes = |field: FieldId| values.field(field).bytes();
     // Narrower fields fill only a part of a vector's register.
-    let lane_bytes =
-        flow::stages(sweeps).flat_map(Stage::uses).map(|it| bytes(it.field)).fold(4.0, f64::max);
+    let elements =
+        flow::stages(sweeps).flat_map(Stage::uses).map(|it| values.field(it.field).element);
+    let lane_bytes = elements.map(|it| it.bytes()).fold(4, usize::max) as f64;
     let mut touched = FxHashMap::<(FieldId, bool), Interval>::default();
     let mut looks_vertically = FxHashMap::<FieldId, bool>::default();
     // Sweeps in one direction advance together, and keep only the few levels just behind them.

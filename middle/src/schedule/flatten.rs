@@ -6,11 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Field, Scope, Stage, Store, Sweep, Values};
 use super::graph::{Expr, FieldId, Graph, Node};
-use crate::geometry::{Axis, Offset};
+use crate::dims::Dimension;
+use crate::geometry::{Anchor, Axis, Bound, Interval, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::{ScalarIndex, Signature};
 use crate::stencil::*;
@@ -27,6 +28,7 @@ pub struct Flattened {
 pub fn flatten(entry: &Function, signature: &Signature, target: Target) -> Flattened {
     let mut values = Values { target, ..Values::default() };
     let condition = values.graph.constant(Constant::bool(true));
+    let by_column = updated_by_column(entry, |_, levels| levels != Levels::Before);
     let mut flattener = Flattener {
         entry,
         signature,
@@ -36,6 +38,12 @@ pub fn flatten(entry: &Function, signature: &Signature, target: Target) -> Flatt
         nodes: FxHashMap::default(),
         states: vec![State::new()],
         written_at: FxHashMap::default(),
+        spans: spans(entry, &by_column),
+        by_column,
+        arrays: BTreeMap::new(),
+        reads: count_reads(&entry.body),
+        depths: FxHashMap::default(),
+        guard: condition,
         condition,
         loop_depth: 0,
     };
@@ -72,7 +80,17 @@ struct Flattener<'a> {
     states: Vec<State>,
     /// The offset at which the current statement writes each of its fields.
     written_at: FxHashMap<FieldId, Offset>,
-    /// Whether the code being flattened runs.
+    by_column: FxHashSet<Value>,
+    spans: FxHashMap<Value, Interval>,
+    /// The indexed fields that the current statement has updated. Both arms of a branch continue
+    /// the same array, each with updates that change nothing in the other's lanes.
+    arrays: BTreeMap<FieldId, Node>,
+    reads: FxHashMap<Value, usize>,
+    /// How many loops stand around the declaration of each scalar local.
+    depths: FxHashMap<Value, u16>,
+    /// In point code, whether its region runs.
+    guard: Node,
+    /// Whether the code being flattened runs, given that.
     condition: Node,
     loop_depth: u16,
 }
@@ -81,7 +99,10 @@ impl Flattener<'_> {
     fn declare(&mut self, value: Value, is_api: bool) {
         let (element, axes) = (self.entry.element(value), self.entry.axes(value));
         let name = self.entry.info(value).name.clone().unwrap_or_else(|| "tmp".into());
-        let id = self.values.add_field(Field { name, element, axes, is_api });
+        let (dims, is_column) = (self.entry.dims(value), self.by_column.contains(&value));
+        let span = self.spans.get(&value).copied().unwrap_or(Interval::WHOLE);
+        let id =
+            self.values.add_field(Field { name, element, axes, dims, is_api, is_column, span });
         self.fields.insert(value, (id, Slot::Cell(id)));
     }
 
@@ -89,16 +110,26 @@ impl Flattener<'_> {
         for op in block {
             match op.result {
                 Some(result) if matches!(op.kind, OpKind::Temp) => self.declare(result, false),
-                Some(result) if matches!(op.kind, OpKind::Local) => {
-                    self.declare(result, false);
-                    self.fields.entry(result).and_modify(|(_, slot)| *slot = Slot::Local(result));
-                }
+                Some(result) if matches!(op.kind, OpKind::Local) => self.local(result),
                 Some(result) => {
                     let node = self.value(&op.kind, self.entry.element(result));
                     self.nodes.insert(result, node);
                 }
                 None => self.effect(&op.kind),
             }
+        }
+    }
+
+    fn local(&mut self, local: Value) {
+        if self.entry.dims(local).is_empty() {
+            self.declare(local, false);
+            self.depths.insert(local, self.loop_depth);
+            self.fields.entry(local).and_modify(|(_, slot)| *slot = Slot::Local(local));
+        } else if self.loop_depth > 0 {
+            let id = self.fields[&local].0;
+            let cleared =
+                self.values.graph.add(Expr::Clear, &[self.arrays[&id]], self.entry.element(local));
+            self.arrays.insert(id, cleared);
         }
     }
 
@@ -111,7 +142,7 @@ impl Flattener<'_> {
                 Expr::Prim(*prim)
             }
             OpKind::Extern { name, arguments } => {
-                operands.push(self.condition);
+                operands.push(self.values.graph.prim(Prim::And, &[self.guard, self.condition]));
                 operands.extend(arguments.iter().map(|it| self.nodes[it]));
                 let index = self.signature.externs.iter().position(|(known, _)| known == name);
                 Expr::Extern(index.expect("the signature lists every extern"))
@@ -121,36 +152,119 @@ impl Flattener<'_> {
             OpKind::Context(Context::Constant(id)) => Expr::Scalar(self.signature.scalar_of(*id)),
             OpKind::Position(axis) => Expr::Position(*axis, 0),
             OpKind::GetGlobal(id) => return self.get(Slot::Global(*id)),
-            OpKind::Read { field, offset } => match self.fields[field] {
+            OpKind::Length(field, dimension) => {
+                let last = Expr::Highest(self.fields[field].0, Dimension::Data(*dimension as u8));
+                operands.extend([self.values.graph.add(last, &[], ty), self.int(1)]);
+                Expr::Prim(Prim::Add)
+            }
+            OpKind::Read(place) if self.is_indexed(place.field) => {
+                operands = [vec![self.array(place)], self.indices(place)].concat();
+                Expr::Pick
+            }
+            OpKind::Read(place @ Place { field, offset, level: Some(_), .. }) => {
+                operands.push(self.level(place));
+                Expr::LoadAt(self.fields[field].0, offset.constant)
+            }
+            OpKind::Read(Place { field, offset, .. }) => match self.fields[field] {
                 (id, Slot::Cell(_)) if self.written_at.get(&id) != Some(&offset.constant) => {
                     Expr::Load(id, offset.constant)
                 }
                 (_, slot) => return self.get(slot),
             },
-            OpKind::ReadAt { field, offset, level, .. } => {
-                operands.push(self.clamped_level(self.nodes[level], offset.constant.k()));
-                Expr::LoadAt(self.fields[field].0, offset.constant)
-            }
             _ => unreachable!("inlined IR has no other scalar operation"),
         };
         self.values.graph.add(expr, &operands, ty)
     }
 
-    /// `level + distance` within the compute domain, without overflow on the way.
-    fn clamped_level(&mut self, level: Node, distance: i32) -> Node {
+    fn int(&mut self, value: i32) -> Node {
+        self.values.graph.constant(Constant::int(Scalar::I32, value.into()))
+    }
+
+    fn is_indexed(&self, field: Value) -> bool {
+        self.values.field(self.fields[&field].0).is_indexed()
+    }
+
+    /// The array that holds an element of an indexed field.
+    fn array(&mut self, place: &Place) -> Node {
+        let (id, offset) = (self.fields[&place.field].0, place.offset.constant);
+        let Field { element, is_column, .. } = *self.values.field(id);
+        match self.arrays.get(&id) {
+            _ if place.level.is_some() && !is_column => {
+                let level = self.level(place);
+                self.values.graph.add(Expr::LoadAt(id, offset), &[level], element)
+            }
+            Some(&array) if is_column || offset.k() == 0 => array,
+            _ => self.values.graph.add(Expr::Load(id, offset), &[], element),
+        }
+    }
+
+    /// Those of an element within its array, clamped.
+    fn indices(&mut self, place: &Place) -> Vec<Node> {
+        let id = self.fields[&place.field].0;
+        let Field { dims, is_column, .. } = *self.values.field(id);
+        let mut indices = Vec::from_iter(is_column.then(|| self.level(place)));
+        for ((index, length), dimension) in
+            place.indices.iter().zip(dims.iter()).zip(Dimension::data(dims.rank()))
+        {
+            let last = match length {
+                Some(length) => self.int(length as i32 - 1),
+                None => self.values.graph.add(Expr::Highest(id, dimension), &[], Scalar::I32),
+            };
+            let first = self.int(0);
+            indices.push(self.clamped(self.nodes[index], 0, [first, last]));
+        }
+        indices
+    }
+
+    fn level(&mut self, place: &Place) -> Node {
+        let (id, distance) = (self.fields[&place.field].0, place.offset.constant.k());
+        let mut index = |expr| self.values.graph.add(expr, &[], Scalar::I32);
+        let (level, bounds) = match place.level {
+            None => return index(Expr::Position(Axis::K, distance)),
+            Some((level, Levels::Column(None))) => {
+                (level, [Expr::Lowest, Expr::Highest].map(|end| index(end(id, Dimension::Level))))
+            }
+            Some((level, levels)) => {
+                let Interval { first, last } =
+                    if let Levels::Column(Some(own)) = levels { own } else { Interval::WHOLE };
+                let mut highest = index(Expr::End(Axis::K));
+                if last.offset != 0 {
+                    let beyond = self.int(last.offset);
+                    highest = self.values.graph.prim(Prim::Add, &[highest, beyond]);
+                }
+                (level, [self.int(first.offset), highest])
+            }
+        };
+        self.clamped(self.nodes[&level], distance, bounds)
+    }
+
+    /// `index + distance` between two bounds, without overflow on the way.
+    fn clamped(&mut self, index: Node, distance: i32, bounds: [Node; 2]) -> Node {
+        let shift = (distance != 0).then(|| self.int(distance));
         let graph = &mut self.values.graph;
-        let end = graph.add(Expr::End(Axis::K), &[], Scalar::I32);
-        let lowest = graph.constant(Constant::int(Scalar::I32, (-distance).into()));
-        let highest = graph.prim(Prim::Add, &[end, lowest]);
-        let level = graph.prim(Prim::Max, &[level, lowest]);
-        let level = graph.prim(Prim::Min, &[level, highest]);
-        if distance == 0 { level } else { graph.prim(Prim::Sub, &[level, lowest]) }
+        let [first, last] =
+            bounds.map(|it| shift.map_or(it, |by| graph.prim(Prim::Sub, &[it, by])));
+        let raised = graph.prim(Prim::Max, &[index, first]);
+        let clamped = graph.prim(Prim::Min, &[raised, last]);
+        shift.map_or(clamped, |by| graph.prim(Prim::Add, &[clamped, by]))
+    }
+
+    fn update(&mut self, place: &Place, value: Node) {
+        let (array, indices) = (self.array(place), self.indices(place));
+        let (graph, element) = (&mut self.values.graph, self.entry.element(place.field));
+        let old = graph.add(Expr::Pick, &[&[array], &indices[..]].concat(), element);
+        let new = graph.prim(Prim::Select, &[self.condition, value, old]);
+        let updated = graph.add(Expr::Update, &[&[array, new], &indices[..]].concat(), element);
+        self.arrays.insert(self.fields[&place.field].0, updated);
     }
 
     fn effect(&mut self, kind: &OpKind) {
         match kind {
             OpKind::SetGlobal(id, value) => self.set(Slot::Global(*id), self.nodes[value]),
-            OpKind::Write { field, value, .. } => {
+            OpKind::Write(place, value) if self.is_indexed(place.field) => {
+                self.update(place, self.nodes[value])
+            }
+            OpKind::Write(Place { field, .. }, value) => {
                 let ((id, slot), node) = (self.fields[field], self.nodes[value]);
                 if self.entry.info(*field).name.is_some() && !self.values.field(id).is_api {
                     self.values.graph.suggest_name(node, (id, Offset::ZERO));
@@ -160,7 +274,9 @@ impl Flattener<'_> {
             OpKind::If { condition, then, otherwise } => {
                 self.branch(self.nodes[condition], then, otherwise);
             }
-            OpKind::Repeat { count, body } => self.repeat(self.nodes[count], body),
+            OpKind::Repeat { count, body } => self.repeat(Some(self.nodes[count]), body),
+            OpKind::Loop(body) => self.repeat(None, body),
+            OpKind::Yield(_) => {}
             OpKind::Region(region) => self.region(region),
             _ => unreachable!("versioned IR has no other effect"),
         }
@@ -189,52 +305,71 @@ impl Flattener<'_> {
         }
     }
 
-    fn repeat(&mut self, count: Node, body: &[Op]) {
-        // Locals of the body itself are not declared yet, and are not carried.
-        let written = accesses(body).into_iter().filter(|access| access.is_write);
+    /// Without a count, it goes on while the body yields true.
+    fn repeat(&mut self, count: Option<Node>, body: &[Op]) {
+        // Scalar locals of the body itself are not declared yet, and are not carried.
+        let mut changed =
+            Vec::from_iter(accesses(body).iter().filter(|it| it.is_write).map(|it| it.field));
+        walk(body, &mut |op| {
+            changed.extend(op.result.filter(|_| matches!(op.kind, OpKind::Local)))
+        });
         let mut slots: Vec<_> =
-            written.filter_map(|it| Some(self.fields.get(&it.field)?.1)).collect();
+            changed.iter().filter_map(|it| Some(self.fields.get(it)?.1)).collect();
         slots.sort_unstable();
         slots.dedup();
-        let zero = self.values.graph.constant(Constant::zero(Scalar::I32));
         let mut firsts: Vec<_> = slots.iter().map(|&slot| self.get(slot)).collect();
 
-        // Points may differ in their counts. Then each counts for itself, until the last is done.
+        // Points may differ in their trips. Then each keeps track for itself, until the last is done.
+        let [zero, one, most] = [0, 1, i32::MAX].map(|value| self.int(value));
         let graph = &mut self.values.graph;
-        let is_uniform = graph.is_uniform(count);
-        let most = graph.constant(Constant::int(Scalar::I32, i32::MAX.into()));
-        firsts.extend((!is_uniform).then_some(zero));
+        let (fixed, truth) =
+            (count.filter(|&it| graph.is_uniform(it)), graph.constant(Constant::bool(true)));
+        firsts.extend(fixed.is_none().then_some(if count.is_some() { zero } else { truth }));
         self.loop_depth += 1;
         let depth = self.loop_depth;
         let carry = |(slot, &first): (usize, &Node)| {
             graph.add(Expr::Carried { depth, slot }, &[], graph.def(first).ty)
         };
         let carried: Vec<_> = firsts.iter().enumerate().map(carry).collect();
-        let counter = carried.get(slots.len()).copied();
-        let is_active = match counter {
-            Some(counter) => graph.prim(Prim::Lt, &[counter, count]),
-            None => graph.constant(Constant::bool(true)),
+        let progress = carried.get(slots.len()).copied();
+        let is_active = match (progress, count) {
+            (Some(trips), Some(count)) => graph.prim(Prim::Lt, &[trips, count]),
+            (flag, _) => flag.unwrap_or(truth),
         };
 
-        self.states.push(slots.iter().copied().zip(carried.iter().copied()).collect());
+        self.states.push(State::new());
+        slots.iter().zip(&carried).for_each(|(&slot, &node)| self.set(slot, node));
         let assigned = self.under(is_active, body);
+        let mut nexts = Vec::new();
+        for slot in &slots {
+            let old = self.get(*slot);
+            let new = assigned.get(slot).copied().unwrap_or(old);
+            nexts.push(self.values.graph.prim(Prim::Select, &[is_active, new, old]));
+        }
         self.states.pop();
         self.loop_depth -= 1;
 
-        let graph = &mut self.values.graph;
-        let mut next = |(slot, &old)| {
-            graph.prim(Prim::Select, &[is_active, assigned.get(slot).copied().unwrap_or(old), old])
+        // What nothing reads after the loop, such as its counter, need not stop with the others.
+        let inner_reads = count_reads(body);
+        let is_result = |slot: &Slot| match slot {
+            Slot::Local(it) => {
+                self.depths[it] != self.loop_depth || self.reads.get(it) != inner_reads.get(it)
+            }
+            _ => true,
         };
-        let mut nexts: Vec<_> = slots.iter().zip(&carried).map(&mut next).collect();
-        let mut goes_on = graph.prim(Prim::And, &[self.condition, is_active]);
-        for flag in exit_flags(graph, &carried[..slots.len()], &nexts) {
+        let results: Vec<_> = slots.iter().map(is_result).collect();
+        let graph = &mut self.values.graph;
+        let runs = graph.prim(Prim::And, &[self.guard, self.condition]);
+        let mut goes_on = graph.prim(Prim::And, &[runs, is_active]);
+        for flag in exit_flags(graph, &carried[..slots.len()], &nexts, &results) {
             let is_down = graph.prim(Prim::Not, &[flag]);
             goes_on = graph.prim(Prim::And, &[goes_on, is_down]);
         }
-        let one = graph.constant(Constant::int(Scalar::I32, 1));
-        nexts.extend(counter.map(|counter| graph.prim(Prim::Add, &[counter, one])));
-        let operands =
-            [&[if is_uniform { count } else { most }, goes_on], &firsts[..], &nexts].concat();
+        nexts.extend(progress.map(|it| match yielded(body) {
+            Some(again) => graph.prim(Prim::And, &[it, self.nodes[&again]]),
+            None => graph.prim(Prim::Add, &[it, one]),
+        }));
+        let operands = [&[fixed.unwrap_or(most), goes_on], &firsts[..], &nexts].concat();
         let whole = graph.add(Expr::Loop { depth }, &operands, Scalar::I1);
         for (index, (slot, first)) in slots.into_iter().zip(firsts).enumerate() {
             let graph = &mut self.values.graph;
@@ -244,36 +379,57 @@ impl Flattener<'_> {
     }
 
     fn region(&mut self, region: &Region) {
+        let always = self.values.graph.constant(Constant::bool(true));
+        self.guard = std::mem::replace(&mut self.condition, always);
         let mut stages = Vec::new();
         for op in &region.body {
             let OpKind::Statement(statement) = &op.kind else {
                 op.result.into_iter().for_each(|field| self.declare(field, false));
                 continue;
             };
-            let writes = accesses(&statement.body).into_iter().filter(|access| access.is_write);
-            self.written_at =
-                writes.filter_map(|it| Some((self.fields.get(&it.field)?.0, it.offset))).collect();
-            let always = self.values.graph.constant(Constant::bool(true));
-            let assigned = self.under(always, &statement.body);
-            let store = |(slot, value)| match slot {
-                Slot::Cell(field) => Some(Store { field, offset: self.written_at[&field], value }),
-                _ => None,
-            };
-            let stores: Vec<_> = assigned.into_iter().filter_map(store).collect();
-            let extent = statement.extent.expect("extents are inferred");
+            let stores = self.statement(&statement.body);
             let scope = Scope {
                 levels: region.levels,
                 window: region.window,
-                extent,
-                guard: self.condition,
+                extent: statement.extent.expect("extents are inferred"),
+                within: statement.within,
+                guard: self.guard,
             };
             if !stores.is_empty() {
                 stages.push(Stage::new(&self.values, scope, stores, vec![op.span]));
             }
         }
+        self.condition = std::mem::replace(&mut self.guard, always);
         if !stages.is_empty() {
             self.sweeps.push(Sweep { direction: region.direction, stages });
         }
+    }
+
+    fn statement(&mut self, body: &[Op]) -> Vec<Store> {
+        self.written_at.clear();
+        walk(body, &mut |op| match (&op.kind, op.result) {
+            (OpKind::Local, Some(local)) if !self.entry.dims(local).is_empty() => {
+                self.declare(local, false);
+                let (id, element) = (self.fields[&local].0, self.entry.element(local));
+                self.written_at.insert(id, Offset::ZERO);
+                self.arrays
+                    .insert(id, self.values.graph.add(Expr::Zeros(id, Offset::ZERO), &[], element));
+            }
+            (OpKind::Write(place, _), _) => {
+                let Some(&(id, _)) = self.fields.get(&place.field) else { return };
+                let (offset, field) = (place.offset.constant.horizontal(), self.values.field(id));
+                if self.written_at.insert(id, offset).is_none() && field.is_indexed() {
+                    let element = field.element;
+                    self.arrays
+                        .insert(id, self.values.graph.add(Expr::Load(id, offset), &[], element));
+                }
+            }
+            _ => {}
+        });
+        let cell = |(slot, value)| if let Slot::Cell(id) = slot { Some((id, value)) } else { None };
+        let cells = self.under(self.condition, body).into_iter().filter_map(cell);
+        let store = |(field, value)| Store { field, offset: self.written_at[&field], value };
+        cells.chain(std::mem::take(&mut self.arrays)).map(store).collect()
     }
 
     fn get(&mut self, slot: Slot) -> Node {
@@ -289,18 +445,61 @@ impl Flattener<'_> {
                 let ty = self.entry.element(local);
                 (Expr::Constant(Constant::zero(ty)), ty)
             }
+            Slot::Cell(id) if self.arrays.contains_key(&id) => return self.arrays[&id],
             Slot::Cell(id) => (Expr::Load(id, self.written_at[&id]), self.values.field(id).element),
         };
         self.values.graph.add(expr, &[], ty)
     }
 
     fn set(&mut self, slot: Slot, node: Node) {
-        self.states.last_mut().expect("the outermost state stays").insert(slot, node);
+        match slot {
+            Slot::Cell(id) if self.arrays.contains_key(&id) => self.arrays.insert(id, node),
+            _ => self.states.last_mut().expect("the outermost state stays").insert(slot, node),
+        };
     }
 }
 
-/// The variables of a loop that, once true, keep all variables as they are. `break` makes one.
-fn exit_flags(graph: &mut Graph, variables: &[Node], nexts: &[Node]) -> Vec<Node> {
+fn count_reads(block: &[Op]) -> FxHashMap<Value, usize> {
+    let mut counts = FxHashMap::default();
+    accesses(block)
+        .iter()
+        .filter(|it| !it.is_write)
+        .for_each(|it| *counts.entry(it.field).or_default() += 1);
+    counts
+}
+
+/// The [spans](Field::span) of the fields that have levels beyond the domain's to choose from.
+fn spans(entry: &Function, by_column: &FxHashSet<Value>) -> FxHashMap<Value, Interval> {
+    let (mut spans, mut needed) = (FxHashMap::default(), by_column.clone());
+    for region in regions(&entry.body) {
+        for access in accesses(&region.body) {
+            let Interval { first, last } = match access.levels {
+                Some(Levels::Column(levels)) => {
+                    needed.insert(access.field);
+                    let far = crate::limits::OFFSET;
+                    levels.unwrap_or(Interval { first: Bound::START - far, last: Bound::END + far })
+                }
+                Some(_) => Interval::WHOLE,
+                None => region.levels.shift(access.offset.k()),
+            };
+            // A level that is given at run time may lie one above the domain.
+            let above = last.offset + i32::from(matches!(last.anchor, Anchor::Context(_)));
+            let span: &mut Interval = spans.entry(access.field).or_insert(Interval::WHOLE);
+            *span = span
+                .hull(Interval { first: Bound::START + first.offset, last: Bound::END + above });
+        }
+    }
+    spans.retain(|field, _| needed.contains(field));
+    spans
+}
+
+/// The variables of a loop that, once true, stay so and keep all results as they are. `break` makes one.
+fn exit_flags(
+    graph: &mut Graph,
+    variables: &[Node],
+    nexts: &[Node],
+    results: &[bool],
+) -> Vec<Node> {
     let truth = graph.constant(Constant::bool(true));
     let is_exit = |&flag: &Node| {
         if graph.def(flag).ty != Scalar::I1 {
@@ -308,7 +507,8 @@ fn exit_flags(graph: &mut Graph, variables: &[Node], nexts: &[Node]) -> Vec<Node
         }
         let mut both = [variables, nexts].concat();
         graph.rewrite(&mut both, |_, node, _| (node == flag).then_some(truth));
-        both[..variables.len()] == both[variables.len()..]
+        let (old, new) = both.split_at(variables.len());
+        (0..old.len()).all(|at| old[at] == new[at] || !results[at] && variables[at] != flag)
     };
     variables.iter().copied().filter(is_exit).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Def, Expr, FieldId, Graph, Node};
+use crate::dims::Dims;
 use crate::geometry::{Anchor, Axes, Axis, Bound, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::Scalar;
 use crate::source::Span;
@@ -13,7 +14,35 @@ pub struct Field {
     pub name: String,
     pub element: Scalar,
     pub axes: Axes,
+    pub dims: Dims,
     pub is_api: bool,
+    /// Its levels cannot be told apart, so a whole column counts as one cell.
+    pub is_column: bool,
+    /// Holds every level of a use that [spans levels](Use::spans_levels), on a domain of any depth.
+    pub span: Interval,
+}
+
+impl Field {
+    pub fn temporary(name: &str, element: Scalar, axes: Axes) -> Field {
+        let (name, dims, span) = (name.into(), Dims::NONE, Interval::WHOLE);
+        Field { name, element, axes, dims, is_api: false, is_column: false, span }
+    }
+
+    /// Whether each level has a cell of its own.
+    pub fn has_levels(&self) -> bool {
+        self.axes.has(Axis::K) && !self.is_column
+    }
+
+    /// Whether a cell has many elements, of which a stage updates some in place.
+    pub fn is_indexed(&self) -> bool {
+        self.is_column || !self.dims.is_empty()
+    }
+
+    /// Of a cell on one level. A length that is left open counts as a few.
+    pub fn bytes(&self) -> f64 {
+        let elements: f64 = self.dims.iter().map(|it| f64::from(it.unwrap_or(4))).product();
+        self.element.bytes() as f64 * elements
+    }
 }
 
 /// The fields and expressions that stages refer to, and the target that prices them.
@@ -34,7 +63,8 @@ impl Values {
     }
 
     pub fn add_field(&mut self, field: Field) -> FieldId {
-        self.graph.declare_field(field.axes);
+        let [i, j, _] = field.axes.0;
+        self.graph.declare_field(Axes([i, j, field.has_levels()]));
         self.fields.push(field);
         FieldId(self.fields.len() - 1)
     }
@@ -53,6 +83,8 @@ pub struct Scope {
     pub levels: Interval,
     pub window: Window,
     pub extent: Extent,
+    /// The part of the widened plane that it runs on.
+    pub within: Window,
     /// A condition that is fixed for a run.
     pub guard: Node,
 }
@@ -64,7 +96,8 @@ pub struct Store {
     pub value: Node,
 }
 
-/// At each of its points, a stage computes all its values and then stores them.
+/// At each of its points, a stage computes all its values and then stores them. An array is stored
+/// as it is computed.
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub scope: Scope,
@@ -83,8 +116,9 @@ pub struct Use {
     pub field: FieldId,
     pub offset: Offset,
     pub is_write: bool,
-    /// It may touch the same cell from any level: the level is computed, or the field has no k.
+    /// It may touch the same cell from any level: the level is computed, or the field has no levels.
     pub spans_levels: bool,
+    span: Interval,
 }
 
 impl Use {
@@ -93,13 +127,13 @@ impl Use {
         let (Expr::Load(field, offset) | Expr::LoadAt(field, offset)) = def.expr else {
             return None;
         };
-        let spans_levels = !def.operands.is_empty() || !fields[field.0].axes.has(Axis::K);
-        Some(Use { field, offset, is_write: false, spans_levels })
+        let spans_levels = !def.operands.is_empty() || !fields[field.0].has_levels();
+        Some(Use { field, offset, is_write: false, spans_levels, span: fields[field.0].span })
     }
 
     /// The levels of the field that it touches when it runs on `levels`.
     pub fn levels(self, levels: Interval) -> Interval {
-        if self.spans_levels { Interval::WHOLE } else { levels.shift(self.offset.k()) }
+        if self.spans_levels { self.span } else { levels.shift(self.offset.k()) }
     }
 
     pub fn stays_on_level(self) -> bool {
@@ -116,7 +150,8 @@ impl Stage {
             field,
             offset,
             is_write: true,
-            spans_levels: !fields[field.0].axes.has(Axis::K),
+            spans_levels: !fields[field.0].has_levels(),
+            span: fields[field.0].span,
         });
         let uses = loads.chain(writes).collect();
         Stage { scope, spans, recomputed: BTreeSet::new(), stores, uses, cost: values.cost(&nodes) }
@@ -147,7 +182,18 @@ impl Stage {
 
     /// Drops the stores that `keep` rejects, and says whether any is left.
     pub fn retain_stores(&mut self, values: &Values, keep: impl Fn(FieldId) -> bool) -> bool {
-        let kept: Vec<_> = self.stores.iter().copied().filter(|store| keep(store.field)).collect();
+        // An array that the other results are picked from needs its memory.
+        let mut arrays = Vec::new();
+        if self.updates_in_place(values) {
+            let roots = self.stores.iter().filter(|it| keep(it.field)).map(|it| it.value);
+            for node in values.graph.reachable(roots) {
+                if let Expr::Load(field, _) | Expr::Zeros(field, _) = values.graph.def(node).expr {
+                    arrays.extend(values.field(field).is_indexed().then_some(field));
+                }
+            }
+        }
+        let is_kept = |store: &Store| keep(store.field) || arrays.contains(&store.field);
+        let kept: Vec<_> = self.stores.iter().copied().filter(is_kept).collect();
         if kept.len() < self.stores.len() {
             *self = self.with_stores(values, kept);
         }
@@ -180,11 +226,17 @@ impl Stage {
         self.stores.iter().any(|store| !values.field(store.field).axes.spans_plane())
     }
 
+    pub fn updates_in_place(&self, values: &Values) -> bool {
+        self.stores.iter().any(|store| values.field(store.field).is_indexed())
+    }
+
     /// Whether this stage is sure to have written the points of a level that `reader` loads.
     pub fn covers(&self, values: &Values, reader: &Scope, load: Use) -> bool {
-        let Scope { window, extent, guard, .. } = self.scope;
+        let (Scope { window, extent, within, guard, .. }, field) =
+            (self.scope, values.field(load.field));
         self.store_to(load.field).is_some_and(|store| store.offset == Offset::ZERO)
-            && values.field(load.field).axes == Axes::IJK
+            && (field.axes == Axes::IJK && !field.is_column)
+            && (within == Window::WHOLE || within == reader.within.shift(load.offset))
             && (guard == reader.guard || values.graph.is_always(guard))
             && (window == reader.window || window == Window::WHOLE)
             && extent.contains(reader.extent.shift(load.offset.horizontal()))

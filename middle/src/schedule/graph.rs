@@ -2,10 +2,14 @@
 //!
 //! Equal expressions are one node. So when a temporary is recomputed at several offsets, or two
 //! rows share a loop, each operand is loaded once and each sum computed once, with no further pass.
+//!
+//! The value of an [indexed](super::flow::Field::is_indexed) field at a point is an *array*. An update
+//! gives a new array and is the last use of the old one, so it can be done in place.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::dims::Dimension;
 use crate::geometry::{Axes, Axis, Offset};
 use crate::passes::fold::Simplified;
 use crate::scalar::{Constant, Library, Prim, Scalar};
@@ -28,10 +32,22 @@ pub enum Expr {
     /// The last index of the global compute domain.
     End(Axis),
     Position(Axis, i32),
+    /// The first index that an argument's array has along a dimension.
+    Lowest(FieldId, Dimension),
+    /// And the last.
+    Highest(FieldId, Dimension),
     /// What the field holds just before the stage that uses this node.
     Load(FieldId, Offset),
-    /// The same on the level that its operand gives, which is within the compute domain.
+    /// The same on the level that its operand gives, which the field has.
     LoadAt(FieldId, Offset),
+    /// An array of zeros, which takes the place of what the field holds.
+    Zeros(FieldId, Offset),
+    /// Its operands are an array and indices within it.
+    Pick,
+    /// Its operands are an array, the new value of an element, and the indices of that.
+    Update,
+    /// Its operands are an array and, if that is a column, a level. It zeroes all elements there.
+    Clear,
     Prim(Prim),
     /// One of the signature's externs. It is called where its first operand is true.
     Extern(usize),
@@ -132,13 +148,20 @@ impl Graph {
             Expr::LoadAt(field, offset) => {
                 Expr::LoadAt(field, offset.horizontal().on(self.field_axes[field.0]))
             }
+            Expr::Pick => return self.pick(operands, ty),
+            Expr::Update if self.is_picked(operands[1], operands[0], &operands[2..]) => {
+                return operands[0];
+            }
             Expr::Prim(prim) => match self.simplified(prim, operands, ty) {
                 Some(node) => return node,
                 None => expr,
             },
             _ => expr,
         };
-        let def = Def { expr, operands: operands.into(), ty };
+        self.intern(Def { expr, operands: operands.into(), ty })
+    }
+
+    fn intern(&mut self, def: Def) -> Node {
         if let Some(&node) = self.ids.get(&def) {
             return node;
         }
@@ -146,6 +169,62 @@ impl Graph {
         self.nodes.push((def.clone(), self.variance_of(&def)));
         self.ids.insert(def, node);
         node
+    }
+
+    fn pick(&mut self, operands: &[Node], ty: Scalar) -> Node {
+        match self.last_write(operands[0], &operands[1..]) {
+            Ok(value) => value.unwrap_or_else(|| self.constant(Constant::zero(ty))),
+            Err(array) => {
+                let operands = [array].into_iter().chain(operands[1..].iter().copied()).collect();
+                self.intern(Def { expr: Expr::Pick, operands, ty })
+            }
+        }
+    }
+
+    fn is_picked(&self, value: Node, array: Node, indices: &[Node]) -> bool {
+        let def = self.def(value);
+        self.last_write(array, indices).map_or_else(
+            |array| {
+                def.expr == Expr::Pick && def.operands[0] == array && def.operands[1..] == *indices
+            },
+            |known| known == Some(value),
+        )
+    }
+
+    /// What an element is known to hold, with `None` for zero. Otherwise the oldest array that is
+    /// known to hold the same there.
+    fn last_write(&self, mut array: Node, indices: &[Node]) -> Result<Option<Node>, Node> {
+        const FARTHEST: usize = 256;
+        let differ = |(&a, &b): (&Node, &Node)| match (self.def(a).expr, self.def(b).expr) {
+            (Expr::Constant(_), Expr::Constant(_)) => a != b,
+            (Expr::Position(Axis::K, _), Expr::Position(Axis::K, _)) => a != b,
+            _ => false,
+        };
+        for _ in 0..FARTHEST {
+            match (self.def(array).expr, &self.def(array).operands[..]) {
+                (Expr::Zeros(..), _) | (Expr::Clear, [_]) => return Ok(None),
+                (Expr::Update, [_, value, written @ ..]) if written == indices => {
+                    return Ok(Some(*value));
+                }
+                (Expr::Update, [older, _, written @ ..])
+                    if written.iter().zip(indices).any(differ) =>
+                {
+                    array = *older;
+                }
+                _ => break,
+            }
+        }
+        Err(array)
+    }
+
+    /// The arrays that a node may change in place, among other values.
+    pub fn overwritten(&self, node: Node) -> &[Node] {
+        let Def { expr, operands, .. } = self.def(node);
+        match expr {
+            Expr::Update | Expr::Clear => &operands[..1],
+            Expr::Loop { .. } => &operands[2..operands.len() / 2 + 1],
+            _ => &[],
+        }
     }
 
     fn simplified(&mut self, prim: Prim, operands: &[Node], ty: Scalar) -> Option<Node> {
@@ -178,7 +257,7 @@ impl Graph {
         let mut variance = Variance::default();
         match def.expr {
             Expr::Position(axis, _) => variance.axes.0[axis] = true,
-            Expr::Load(field, _) | Expr::LoadAt(field, _) => {
+            Expr::Load(field, _) | Expr::LoadAt(field, _) | Expr::Zeros(field, _) => {
                 variance.reads_memory = true;
                 variance.axes = self.field_axes[field.0];
                 variance.axes.0[Axis::K] &= def.operands.is_empty();
@@ -250,6 +329,7 @@ impl Graph {
                     Expr::Position(axis, distance) => Expr::Position(axis, distance + by.0[axis]),
                     Expr::Load(field, offset) => Expr::Load(field, offset + by),
                     Expr::LoadAt(field, offset) => Expr::LoadAt(field, offset + by),
+                    Expr::Zeros(field, offset) => Expr::Zeros(field, offset + by),
                     other => other,
                 };
                 let new = graph.add(moved, &def.operands, def.ty);
@@ -268,14 +348,19 @@ impl Graph {
         variance.axes.has(Axis::I) || variance.loop_depth > 0
     }
 
+    fn is_gather(&self, Def { expr, operands, .. }: &Def) -> bool {
+        let indices = &operands[usize::from(*expr == Expr::Pick)..];
+        indices.iter().any(|&index| self.varies_along_rows(index))
+    }
+
     /// The time that a node takes for each vector of points, in units of one addition.
     pub fn cost(&self, node: Node, costs: &Costs) -> f64 {
         let def = self.def(node);
         let price = match def.expr {
             _ if self.is_uniform(node) => return 0.0,
             Expr::Carried { .. } | Expr::Result(_) => return 0.0,
-            Expr::Load(..) => costs.load,
-            Expr::LoadAt(..) => costs.gather,
+            Expr::LoadAt(..) | Expr::Pick if self.is_gather(def) => costs.gather,
+            Expr::Load(..) | Expr::LoadAt(..) | Expr::Pick => costs.load,
             Expr::Prim(prim) => costs.of(prim, def.ty),
             Expr::Extern(_) | Expr::Loop { .. } => costs.call,
             _ => costs.add,

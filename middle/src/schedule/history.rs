@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{Stage, Sweep, Use, Values};
 use super::graph::FieldId;
-use crate::geometry::{Axis, Interval};
+use crate::geometry::Interval;
 
 /// A stage's place: its sweep, and its position there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,8 +92,8 @@ impl History {
                 continue;
             }
             let is_certain = is_earlier && writer.covers(values, scope, load);
-            let has_levels = values.field(load.field).axes.has(Axis::K);
-            let written = if has_levels { writer.scope.levels } else { Interval::WHOLE };
+            let field = values.field(load.field);
+            let written = if field.has_levels() { writer.scope.levels } else { field.span };
             let overlaps = sources.initial.iter().filter_map(|open| open.intersect(written));
             sources.writers.extend(overlaps.map(|levels| Source { at, levels, is_certain }));
             if is_certain {

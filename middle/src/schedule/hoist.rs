@@ -28,9 +28,8 @@ pub fn hoist(values: &mut Values, sweeps: &mut Vec<Sweep>) {
         for value in invariants(values, stage, &written) {
             let known = hoisted.iter().find(|it| (it.0, it.1) == (value, scope)).map(|it| it.2);
             let load = known.unwrap_or_else(|| {
-                let (name, element) = ("invariant".into(), values.graph.def(value).ty);
-                let field =
-                    values.add_field(Field { name, element, axes: Axes::IJ, is_api: false });
+                let element = values.graph.def(value).ty;
+                let field = values.add_field(Field::temporary("invariant", element, Axes::IJ));
                 let stores = vec![Store { field, offset: Offset::ZERO, value }];
                 let stages = vec![Stage::new(values, scope, stores, stage.spans.clone())];
                 planes.push(Sweep { direction: Direction::Forward, stages });
@@ -51,12 +50,15 @@ fn invariants(values: &Values, stage: &Stage, written: &FxHashSet<FieldId>) -> V
     let graph = &values.graph;
     let is_invariant = |node: Node| {
         let variance = graph.variance(node);
-        let is_value = !matches!(graph.def(node).expr, Expr::Loop { .. });
+        let is_value = match graph.def(node).expr {
+            Expr::LoadAt(field, _) => !values.field(field).is_indexed(),
+            expr => !matches!(expr, Expr::Loop { .. }),
+        };
         is_value && !variance.axes.has(Axis::K) && variance.loop_depth == 0
     };
     let may_move = |&node: &Node| match graph.def(node).expr {
         Expr::Load(field, _) | Expr::LoadAt(field, _) => !written.contains(&field),
-        Expr::Extern(_) => false,
+        Expr::Extern(_) | Expr::Zeros(..) => false,
         _ => true,
     };
     let is_worth = |&node: &Node| {

@@ -18,8 +18,10 @@ type Member = (At, FieldId, bool);
 
 pub fn split(values: &mut Values, sweeps: &mut [Sweep]) {
     let history = History::new(sweeps);
-    let is_renamed =
-        |it: &&Use| !values.field(it.field).is_api && values.field(it.field).axes == Axes::IJK;
+    let is_renamed = |it: &&Use| {
+        let field = values.field(it.field);
+        !field.is_api && field.axes == Axes::IJK && !field.is_indexed()
+    };
     let mut ranges = Ranges::default();
     let mut members = Vec::new();
     for (at, stage) in At::all(sweeps) {

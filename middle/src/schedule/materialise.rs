@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Field, Scope, Stage, Store, Sweep, Values};
 use super::graph::{Expr, Graph, Node};
-use crate::geometry::{Axes, Axis, Extent, Offset};
+use crate::geometry::{Axes, Axis, Extent, Offset, Window};
 use crate::scalar::Scalar;
 
 /// A stage is left alone unless so many of its nodes are shifted copies of others. Fewer cost
@@ -77,7 +77,7 @@ fn classes(graph: &Graph, stage: &Stage, nodes: &[Node]) -> Vec<Class> {
             (class, [0, 1].map(|axis| Some(at[axis]? - position[axis]?)))
         };
         let pattern = match def.expr {
-            Expr::Extern(_) => Pattern::Unique(node),
+            Expr::Extern(_) | Expr::Zeros(..) => Pattern::Unique(node),
             Expr::Load(field, _) | Expr::LoadAt(field, _) if stage.store_to(field).is_some() => {
                 Pattern::Unique(node)
             }
@@ -99,7 +99,7 @@ fn classes(graph: &Graph, stage: &Stage, nodes: &[Node]) -> Vec<Class> {
 fn split_off_inputs(values: &mut Values, stage: &mut Stage) -> Vec<Stage> {
     let nodes = values.graph.reachable(stage.stores().iter().map(|store| store.value));
     let classes = classes(&values.graph, stage, &nodes);
-    if nodes.len() - classes.len() < FEWEST_COPIES {
+    if nodes.len() - classes.len() < FEWEST_COPIES || stage.scope.within != Window::WHOLE {
         return Vec::new();
     }
     let (mut inputs, mut loads) = (Vec::new(), FxHashMap::default());
@@ -109,13 +109,16 @@ fn split_off_inputs(values: &mut Values, stage: &mut Stage) -> Vec<Stage> {
         members.sort_unstable();
         let Some(&(centre, node)) = members.get(members.len() / 2) else { continue };
         let (def, variance) = (values.graph.def(node), values.graph.variance(node));
-        let is_value = !def.operands.is_empty() && !matches!(def.expr, Expr::Loop { .. });
+        let is_value = match def.expr {
+            Expr::LoadAt(field, _) => !values.field(field).is_indexed(),
+            expr => !def.operands.is_empty() && !matches!(expr, Expr::Loop { .. }),
+        };
         let fans_out = users.iter().all(|&user| classes[user].members.len() < members.len());
         if !(is_value && fans_out && members.len() > 1 && variance.loop_depth == 0) {
             continue;
         }
-        let (name, element) = ("common".into(), def.ty);
-        let field = values.add_field(Field { name, element, axes: Axes::IJK, is_api: false });
+        let element = def.ty;
+        let field = values.add_field(Field::temporary("common", element, Axes::IJK));
         let value = with_loads(&mut values.graph, node, &loads);
         let mut reach = Extent::ZERO;
         for (at, member) in members {

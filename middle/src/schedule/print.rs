@@ -7,7 +7,7 @@ use super::flow::Use;
 use super::graph::FieldId;
 use super::plan::{Aim, Body, Nest, Scheduled};
 use super::tiling::Shape;
-use crate::geometry::{Axis, Extent, Offset};
+use crate::geometry::{Axis, Extent, Offset, Window};
 use crate::stencil::print::{interval, window};
 use crate::target::Layout;
 use crate::text::{Labels, Symbol, commas};
@@ -80,6 +80,9 @@ impl Printer<'_> {
         Body { stage, halo, rows }: &Body,
     ) -> fmt::Result {
         write!(f, "        loop cost {}{}", stage.cost(), window(stage.scope.window))?;
+        if stage.scope.within != Window::WHOLE {
+            write!(f, " within{}", window(stage.scope.within))?;
+        }
         for (what, extent) in [("extent", stage.scope.extent), ("tile_halo", *halo)] {
             if extent != Extent::ZERO {
                 write!(f, " {what} {extent}")?;

@@ -87,6 +87,7 @@ fn choose(
                     false => buffer,
                 };
                 gains
+                    && !stage.updates_in_place(values)
                     && cost <= largest
                     && copies * cost <= limit
                     && !schedule.store.contains(&field.name)
@@ -205,6 +206,7 @@ fn is_repeatable(
     let writer = source.at.get(sweeps);
     let direction = sweeps[reader.sweep].direction;
     source.at.sweep < reader.sweep
+        && !writer.updates_in_place(values)
         && writer.cost() <= 2.0 * values.target.code.recomputed
         && writer.loads().iter().all(|input| {
             let offset = input.offset + load.offset;
@@ -212,7 +214,8 @@ fn is_repeatable(
                 |(at, other)| {
                     let is_own_point = at == reader
                         && other.store_to(input.field).is_some_and(|store| store.offset == offset)
-                        && values.field(input.field).axes.spans_plane();
+                        && values.field(input.field).axes.spans_plane()
+                        && !values.field(input.field).is_indexed();
                     let is_later = at.sweep == reader.sweep
                         && (direction.is_ahead(offset.k())
                             || offset.k() == 0 && (at > reader || is_own_point));

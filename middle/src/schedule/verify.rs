@@ -3,6 +3,7 @@
 //! - The last plan suits every depth, and no nest, traversal, segment or stage is empty.
 //! - A stage runs on the levels of its segment, and the segments of a traversal follow its direction.
 //! - A guard is fixed for the run. A stage stores to a field once, a value of the field's type.
+//! - An array is updated only once, since that happens in place.
 //! - A private field is a temporary of one nest, and is touched only within its halo.
 //! - A tile touches any other field that its nest writes only at its own points.
 //! - Planes do not depend on each other, and strands and blocks do not look sideways at what they write.
@@ -10,6 +11,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Stage, Values};
+use super::graph::Expr;
 use super::plan::{Body, Nest, Plan, Scheduled, Traversal};
 use super::tiling::Shape;
 use crate::geometry::{Direction, Extent};
@@ -69,6 +71,17 @@ fn stage(values: &Values, stage: &Stage) -> Check {
     let (graph, guard) = (&values.graph, stage.scope.guard);
     require(graph.is_uniform(guard) && graph.def(guard).ty == Scalar::I1, "a guard varies")?;
     require(!stage.stores().is_empty(), "a stage is empty")?;
+    let mut overwritten = FxHashSet::default();
+    for node in graph.reachable(stage.stores().iter().map(|store| store.value)) {
+        let def = graph.def(node);
+        if let Expr::Zeros(field, _) = def.expr {
+            require(stage.store_to(field).is_some(), "an array has no memory")?;
+        }
+        // The variables of different loops are the same nodes.
+        if matches!(def.expr, Expr::Update | Expr::Clear) && graph.variance(node).loop_depth == 0 {
+            require(overwritten.insert(def.operands[0]), "an array is updated twice")?;
+        }
+    }
     let mut stored = FxHashSet::default();
     stage.stores().iter().try_for_each(|store| {
         require(stored.insert(store.field), "a stage stores twice to a field")?;

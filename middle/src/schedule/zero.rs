@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::flow::{Scope, Stage, Store, Sweep, Use, Values};
-use super::graph::FieldId;
+use super::graph::{Expr, FieldId, Node};
 use super::history::{At, History};
 use crate::geometry::{Axis, Bound, Direction, Extent, Interval, Offset, Window};
-use crate::scalar::Constant;
+use crate::scalar::{Constant, Scalar};
 
 /// Puts a clearing sweep before the first use of each such temporary. With `is_deep` it may rely
 /// on the order of bounds, and so proves more writes. Says whether there was any.
@@ -22,6 +22,7 @@ pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bo
                 _ if !values.field(access.field).axes.has(Axis::K) => {
                     vec![Interval { first: Bound::START, last: Bound::START }]
                 }
+                _ if values.field(access.field).is_column => vec![values.field(access.field).span],
                 _ if is_deep => history.sources(values, sweeps, at, access).initial,
                 _ if has_one_sure_writer(values, sweeps, &history, at, access) => continue,
                 _ => vec![access.levels(stage.scope.levels)],
@@ -38,8 +39,8 @@ pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bo
     let mut before = vec![Vec::new(); sweeps.len()];
     for ((field, levels), extent) in gaps {
         let (sweep, span) = first_use[&field];
-        let value = values.graph.constant(Constant::zero(values.field(field).element));
-        let scope = Scope { levels, window: Window::WHOLE, extent, guard };
+        let value = zeros(values, field);
+        let scope = Scope { levels, window: Window::WHOLE, extent, within: Window::WHOLE, guard };
         let stage = Stage::new(
             values,
             scope,
@@ -53,6 +54,20 @@ pub fn clear_unwritten(values: &mut Values, sweeps: &mut Vec<Sweep>, is_deep: bo
         before.into_iter().zip(old).flat_map(|(clears, sweep)| clears.into_iter().chain([sweep])),
     );
     has_gaps
+}
+
+/// What a field holds once its cell on the current level is cleared.
+fn zeros(Values { graph, fields, .. }: &mut Values, id: FieldId) -> Node {
+    let field = &fields[id.0];
+    if field.is_column {
+        let column = graph.add(Expr::Load(id, Offset::ZERO), &[], field.element);
+        let level = graph.add(Expr::Position(Axis::K, 0), &[], Scalar::I32);
+        graph.add(Expr::Clear, &[column, level], field.element)
+    } else if field.is_indexed() {
+        graph.add(Expr::Zeros(id, Offset::ZERO), &[], field.element)
+    } else {
+        graph.constant(Constant::zero(field.element))
+    }
 }
 
 fn has_one_sure_writer(

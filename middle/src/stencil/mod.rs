@@ -10,13 +10,14 @@ pub(crate) mod parse;
 pub(crate) mod print;
 mod verify;
 
-pub use access::{Access, accesses};
+pub use access::{Access, accesses, updated_by_column};
 pub use builder::{Builder, Emit, Instances, OutOfRange};
 pub use parse::parse;
 pub use verify::verify;
 
 use index_vec::{Idx, IndexVec};
 
+use crate::dims::Dims;
 use crate::geometry::{Axes, Axis, ContextId, Direction, Extent, Interval, Offset, Window};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
@@ -120,8 +121,9 @@ pub struct ValueInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Scalar(Scalar),
-    /// A parameter takes on the axes of its argument, whatever it declares.
-    Field(Scalar, Axes),
+    /// A parameter takes on the axes of its argument, whatever it declares, and any lengths that it
+    /// leaves open. A table has data dimensions and no axes.
+    Field(Scalar, Axes, Dims),
     /// Only parameters have this type.
     Offset,
 }
@@ -149,6 +151,8 @@ pub enum OpKind {
     Position(Axis),
     GetGlobal(GlobalId),
     SetGlobal(GlobalId, Value),
+    /// The `i32` length of one of a field's data dimensions.
+    Length(Value, usize),
     /// A field that is zero when the run starts. Each call has its own.
     Temp,
     /// A variable that is zero whenever it is declared. It has the type of a field over i, j and k,
@@ -156,25 +160,8 @@ pub enum OpKind {
     Local,
     /// A read-only field. Each read runs the block, moved by the read's offset, for what it yields.
     Lazy(Block),
-    Read {
-        field: Value,
-        offset: OffsetExpr,
-    },
-    /// Reads level `level`, an `i32` that is clamped to the compute domain. A vertical offset,
-    /// which an argument may bring, is added before clamping.
-    ReadAt {
-        field: Value,
-        offset: OffsetExpr,
-        level: Value,
-        /// On the current level it gives what this point has written, as `Read` does. Otherwise it
-        /// gives what the field held before the statement.
-        sees_own_write: bool,
-    },
-    Write {
-        field: Value,
-        offset: OffsetExpr,
-        value: Value,
-    },
+    Read(Place),
+    Write(Place, Value),
     If {
         condition: Value,
         then: Block,
@@ -185,6 +172,10 @@ pub enum OpKind {
         count: Value,
         body: Block,
     },
+    /// Runs point code, and again for as long as it yields true, but at most `i32::MAX` times.
+    Loop(Block),
+    /// The block yields whether all is well. It runs only in a checked program.
+    Assert(Block),
     Call {
         callee: FunctionId,
         arguments: Vec<Argument>,
@@ -194,6 +185,30 @@ pub enum OpKind {
     Statement(Box<Statement>),
     /// Extents of API fields do not grow across it, nor into or out of a branch in control code.
     Fence,
+}
+
+/// An element of a field, seen from the current point.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub field: Value,
+    pub offset: OffsetExpr,
+    /// An `i32` in place of the point's own level. A vertical offset, which an argument may bring,
+    /// is added before it is clamped.
+    pub level: Option<(Value, Levels)>,
+    /// An `i32` for each data dimension, which is clamped to its length.
+    pub indices: Vec<Value>,
+}
+
+/// What a computed level is clamped to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Levels {
+    /// The compute domain, as it was before the statement. Only for reads.
+    Before,
+    /// The compute domain, with what this point has written. Only for reads.
+    Domain,
+    /// The whole array, with what this point has written. A temporary has the levels of the domain
+    /// and any that are written beyond it, which extent inference fills in.
+    Column(Option<Interval>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -250,6 +265,9 @@ pub enum Feedback {
 pub struct Statement {
     /// How far beyond the region's window it runs. Inferred if absent.
     pub extent: Option<Extent>,
+    /// It runs only on this part of its widened plane. The bounds refer to the global domain, and
+    /// may lie outside it.
+    pub within: Window,
     /// The calls that it was inlined through, outermost first.
     pub calls: Vec<Span>,
     pub body: Block,
@@ -304,16 +322,69 @@ impl Function {
     /// The type of a scalar, or of a field's elements.
     pub fn element(&self, value: Value) -> Scalar {
         match self.info(value).ty {
-            Type::Scalar(element) | Type::Field(element, _) => element,
+            Type::Scalar(element) | Type::Field(element, ..) => element,
             Type::Offset => unreachable!("verified IR uses no offset as a scalar or field"),
         }
     }
 
     pub fn axes(&self, value: Value) -> Axes {
         match self.info(value).ty {
-            Type::Field(_, axes) => axes,
+            Type::Field(_, axes, _) => axes,
             Type::Scalar(_) | Type::Offset => Axes::NONE,
         }
+    }
+
+    pub fn dims(&self, value: Value) -> Dims {
+        match self.info(value).ty {
+            Type::Field(.., dims) => dims,
+            Type::Scalar(_) | Type::Offset => Dims::NONE,
+        }
+    }
+}
+
+impl Type {
+    /// A field without data dimensions.
+    pub fn field(element: Scalar, axes: Axes) -> Type {
+        Type::Field(element, axes, Dims::NONE)
+    }
+}
+
+impl Place {
+    /// With no computed level and no indices.
+    pub fn new(field: Value, offset: impl Into<OffsetExpr>) -> Place {
+        Place { field, offset: offset.into(), level: None, indices: Vec::new() }
+    }
+
+    fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.level.iter_mut().map(|(level, _)| level).chain(&mut self.indices)
+    }
+
+    fn uses(&self) -> impl Iterator<Item = Value> {
+        let terms = self.offset.terms.iter().map(|term| term.1);
+        let level = self.level.map(|(level, _)| level);
+        [self.field].into_iter().chain(level).chain(self.indices.iter().copied()).chain(terms)
+    }
+}
+
+impl OpKind {
+    /// What it reads or writes.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            OpKind::Read(place) | OpKind::Write(place, _) => Some(place),
+            _ => None,
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, OpKind::Repeat { .. } | OpKind::Loop(_))
+    }
+}
+
+/// What a block yields.
+pub fn yielded(block: &[Op]) -> Option<Value> {
+    match block.last()?.kind {
+        OpKind::Yield(value) => Some(value),
+        _ => None,
     }
 }
 
@@ -379,7 +450,10 @@ impl Op {
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
         let blocks = match &self.kind {
             OpKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            OpKind::Lazy(body) | OpKind::Repeat { body, .. } => [Some(body), None],
+            OpKind::Lazy(body)
+            | OpKind::Repeat { body, .. }
+            | OpKind::Loop(body)
+            | OpKind::Assert(body) => [Some(body), None],
             OpKind::Region(region) => [Some(&region.body), None],
             OpKind::Statement(statement) => [Some(&statement.body), None],
             _ => [None, None],
@@ -390,7 +464,10 @@ impl Op {
     pub fn blocks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Block> {
         let blocks = match &mut self.kind {
             OpKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            OpKind::Lazy(body) | OpKind::Repeat { body, .. } => [Some(body), None],
+            OpKind::Lazy(body)
+            | OpKind::Repeat { body, .. }
+            | OpKind::Loop(body)
+            | OpKind::Assert(body) => [Some(body), None],
             OpKind::Region(region) => [Some(&mut region.body), None],
             OpKind::Statement(statement) => [Some(&mut statement.body), None],
             _ => [None, None],
@@ -410,11 +487,9 @@ impl Op {
             | OpKind::If { condition: value, .. }
             | OpKind::Repeat { count: value, .. }
             | OpKind::Yield(value) => vec![*value],
-            OpKind::Read { field, offset } => [vec![*field], terms(offset)].concat(),
-            OpKind::ReadAt { field, offset, level: value, .. }
-            | OpKind::Write { field, offset, value } => {
-                [vec![*field, *value], terms(offset)].concat()
-            }
+            OpKind::Length(field, _) => vec![*field],
+            OpKind::Read(place) => place.uses().collect(),
+            OpKind::Write(place, value) => place.uses().chain([*value]).collect(),
             OpKind::Call { arguments, .. } => arguments
                 .iter()
                 .flat_map(|argument| match argument {
@@ -433,9 +508,9 @@ impl Op {
             OpKind::Prim(_, operands) | OpKind::Extern { arguments: operands, .. } => {
                 operands.iter_mut().collect()
             }
+            OpKind::Read(place) => place.operands_mut().collect(),
+            OpKind::Write(place, value) => place.operands_mut().chain([value]).collect(),
             OpKind::SetGlobal(_, value)
-            | OpKind::ReadAt { level: value, .. }
-            | OpKind::Write { value, .. }
             | OpKind::If { condition: value, .. }
             | OpKind::Repeat { count: value, .. }
             | OpKind::Yield(value) => vec![value],

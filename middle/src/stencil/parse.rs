@@ -105,9 +105,33 @@ pub(crate) fn ty(cursor: &mut Cursor) -> Parse<Type> {
     }
     cursor.expect("<")?;
     let element = cursor.scalar()?;
-    let axes = if cursor.eat(",") { cursor.word("axes", Axes::from_name)? } else { Axes::NONE };
+    let (mut axes, mut has_more) = (Axes::NONE, cursor.eat(","));
+    if has_more && cursor.peek() != "[" {
+        (axes, has_more) = (cursor.word("axes", Axes::from_name)?, cursor.eat(","));
+    }
+    let dims = if has_more { dims(cursor)? } else { Dims::NONE };
     cursor.expect(">")?;
-    Ok(Type::Field(element, axes))
+    Ok(Type::Field(element, axes, dims))
+}
+
+fn dims(cursor: &mut Cursor) -> Parse<Dims> {
+    let (start, mut lengths) = (cursor.here(), Vec::new());
+    cursor.expect("[")?;
+    while cursor.next_item(lengths.is_empty(), "]")? {
+        let length = |word: &str| word.parse().ok().map(Some);
+        lengths.push(if cursor.eat("?") {
+            None
+        } else {
+            cursor.word("a length or `?`", length)?
+        });
+    }
+    Dims::new(&lengths).map_or_else(
+        || {
+            let fault = format!("a field has up to {} data dimensions, none empty", Dims::MOST);
+            cursor.fail(cursor.since(start), fault)
+        },
+        Ok,
+    )
 }
 
 struct Parser<'a> {
@@ -231,15 +255,13 @@ impl Parser<'_> {
             "temp" => OpKind::Temp,
             "local" => OpKind::Local,
             "lazy" => OpKind::Lazy(Block::new()),
-            "read" => OpKind::Read { field: self.value()?, offset: self.offset()? },
-            "read_at" | "read_level" => {
-                let (field, offset) = (self.value()?, self.offset()?);
-                let sees_own_write = keyword == "read_level";
-                OpKind::ReadAt { field, offset, level: self.next_value()?, sees_own_write }
-            }
-            "write" => {
-                let (field, offset) = (self.value()?, self.offset()?);
-                OpKind::Write { field, offset, value: self.next_value()? }
+            "read" => OpKind::Read(self.place(None)?),
+            "read_at" => OpKind::Read(self.place(Some(Levels::Before))?),
+            "read_level" => OpKind::Read(self.place(Some(Levels::Domain))?),
+            "read_column" => OpKind::Read(self.place(Some(Levels::Column(None)))?),
+            "write" => OpKind::Write(self.place(None)?, self.next_value()?),
+            "write_column" => {
+                OpKind::Write(self.place(Some(Levels::Column(None)))?, self.next_value()?)
             }
             "if" => OpKind::If { condition: self.value()?, then: vec![], otherwise: vec![] },
             "repeat" => OpKind::Repeat { count: self.value()?, body: Block::new() },
@@ -252,7 +274,16 @@ impl Parser<'_> {
             "statement" => {
                 let extent =
                     self.cursor.eat("extent").then(|| extent(&mut self.cursor)).transpose()?;
-                OpKind::Statement(Box::new(Statement { extent, ..Statement::default() }))
+                let is_part = self.cursor.eat("within");
+                let within = if is_part { window(&mut self.cursor)? } else { Window::WHOLE };
+                OpKind::Statement(Box::new(Statement { extent, within, ..Statement::default() }))
+            }
+            "loop" => OpKind::Loop(Block::new()),
+            "assert" => OpKind::Assert(Block::new()),
+            "length" => {
+                let field = self.value()?;
+                self.cursor.expect(",")?;
+                OpKind::Length(field, self.cursor.word("a number", |word| word.parse().ok())?)
             }
             "fence" => OpKind::Fence,
             _ => {
@@ -267,6 +298,21 @@ impl Parser<'_> {
             }
         };
         Ok(Op { result, kind, span: self.cursor.since(start) })
+    }
+
+    fn place(&mut self, levels: Option<Levels>) -> Parse<Place> {
+        let mut place = Place::new(self.value()?, self.offset()?);
+        if self.cursor.peek() == "(" {
+            place.indices = self.list(Self::value)?;
+        }
+        if let Some(mut levels) = levels {
+            let level = self.next_value()?;
+            if let (Levels::Column(given), "k") = (&mut levels, self.cursor.peek()) {
+                *given = Some(interval(&mut self.cursor, Axis::K, &Names::default())?);
+            }
+            place.level = Some((level, levels));
+        }
+        Ok(place)
     }
 
     fn region(&mut self) -> Parse<Region> {

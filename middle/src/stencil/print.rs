@@ -10,8 +10,14 @@ impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Type::Scalar(ty) => write!(f, "{ty}"),
-            Type::Field(element, Axes::NONE) => write!(f, "field<{element}>"),
-            Type::Field(element, axes) => write!(f, "field<{element}, {axes}>"),
+            Type::Field(element, axes, dims) => {
+                let parts = [element.to_string(), axes.to_string(), dims.to_string()];
+                write!(
+                    f,
+                    "field<{}>",
+                    commas(parts.iter().filter(|it| !matches!(&it[..], "" | "[]")))
+                )
+            }
             Type::Offset => write!(f, "offset"),
         }
     }
@@ -148,20 +154,17 @@ impl Printer<'_> {
             OpKind::Temp => "temp".into(),
             OpKind::Local => "local".into(),
             OpKind::Lazy(_) => "lazy".into(),
-            OpKind::Read { field, offset } => format!("read {}", self.place(*field, offset)),
-            OpKind::ReadAt { field, offset, level, sees_own_write } => {
-                let keyword = if *sees_own_write { "read_level" } else { "read_at" };
-                format!("{keyword} {}, {}", self.place(*field, offset), label(level))
-            }
-            OpKind::Write { field, offset, value } => {
-                format!("write {}, {}", self.place(*field, offset), label(value))
+            OpKind::Length(field, dimension) => format!("length {}, {dimension}", label(field)),
+            OpKind::Read(place) => self.access("read", place),
+            OpKind::Write(place, value) => {
+                format!("{}, {}", self.access("write", place), label(value))
             }
             OpKind::If { condition, .. } => format!("if {}", label(condition)),
             OpKind::Repeat { count, .. } => format!("repeat {}", label(count)),
             OpKind::Call { callee, arguments } => {
                 let arguments = commas(arguments.iter().map(|argument| match argument {
                     Argument::Scalar(value) => label(value).clone(),
-                    Argument::Field(field, offset) => self.place(*field, offset),
+                    Argument::Field(field, offset) => self.moved(*field, offset),
                     Argument::Offset(offset) => self.offset(offset),
                 }));
                 format!("call {}({arguments})", Symbol('@', &self.module.function(*callee).name))
@@ -177,10 +180,13 @@ impl Printer<'_> {
                 let (direction, window) = (region.direction.name(), window(region.window));
                 format!("vertical_region {direction} {levels}{window}{feedback}")
             }
-            OpKind::Statement(statement) => match statement.extent {
-                Some(extent) => format!("statement extent {extent}"),
-                None => "statement".into(),
-            },
+            OpKind::Statement(statement) => {
+                let extent = statement.extent.map(|it| format!(" extent {it}")).unwrap_or_default();
+                let within = if statement.within == Window::WHOLE { "" } else { " within" };
+                format!("statement{extent}{within}{}", window(statement.within))
+            }
+            OpKind::Loop(_) => "loop".into(),
+            OpKind::Assert(_) => "assert".into(),
             OpKind::Fence => "fence".into(),
         }
     }
@@ -189,7 +195,25 @@ impl Printer<'_> {
         format!("{}: {}", self.labels[value.index()], self.function.info(value).ty)
     }
 
-    fn place(&self, field: Value, offset: &OffsetExpr) -> String {
+    /// The operation that accesses a place, up to the value that it writes.
+    fn access(&self, verb: &str, Place { field, offset, level, indices }: &Place) -> String {
+        let label = |value: &Value| &self.labels[value.index()];
+        let mut element = self.moved(*field, offset);
+        if !indices.is_empty() {
+            element += &format!("({})", commas(indices.iter().map(label)));
+        }
+        let Some((level, levels)) = level else { return format!("{verb} {element}") };
+        let (suffix, bounds) = match levels {
+            Levels::Before => ("at", None),
+            Levels::Domain => ("level", None),
+            Levels::Column(bounds) => ("column", *bounds),
+        };
+        let bounds =
+            bounds.map(|it| format!(" {}", interval(Axis::K, it, &[]))).unwrap_or_default();
+        format!("{verb}_{suffix} {element}, {}{bounds}", label(level))
+    }
+
+    fn moved(&self, field: Value, offset: &OffsetExpr) -> String {
         let offset = if *offset == OffsetExpr::default() { "".into() } else { self.offset(offset) };
         format!("{}{offset}", self.labels[field.index()])
     }

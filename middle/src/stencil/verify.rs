@@ -3,9 +3,10 @@
 //! - Names of functions, of globals and of an entry's parameters are unique.
 //! - A value is defined once, before its uses, in their block or one around it.
 //! - Each operation stands in a layer that allows it and has operands and a result of fitting types.
-//! - `yield` ends every function and lazy field, and stands nowhere else.
+//! - `yield` ends every function, lazy field, `loop` and `assert`, and stands nowhere else.
 //! - A function calls only earlier ones, so there is no recursion.
 //! - Control code touches no field but its own locals, and no other code writes those.
+//! - An access has an index for each data dimension. Only a parameter leaves a length open.
 //! - Offsets, bounds and nesting are within the [limits](crate::limits).
 
 use index_vec::IndexSlice;
@@ -166,9 +167,15 @@ impl Verifier<'_> {
             (OpKind::Context(_) | OpKind::Position(_), _) => return scalar(Scalar::I32),
             (OpKind::GetGlobal(id), _) => return scalar(self.global(*id)?),
             (OpKind::SetGlobal(id, value), _) => self.expect(*value, self.global(*id)?)?,
-            (OpKind::Temp, Some(Type::Field(..)))
-            | (OpKind::Local, Some(Type::Field(_, Axes::IJK))) => return Ok(declared),
-            (OpKind::Lazy(body), Some(Type::Field(element, Axes::IJK))) => {
+            (OpKind::Temp, Some(Type::Field(.., dims)))
+            | (OpKind::Local, Some(Type::Field(_, Axes::IJK, dims))) => {
+                let elements = dims.elements().ok_or("only a parameter leaves a length open")?;
+                require(elements <= limits::ELEMENTS, "these data dimensions are too large")?;
+                let is_uniform = layer == Layer::Control && matches!(kind, OpKind::Local);
+                require(dims.is_empty() || !is_uniform, "a local of control code is a scalar")?;
+                return Ok(declared);
+            }
+            (OpKind::Lazy(body), Some(Type::Field(element, Axes::IJK, Dims::NONE))) => {
                 self.block(body, Layer::Point, Some(element))?;
                 return Ok(declared);
             }
@@ -176,16 +183,20 @@ impl Verifier<'_> {
             (OpKind::Local | OpKind::Lazy(_), _) => {
                 return Err("the result must be a field over `ijk`".into());
             }
-            (OpKind::Read { field, offset }, _) => {
-                return scalar(self.access(*field, offset, layer)?);
+            (OpKind::Length(field, dimension), _) => {
+                let Type::Field(.., dims) = self.ty(*field)? else {
+                    return Err("not a field".into());
+                };
+                require(*dimension < dims.rank(), "the field has no such data dimension")?;
+                return scalar(Scalar::I32);
             }
-            (OpKind::ReadAt { field, offset, level, .. }, _) => {
-                self.expect(*level, Scalar::I32)?;
-                return scalar(self.access(*field, offset, layer)?);
-            }
-            (OpKind::Write { field, offset, value }, _) => {
-                self.expect(*value, self.access(*field, offset, layer)?)?;
-                let is_uniform = self.states[field.index()] == State::ControlLocal;
+            (OpKind::Read(place), _) => return scalar(self.place(place, layer)?),
+            (OpKind::Write(place, value), _) => {
+                self.expect(*value, self.place(place, layer)?)?;
+                let is_for_reads =
+                    matches!(place.level, Some((_, Levels::Before | Levels::Domain)));
+                require(!is_for_reads, "a write at a computed level reaches the whole column")?;
+                let is_uniform = self.states[place.field.index()] == State::ControlLocal;
                 require(layer == Layer::Control || !is_uniform, "only control code writes this")?;
             }
             (OpKind::If { condition, then, otherwise }, _) => {
@@ -197,6 +208,9 @@ impl Verifier<'_> {
                 self.expect(*count, Scalar::I32)?;
                 self.block(body, layer, None)?;
             }
+            (OpKind::Loop(body) | OpKind::Assert(body), _) => {
+                self.block(body, layer, Some(Scalar::I1))?
+            }
             (OpKind::Call { callee, arguments }, _) => return self.call(*callee, arguments, layer),
             (OpKind::Yield(_), _) => return Err("`yield` must end its block".into()),
             (OpKind::Region(region), _) => self.region(region)?,
@@ -207,6 +221,9 @@ impl Verifier<'_> {
                     let is_box = Axis::ALL.iter().all(|&axis| extent.growth(axis) >= 0);
                     require(is_box, "an extent's low corner comes first")?;
                 }
+                let is_whole = statement.within == Window::WHOLE;
+                require(is_whole || statement.extent.is_some(), "`within` needs an extent")?;
+                statement.within.0.into_iter().flatten().try_for_each(|it| self.fixed(it))?;
                 self.block(&statement.body, Layer::Point, None)?;
             }
             (OpKind::Fence, _) => {}
@@ -215,17 +232,24 @@ impl Verifier<'_> {
     }
 
     fn region(&mut self, region: &Region) -> Check {
-        let window = region.window.0.iter().flatten();
-        require(window.clone().all(|side| side.is_static()), "only levels come from the context")?;
-        for interval in window.chain([&region.levels]) {
-            for Bound { anchor, offset } in [interval.first, interval.last] {
-                require(Offset::along(Axis::K, offset).is_within_limit(), "a bound is too large")?;
-                if let Anchor::Context(id) = anchor {
-                    require(self.context(id)? == Scalar::I32, "a level is an `i32`")?;
-                }
+        region.window.0.into_iter().flatten().try_for_each(|side| self.fixed(side))?;
+        self.interval(region.levels)?;
+        self.block(&region.body, Layer::Sweep, None)
+    }
+
+    fn fixed(&self, interval: Interval) -> Check {
+        require(interval.is_static(), "only levels come from the context")?;
+        self.interval(interval)
+    }
+
+    fn interval(&self, Interval { first, last }: Interval) -> Check {
+        for Bound { anchor, offset } in [first, last] {
+            require(Offset::along(Axis::K, offset).is_within_limit(), "a bound is too large")?;
+            if let Anchor::Context(id) = anchor {
+                require(self.context(id)? == Scalar::I32, "a level is an `i32`")?;
             }
         }
-        self.block(&region.body, Layer::Sweep, None)
+        Ok(())
     }
 
     fn call(&self, id: FunctionId, arguments: &[Argument], layer: Layer) -> Check<Option<Type>> {
@@ -238,9 +262,11 @@ impl Verifier<'_> {
             match (argument, callee.values.get(*param).ok_or("unknown value")?.ty) {
                 (Argument::Scalar(value), Type::Scalar(ty)) => self.expect(*value, ty)?,
                 (Argument::Offset(offset), Type::Offset) => self.offset(offset)?,
-                (Argument::Field(field, offset), Type::Field(element, _)) => {
+                (Argument::Field(field, offset), Type::Field(element, _, dims)) => {
                     let given = self.access(*field, offset, Layer::Point)?;
                     require(given == element, "a field argument has the wrong element type")?;
+                    let fits = dims.admit(self.function.dims(*field));
+                    require(fits, "a field argument has the wrong data dimensions")?;
                     let is_uniform = self.states[field.index()] == State::ControlLocal;
                     require(!is_uniform, "a local of control code is passed by value")?;
                 }
@@ -253,8 +279,27 @@ impl Verifier<'_> {
         })
     }
 
+    fn place(&self, place: &Place, layer: Layer) -> Check<Scalar> {
+        let element = self.access(place.field, &place.offset, layer)?;
+        let rank = self.function.dims(place.field).rank();
+        require(place.indices.len() == rank, "an access has one index for each data dimension")?;
+        place.indices.iter().try_for_each(|&index| self.expect(index, Scalar::I32))?;
+        if let Some((level, levels)) = place.level {
+            require(layer == Layer::Point, "only point code computes a level")?;
+            self.expect(level, Scalar::I32)?;
+            if let Levels::Column(Some(bounds)) = levels {
+                self.fixed(bounds)?;
+                let anchors = [bounds.first.anchor, bounds.last.anchor];
+                let is_column = anchors == [Anchor::Start, Anchor::End]
+                    && bounds.always_contains(Interval::WHOLE);
+                require(is_column, "a column holds the compute domain")?;
+            }
+        }
+        Ok(element)
+    }
+
     fn access(&self, field: Value, offset: &OffsetExpr, layer: Layer) -> Check<Scalar> {
-        let Type::Field(element, _) = self.ty(field)? else { return Err("not a field".into()) };
+        let Type::Field(element, ..) = self.ty(field)? else { return Err("not a field".into()) };
         let is_uniform = self.states[field.index()] == State::ControlLocal;
         require(layer != Layer::Control || is_uniform, "fields are accessed only in statements")?;
         self.offset(offset)?;
@@ -310,8 +355,8 @@ fn allows(layer: Layer, kind: &OpKind) -> bool {
         Temp | Local | Lazy(_) | Call { .. } | Yield(_) => true,
         SetGlobal(..) | Region(_) | Fence => layer == Layer::Control,
         Statement(_) => layer == Layer::Sweep,
-        Position(_) | ReadAt { .. } | Repeat { .. } => layer == Layer::Point,
+        Position(_) | Repeat { .. } | Loop(_) => layer == Layer::Point,
         Constant(_) | Prim(..) | Extern { .. } | Context(_) | GetGlobal(_) => layer != Layer::Sweep,
-        Read { .. } | Write { .. } | If { .. } => layer != Layer::Sweep,
+        Length(..) | Read(_) | Write(..) | If { .. } | Assert(_) => layer != Layer::Sweep,
     }
 }

@@ -4,8 +4,8 @@ use foehn_middle::affine::{self, Cell, Cond, Counter, Expr, Region, Role, Statem
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axes, Axis};
 use foehn_middle::loops::{
-    self, Access, Array, Buffer, Condition, Index, IndexOp, Kernel, LoopKind, Nest, Op, Param,
-    Stmt, Value, Var,
+    self, Access, Array, Buffer, Condition, Index, IndexOp, Kernel, LoopKind, Nest, Param, Stmt,
+    Value, Var,
 };
 use foehn_middle::signature::{FieldIndex, Signature};
 use foehn_middle::source::Span;
@@ -231,7 +231,7 @@ impl<'a> Extracted<'a> {
             loops::walk(std::slice::from_ref(stmt), &mut |stmt| {
                 let Some(access) = stmt.access() else { return };
                 let mut cell = self.cell(access, &body.vars);
-                if let Stmt::Define(_, Op::Gather(..)) = stmt {
+                if !access.picks.is_empty() {
                     let level =
                         cell.subscripts.len() - subscript_axes(self.axes(access.array)).count();
                     cell.subscripts[level] = None;

@@ -316,7 +316,7 @@ impl Copier<'_, '_> {
     fn op(&mut self, op: &mut Op) {
         match op {
             Op::Index(index) => *index = self.index(index),
-            Op::Load(access) | Op::Gather(access, _) => self.access(access),
+            Op::Load(access) => self.access(access),
             _ => {}
         }
         op.operands_mut().into_iter().for_each(|it| self.value(it));

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Isa, Lane, Mask, One, Register, Vector, in_register, native, scalar};
 use crate::field::LINE;
+use crate::runtime::arguments::RANK;
 
 /// A strip of a vector loop along axis `AXIS`: whole vectors, or a part of one. Once the loop's body is inlined
 /// the flags are constants, so each copy of it keeps only one kind of access.
@@ -137,7 +138,7 @@ impl<S: Isa, const AXIS: usize> Lanes<S, AXIS> {
 pub struct Grid<T> {
     /// It need not lie within the array.
     pub(in crate::runtime) origin: *mut T,
-    pub(in crate::runtime) strides: [isize; 3],
+    pub(in crate::runtime) strides: [isize; RANK],
 }
 
 // SAFETY: It is only an address. Whoever uses it answers for other threads.
@@ -153,6 +154,13 @@ impl<T: Lane> Grid<T> {
             .wrapping_offset(along(k, 2))
             .wrapping_offset(along(j, 1))
             .wrapping_offset(along(i, 0))
+    }
+
+    /// The elements at this index along k or a data dimension, counted as in `strides`.
+    #[inline(always)]
+    pub fn pick(self, along: usize, index: Vector<i32, One>) -> Self {
+        let cells = (index.get() as isize).wrapping_mul(self.strides[along]);
+        Grid { origin: self.origin.wrapping_offset(cells), ..self }
     }
 
     /// Adds the moving index last, so that the rest is computed once for the loop.
@@ -290,25 +298,53 @@ impl<T: Lane> Grid<T> {
         }
     }
 
-    /// Loads each lane from a level of its own. `moves` says whether the index rises by lane.
+    /// The element of one lane. The index rises by lane along `moving`.
     #[inline(always)]
-    pub unsafe fn gather<S: Isa, const AXIS: usize>(
+    fn picked<S: Isa, const N: usize>(
+        self,
+        (mut index, moving): ([i64; 3], Option<usize>),
+        picks: &[(usize, Vector<i32, S>); N],
+        lane: usize,
+    ) -> *mut T {
+        if let Some(axis) = moving {
+            index[axis] += lane as i64;
+        }
+        let mut grid = self;
+        for (along, indices) in picks {
+            grid = grid.pick(*along, scalar(indices.lane(lane)));
+        }
+        grid.cell(index)
+    }
+
+    /// Loads each lane from an element of its own.
+    #[inline(always)]
+    pub unsafe fn gather<S: Isa, const AXIS: usize, const N: usize>(
         self,
         lanes: Lanes<S, AXIS>,
         index: [i64; 3],
-        moves: bool,
-        levels: Vector<i32, S>,
+        moving: Option<usize>,
+        picks: [(usize, Vector<i32, S>); N],
     ) -> Vector<T, S> {
         lanes.gather(
+            // SAFETY: The caller vouches for the element.
             #[inline(always)]
-            |lane| {
-                let mut index = index;
-                index[AXIS] += if moves { lane as i64 } else { 0 };
-                index[2] = levels.lane(lane).into();
-                // SAFETY: The caller vouches for the cell.
-                unsafe { *self.cell(index) }
-            },
+            |lane| unsafe { *self.picked((index, moving), &picks, lane) },
         )
+    }
+
+    #[inline(always)]
+    pub unsafe fn scatter<S: Isa, const AXIS: usize, const N: usize>(
+        self,
+        lanes: Lanes<S, AXIS>,
+        index: [i64; 3],
+        moving: Option<usize>,
+        picks: [(usize, Vector<i32, S>); N],
+        value: Vector<T, S>,
+    ) {
+        for lane in 0..lanes.count {
+            // SAFETY: The caller vouches for the element.
+            unsafe { *self.picked((index, moving), &picks, lane) = value.lane(lane) };
+        }
     }
 
     #[inline(always)]

@@ -128,7 +128,7 @@ fn check_memory<T: Value, S: Isa>() {
         let start = room.as_ptr().align_offset(64) + usize::from(to % 4 == 2);
         let target = &mut room[start..][..source.len()];
         let [input, out] = [source.as_ptr().cast_mut(), target.as_mut_ptr()]
-            .map(|origin| Grid { origin, strides: [1, 0, 0] });
+            .map(|origin| Grid { origin, strides: std::array::from_fn(|axis| (axis == 0).into()) });
         // SAFETY: The range lies within both rows, and the caller has checked the processor.
         unsafe {
             strips::<S, 0>((from, to), 0, is_large, |lanes| {

@@ -1,12 +1,14 @@
 //! Arrays in a nest: their pointers and strides, and the addresses of their elements.
 
+use foehn_middle::dims::Dimension;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::Area;
 use foehn_middle::loops::{self, Access, Array, Index};
 use foehn_middle::scalar::Scalar;
 
-use super::super::prims::Expr;
+use super::super::prims::{Binding, Expr};
 use super::super::scalars::element_type;
+use super::super::setup::position;
 use super::Printer;
 use crate::code::{commas, emit};
 use crate::names::c_identifier;
@@ -30,10 +32,16 @@ impl Printer<'_> {
         format!("{}_s{axis}", self.arrays[&array])
     }
 
+    fn stride_of_pick(&mut self, array: Array, along: Dimension) -> String {
+        self.frame.data_strides.extend((along != Dimension::Level).then_some((array, along)));
+        format!("{}_s{along}", self.arrays[&array])
+    }
+
     pub fn name_arrays(&mut self) {
         for array in loops::arrays(&self.nest.body) {
             let name = c_identifier(self.name_and_element(array).0);
-            self.arrays.insert(array, self.scope.family(&name, &["_si", "_sj", "_sk"]));
+            let strides = ["_si", "_sj", "_sk", "_s0", "_s1", "_s2", "_s3", "_s4", "_s5"];
+            self.arrays.insert(array, self.scope.family(&name, &strides));
         }
     }
 
@@ -46,10 +54,15 @@ impl Printer<'_> {
         }
         for &array in &self.frame.arrays {
             let (name, ty) = (&self.arrays[&array], element_type(self.element(array)));
+            let picked = self.frame.data_strides.iter().filter(|it| it.0 == array).map(|it| it.1);
             let (start, place, number) = match array {
                 Array::Field(at) => {
                     let qualifier = if self.kernel.signature.writes(at) { "" } else { "const " };
                     emit!(self.code, "FOEHN_FIELD({qualifier}{ty}, {name}, job->views[{at}]);");
+                    for along in picked {
+                        let stride = format!("job->views[{at}].stride[{}]", position(along));
+                        emit!(self.code, "const int64_t {name}_s{along} = {stride};");
+                    }
                     continue;
                 }
                 Array::Shared(at) => {
@@ -64,6 +77,13 @@ impl Printer<'_> {
             let strides = commas(Axis::ALL.map(|it| known(&place.strides[it], &format!("s{it}"))));
             let origin = known(&place.origin, "origin");
             emit!(self.code, "FOEHN_ARRAY({ty}, {name}, {start} + {origin}, {strides});");
+            for along in picked {
+                emit!(
+                    self.code,
+                    "const int64_t {name}_s{along} = {};",
+                    known(&place.data_stride, "sd")
+                );
+            }
         }
     }
 
@@ -74,19 +94,42 @@ impl Printer<'_> {
         format!("{how}({}, {index})", self.arrays[&access.array])
     }
 
+    /// What the picks that all lanes share add to an address, such as ` + m * q_s0`.
+    pub fn shared_picks(&mut self, access: &Access) -> String {
+        let mut sum = String::new();
+        for &(along, pick) in access.picks.iter().filter(|it| !self.nest.info(it.1).is_vector) {
+            let pick = self.value(pick).at_least(Binding::Prefix);
+            sum += &format!(" + {pick} * {}", self.stride_of_pick(access.array, along));
+        }
+        sum
+    }
+
     /// An element, as something to read or assign.
     pub fn cell(&mut self, access: &Access) -> String {
-        self.element_by("FOEHN_AT", access)
+        let cell = self.element_by("FOEHN_AT", access);
+        match self.shared_picks(access).strip_prefix(" + ") {
+            Some(offset) => format!("(&{cell})[{offset}]"),
+            None => cell,
+        }
     }
 
     /// The address of a vector's first lane, and the stride of its lanes unless they are adjacent.
+    /// For a gather or a scatter, each vector of picks and its stride follow.
     pub fn lanes_of(&mut self, access: &Access) -> Vec<Expr> {
-        let strips = self.strips.expect("lanes exist only in strips");
-        if !strips.dense.contains(&access.array) {
-            let stride = self.stride(access.array, strips.axis);
-            return vec![Expr::atom(format!("&{}", self.cell(access))), Expr::atom(stride)];
+        let (strips, vector) = self.strips.zip(self.vector).expect("lanes exist only in strips");
+        if strips.dense.contains(&access.array) && !access.is_scattered(&self.nest.values) {
+            let along = if strips.axis == Axis::I { "FOEHN_I" } else { "FOEHN_K" };
+            return vec![Expr::atom(self.element_by(along, access) + &self.shared_picks(access))];
         }
-        let along = if strips.axis == Axis::I { "FOEHN_I" } else { "FOEHN_K" };
-        vec![Expr::atom(self.element_by(along, access))]
+        let stride = match access.moves_with(vector.var, strips.axis) {
+            _ if access.is_in_lanes() => "1".into(),
+            true => self.stride(access.array, strips.axis),
+            false => "0".into(),
+        };
+        let mut all = vec![Expr::atom(format!("&{}", self.cell(access))), Expr::atom(stride)];
+        for &(along, picks) in access.picks.iter().filter(|it| self.nest.info(it.1).is_vector) {
+            all.extend([self.value(picks), Expr::atom(self.stride_of_pick(access.array, along))]);
+        }
+        all
     }
 }

@@ -13,6 +13,7 @@ use foehn_middle::loops::{
     self, Array, Condition, Index, Kernel, LoopKind, Nest, Param, Plan, Stmt, Strips, Value, Var,
 };
 
+use foehn_middle::dims::Dimension;
 use foehn_middle::source::Span;
 
 use self::inlining::Uses;
@@ -49,9 +50,8 @@ pub fn functions(
     place: &Place,
 ) -> Vec<Function> {
     let externs = kernel.signature.externs.iter().map(|(name, _)| name.as_str());
-    let levels: Vec<_> =
-        kernel.signature.scalars.indices().map(|it| Param::Level(it).to_string()).collect();
-    let own = OWN_NAMES.split(' ').chain(levels.iter().map(String::as_str));
+    let params: Vec<_> = loops::params(&nest.body).iter().map(Param::to_string).collect();
+    let own = OWN_NAMES.split(' ').chain(params.iter().map(String::as_str));
     let mut printer = Printer {
         code: Code::indented(1),
         helpers,
@@ -126,6 +126,7 @@ struct Printer<'a> {
 struct Frame {
     params: BTreeSet<Param>,
     arrays: BTreeSet<Array>,
+    data_strides: BTreeSet<(Array, Dimension)>,
     has_scalars: bool,
     weight: usize,
 }
@@ -163,7 +164,10 @@ impl<'a> Printer<'a> {
         }
         let declare = |&param: &Param| match param {
             Param::Threads => "threads = job->threads".into(),
-            _ => format!("{param} = {}", param_value(param, "job->core", self.interface)),
+            _ => format!(
+                "{param} = {}",
+                param_value(param, "job->core", "job->views", self.interface)
+            ),
         };
         for params in Vec::from_iter(self.frame.params.iter().map(declare)).chunks(4) {
             emit!(self.code, "const int64_t {};", commas(params));

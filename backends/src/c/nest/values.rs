@@ -1,10 +1,9 @@
 //! Values in a nest: definitions, loads and stores, on scalars and on vectors.
 
-use foehn_middle::geometry::Axis;
 use foehn_middle::loops::{Access, Op, Value};
 use foehn_middle::scalar::{Prim, Scalar};
 
-use super::super::prims::{self, Binding, Expr};
+use super::super::prims::{self, Expr};
 use super::super::scalars::{literal, scalar_type};
 use super::Printer;
 use crate::code::{commas, emit};
@@ -60,7 +59,6 @@ impl Printer<'_> {
             }
             Op::Index(index) => Expr::atom(format!("(int32_t)({})", self.index(index))),
             Op::Load(access) => self.load(value, access),
-            Op::Gather(access, level) => self.gather(value, access, *level),
             Op::Prim(prim, operands) => self.prim(value, *prim, operands),
             Op::Variable(first) => self.value(*first),
             Op::FirstLane(vector) => {
@@ -186,6 +184,7 @@ impl Printer<'_> {
         }
         let mut arguments = self.lanes_of(access);
         let load = match (arguments.len(), self.uses.count(value)) {
+            (count @ 3.., _) => self.helpers.gather(ty, self.lanes, count / 2 - 1),
             (2, _) if self.nest.is_padded => self.helpers.take(ty, self.lanes),
             (2, _) => self.helpers.collect(ty, self.lanes),
             (_, 1) => self.helpers.load(ty, self.lanes),
@@ -195,30 +194,15 @@ impl Printer<'_> {
         Expr::call(&load, &arguments)
     }
 
-    fn gather(&mut self, value: Value, access: &Access, level: Value) -> Expr {
-        let (ty, level, level_stride) =
-            (self.element(access.array), self.value(level), self.stride(access.array, Axis::K));
-        let column = format!("&{}", self.cell(access));
-        let (true, Some(vector), Some(strips)) = (self.is_vector(value), self.vector, self.strips)
-        else {
-            let element =
-                format!("({column})[{} * {level_stride}]", level.at_least(Binding::Prefix));
-            return truth_of(Expr { text: element, binding: Binding::Atom }, ty);
-        };
-        let moves = access.moves_with(vector.var, strips.axis);
-        let stride = if moves { self.stride(access.array, strips.axis) } else { "0".into() };
-        let arguments =
-            [Expr::atom(column), Expr::atom(stride), level, Expr::atom(level_stride), lanes()];
-        Expr::call(&self.helpers.gather(ty, self.lanes), &arguments)
-    }
-
     pub fn store(&mut self, access: &Access, value: Value, is_streaming: bool) {
         let (ty, value) = (self.element(access.array), self.value(value));
         if self.vector.is_none() {
             return emit!(self.code, "{} = {};", self.cell(access), value.text);
         }
         let mut arguments = self.lanes_of(access);
-        let (store, rest) = if self.nest.is_padded && arguments.len() == 2 {
+        let (store, rest) = if arguments.len() > 2 {
+            (self.helpers.scatter(ty, self.lanes, arguments.len() / 2 - 1), vec![lanes()])
+        } else if self.nest.is_padded && arguments.len() == 2 {
             (self.helpers.give(ty, self.lanes), vec![lanes()])
         } else if self.nest.is_padded || access.is_in_lanes() {
             (self.helpers.put(ty, self.lanes), vec![])

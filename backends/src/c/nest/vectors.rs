@@ -73,12 +73,12 @@ impl<'a> Printer<'a> {
     fn rows_ahead(&mut self, var: Var, body: &[Stmt], i: &str) -> Vec<String> {
         let mut rows = Vec::new();
         for stmt in body {
-            if let Stmt::Prefetch(Access { array, index }) = stmt {
-                let start = Access {
-                    array: *array,
-                    index: index.each_ref().map(|it| it.with(var, &Index::ZERO)),
-                };
-                rows.push((self.element(*array).bytes(), self.element_by("FOEHN_ADDRESS", &start)));
+            if let Stmt::Prefetch(access) = stmt {
+                let start = access.map(|_, it| it.with(var, &Index::ZERO));
+                rows.push((
+                    self.element(access.array).bytes(),
+                    self.element_by("FOEHN_ADDRESS", &start),
+                ));
             }
         }
         rows.sort_by_key(|&(size, _)| size);

@@ -1,11 +1,11 @@
 typedef struct foehn_param { const char *name; foehn_type type; bool axes[3]; } foehn_param;
-typedef struct foehn_box { bool is_set; int64_t low[3], high[3]; } foehn_box;
+typedef struct foehn_box { bool is_set; int64_t low[$RANK], high[$RANK]; } foehn_box;
 
 /* A field during a run. Its origin is the first point of the compute domain. */
 typedef struct foehn_view {
   void *origin;
-  int64_t stride[3], element;
-  foehn_box used, written;
+  int64_t stride[$RANK], element;
+  foehn_box whole, used, written;
   uintptr_t begin, end; /* around the cells used */
 } foehn_view;
 
@@ -78,7 +78,7 @@ FOEHN_STATIC void foehn_reach(foehn_view *view, bool is_write, int64_t i0, int64
 FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const foehn_field *field, foehn_view *view) {
   static const char *const names[] = {"an unknown type", "i1", "i16", "i32", "i64", "f16", "f32", "f64"};
   static const int sizes[] = {0, 1, 2, 4, 8, 2, 4, 8};
-  uintptr_t origin = (uintptr_t)field->data, begin = 0, end = 0;
+  uintptr_t origin = (uintptr_t)field->data, begin = view->begin, end = view->end;
   view->element = sizes[param->type];
   if (field->type != param->type)
     return foehn_fail(core, FOEHN_BAD_FIELD, "field `%s` holds %s, not %s", param->name,
@@ -108,7 +108,7 @@ FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const fo
 
 /* The sums of step * x, for x from low to high in each term. Steps are positive and falling. */
 typedef struct foehn_term { int64_t step, low, high; } foehn_term;
-typedef struct foehn_sum { int count; foehn_term terms[7]; } foehn_sum;
+typedef struct foehn_sum { int count; foehn_term terms[2 * $RANK + 1]; } foehn_sum;
 
 FOEHN_STATIC void foehn_add_term(foehn_sum *sum, int64_t step, int64_t low, int64_t high) {
   const foehn_term term = {step < 0 ? -step : step, step < 0 ? -high : low, step < 0 ? -low : high};
@@ -141,7 +141,7 @@ FOEHN_STATIC bool foehn_reaches(const foehn_sum *sum, int first, int64_t target,
 FOEHN_STATIC bool foehn_shares_bytes(const foehn_view *writer, const foehn_view *other) {
   foehn_sum sum = {0, {{0, 0, 0}}};
   int budget = 1 << 22;
-  for (int axis = 0; axis < 3; axis++) {
+  for (int axis = 0; axis < $RANK; axis++) {
     foehn_add_term(&sum, writer->stride[axis] * writer->element, writer->written.low[axis], writer->written.high[axis]);
     foehn_add_term(&sum, -other->stride[axis] * other->element, other->used.low[axis], other->used.high[axis]);
   }
@@ -151,10 +151,10 @@ FOEHN_STATIC bool foehn_shares_bytes(const foehn_view *writer, const foehn_view 
 
 /* Whether two indices lead to one element. They would first differ along some axis. */
 FOEHN_STATIC bool foehn_repeats_elements(const foehn_view *view) {
-  for (int first = 0, budget = 1 << 22; first < 3; first++) {
+  for (int first = 0, budget = 1 << 22; first < $RANK; first++) {
     foehn_sum sum = {0, {{0, 0, 0}}};
     if (view->used.high[first] == view->used.low[first]) continue;
-    for (int axis = first; axis < 3; axis++) {
+    for (int axis = first; axis < $RANK; axis++) {
       const int64_t span = view->used.high[axis] - view->used.low[axis];
       foehn_add_term(&sum, view->stride[axis], axis == first ? 1 : -span, span);
     }

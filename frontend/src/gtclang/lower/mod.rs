@@ -143,7 +143,7 @@ impl Lowering<'_, '_> {
             let mut param = |ty, name: String| self.builder.param(ty, Some(name), *span);
             *storage = match *kind {
                 VariableKind::Field { axes, is_temporary: false } => {
-                    vec![param(Type::Field(real, axes), name.clone())]
+                    vec![param(Type::field(real, axes), name.clone())]
                 }
                 VariableKind::Direction => vec![param(Type::Offset, name.clone())],
                 VariableKind::Offset => {

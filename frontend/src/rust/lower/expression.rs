@@ -5,7 +5,9 @@ use foehn_middle::geometry::{Axis, Bound, Offset};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{self, Context, Emit, OffsetExpr, OpKind, OutOfRange, Value};
+use foehn_middle::stencil::{
+    self, Context, Emit, Levels, OffsetExpr, OpKind, OutOfRange, Place, Value,
+};
 
 use super::{Lowered, Lowerer, Slot};
 use crate::rust::tree::{
@@ -52,14 +54,15 @@ impl Lowerer<'_, '_> {
             ExprKind::Read(id, shift) => match self.slots[*id] {
                 Slot::Constant(constant) => OpKind::Constant(constant),
                 Slot::Value(value) => return Ok(value),
-                _ => OpKind::Read { field: self.place(*id), offset: self.offset(shift)? },
+                _ => OpKind::Read(Place::new(self.place(*id), self.offset(shift)?)),
             },
-            ExprKind::ReadAt(id, shift, level) => OpKind::ReadAt {
-                field: self.place(*id),
-                offset: self.offset(shift)?,
-                level: self.expression(level)?,
-                sees_own_write: true,
-            },
+            ExprKind::ReadAt(id, shift, level) => {
+                let place = Place::new(self.place(*id), self.offset(shift)?);
+                OpKind::Read(Place {
+                    level: Some((self.expression(level)?, Levels::Domain)),
+                    ..place
+                })
+            }
             ExprKind::Position(axis) => OpKind::Position(*axis),
             ExprKind::Edge(edge) => OpKind::Context(*edge),
             ExprKind::Call(call) => {

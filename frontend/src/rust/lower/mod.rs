@@ -177,10 +177,10 @@ impl<'a, 'b> Lowerer<'a, 'b> {
         let Variable { name, kind, ty, span, .. } = &self.function.variables[id];
         let (label, element) = (Some(name.clone()), self.scalar(*ty));
         let ty = match (kind, self.builder.function().kind) {
-            (Kind::Field(axes), _) => Type::Field(element, *axes),
+            (Kind::Field(axes), _) => Type::field(element, *axes),
             (Kind::Axis | Kind::Offset, _) => Type::Offset,
             // A sweep holds no values, so it passes them in fields.
-            (_, FunctionKind::Procedure) => Type::Field(element, Axes::IJK),
+            (_, FunctionKind::Procedure) => Type::field(element, Axes::IJK),
             (_, FunctionKind::Entry) => {
                 let contexts = &mut self.block.instances.module.contexts;
                 let context =

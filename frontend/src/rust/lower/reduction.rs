@@ -45,7 +45,7 @@ impl Lowerer<'_, '_> {
     pub(super) fn return_reductions(&mut self) {
         for (id, name) in results(self.function) {
             let variable = &self.function.variables[id];
-            let (ty, span) = (Type::Field(self.scalar(variable.ty), Axes::NONE), variable.span);
+            let (ty, span) = (Type::field(self.scalar(variable.ty), Axes::NONE), variable.span);
             let result = self.builder.param(ty, Some(name), span);
             self.on_first_level(Window([Some(FIRST); 2]), span, |this| {
                 this.reset(result, variable)

@@ -130,11 +130,16 @@ impl<'m> Closures<'m> {
                 seen.extend(op.result);
                 match &op.kind {
                     OpKind::Local => locals.extend(op.result),
-                    OpKind::Write { field, .. } => summary.has_effects |= !locals.contains(field),
+                    OpKind::Write(place, _) => {
+                        summary.has_effects |= !locals.contains(&place.field)
+                    }
                     OpKind::Call { callee, .. } => {
                         summary.has_effects |= self.with_effects.contains(callee);
                     }
-                    OpKind::Temp | OpKind::Extern { .. } => summary.has_effects = true,
+                    // A loop might never end where its branch is not taken.
+                    OpKind::Temp | OpKind::Extern { .. } | OpKind::Loop(_) => {
+                        summary.has_effects = true
+                    }
                     _ => {}
                 }
             });

@@ -13,7 +13,7 @@ mod sharing;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Axis, Offset};
+use crate::geometry::{Axis, Offset, Window};
 use crate::limits;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
@@ -40,6 +40,7 @@ fn inline_entry(module: &Module, entry: &Function) -> Inlined<Function> {
         scopes: Vec::new(),
         calls: Vec::new(),
         layer: Layer::Control,
+        region: (Feedback::Live, Window::WHOLE),
         shift: Offset::ZERO,
         depth: 0,
         work: 0,
@@ -94,6 +95,8 @@ struct Inliner<'m> {
     /// The calls being expanded, outermost first.
     calls: Vec<Span>,
     layer: Layer,
+    /// Those of the region being expanded.
+    region: (Feedback, Window),
     /// How far the lazy fields being expanded have moved the point.
     shift: Offset,
     depth: usize,
@@ -106,7 +109,11 @@ impl<'m> Inliner<'m> {
         self.out.open();
         self.scopes.push(Scope { serial: self.work, first_value: self.out.next_value() });
         self.work += 1;
-        self.block(frame, block)?;
+        if let (Some(Binding::Scalar(value)), Some(Op { kind: OpKind::Yield(_), span, .. })) =
+            (self.block(frame, block)?, block.last())
+        {
+            self.out.effect(OpKind::Yield(value), *span);
+        }
         self.scopes.pop();
         Ok(self.out.close())
     }
@@ -147,13 +154,18 @@ impl<'m> Inliner<'m> {
                 return self.call(frame, *callee, arguments, op.span);
             }
             OpKind::Yield(value) => return Ok(Some(frame.bindings[value])),
-            OpKind::Read { field, offset } | OpKind::ReadAt { field, offset, .. } => {
-                return self.read(frame, op, *field, offset);
+            OpKind::Length(field, dimension) => {
+                return Ok(Some(Binding::Scalar(self.length(frame, *field, *dimension, op.span))));
             }
-            OpKind::Write { field, offset, value } => {
-                return self.write(frame, *field, offset, *value, op.span).map(|()| None);
+            OpKind::Read(place) => {
+                return self.read(frame, place, op.span).map(|it| Some(Binding::Scalar(it)));
             }
+            OpKind::Write(place, value) => {
+                return self.write(frame, place, *value, op.span).map(|()| None);
+            }
+            OpKind::Assert(_) => return Ok(None),
             OpKind::If { .. }
+            | OpKind::Loop(_)
             | OpKind::Repeat { .. }
             | OpKind::Region(_)
             | OpKind::Statement(_) => {
@@ -167,15 +179,13 @@ impl<'m> Inliner<'m> {
     }
 
     fn declare(&mut self, frame: &Frame, op: &Op) -> Target {
-        let function = frame.function;
         let value = op.result.expect("a declaration has a result");
-        let ValueInfo { name, span, .. } = function.info(value).clone();
-        let element = function.element(value);
+        let ValueInfo { ty, name, span } = frame.function.info(value).clone();
         if matches!(op.kind, OpKind::Temp) {
-            return Target::Stored(self.out.temp(element, function.axes(value), name, span));
+            return Target::Stored(self.out.temp_of(ty, name, span));
         }
         let home = (self.layer != Layer::Control).then_some(self.shift);
-        Target::Local { local: self.out.local(element, name, span), home }
+        Target::Local { local: self.out.define(OpKind::Local, ty, name, span), home }
     }
 
     /// Copies an operation that has neither blocks nor fields.
@@ -209,12 +219,23 @@ impl<'m> Inliner<'m> {
             OpKind::Repeat { count, body } => {
                 OpKind::Repeat { count: frame.scalar(*count), body: self.nested(frame, body)? }
             }
+            OpKind::Loop(body) => OpKind::Loop(self.nested(frame, body)?),
             OpKind::Region(region) => {
-                self.layer = Layer::Sweep;
+                (self.layer, self.region) = (Layer::Sweep, (region.feedback, region.window));
                 OpKind::Region(Box::new(Region {
                     body: self.nested(frame, &region.body)?,
                     ..**region
                 }))
+            }
+            OpKind::Statement(statement)
+                if statement.within != Window::WHOLE
+                    && (outer == Layer::Point
+                        || self.region.1 != Window::WHOLE
+                        || self.is_private()) =>
+            {
+                let message = "`within` cannot stand in point code, or in a region with a window \
+                               or private feedback";
+                return Err(self.located(Diagnostic::error(Code::InvalidIr, op.span, message)));
             }
             OpKind::Statement(statement) if outer == Layer::Point => {
                 return self.block(frame, &statement.body).map(drop);
@@ -223,7 +244,7 @@ impl<'m> Inliner<'m> {
                 self.layer = Layer::Point;
                 let calls = [&self.calls[..], &statement.calls].concat();
                 let body = self.nested(frame, &statement.body)?;
-                OpKind::Statement(Box::new(Statement { extent: statement.extent, calls, body }))
+                OpKind::Statement(Box::new(Statement { calls, body, ..**statement }))
             }
             _ => unreachable!("this operation has no block to expand"),
         };
@@ -279,72 +300,86 @@ impl<'m> Inliner<'m> {
         Ok(result)
     }
 
-    fn read(
-        &mut self,
-        frame: &Frame,
-        op: &Op,
-        field: Value,
-        offset: &OffsetExpr,
-    ) -> Inlined<Option<Binding>> {
-        let (target, offset) = frame.field(field, offset);
-        let level = match op.kind {
-            OpKind::ReadAt { level, sees_own_write, .. } => {
-                Some((frame.scalar(level), sees_own_write))
-            }
-            _ => None,
+    fn length(&mut self, frame: &Frame, field: Value, dimension: usize, span: Span) -> Value {
+        let (Target::Stored(field) | Target::Local { local: field, .. }) =
+            frame.field(field, &OffsetExpr::default()).0
+        else {
+            unreachable!("a lazy field has no data dimensions")
         };
-        if level.is_some() && !matches!(target, Target::Stored(_)) {
-            let error = Diagnostic::error(
-                Code::ComputedLevel,
-                op.span,
-                "only a stored field can be read at a computed level",
-            );
-            return Err(self.located(error.help("assign the value to a temporary field first")));
+        match self.out.function().dims(field).length(dimension) {
+            Some(length) => self.out.int(length.into(), span),
+            None => self.out.scalar(OpKind::Length(field, dimension), Scalar::I32, span),
         }
-        if let Target::Lazy(closure) = target {
+    }
+
+    fn read(&mut self, frame: &Frame, place: &Place, span: Span) -> Inlined<Value> {
+        if let ((Target::Lazy(closure), offset), None) =
+            (frame.field(place.field, &place.offset), place.level)
+        {
             let outer = self.shift;
             self.shift = outer + offset;
             let result = self.evaluate(closure)?;
             self.shift = outer;
-            return Ok(Some(Binding::Scalar(result)));
+            return Ok(result);
         }
-        let (field, mut at) = self.place(target, offset, op.span)?;
-        let kind = match level.filter(|_| self.out.function().axes(field).has(Axis::K)) {
-            Some((level, sees_own_write)) => {
-                // An absolute level does not move with the point.
-                at.0[Axis::K] = offset.k();
-                OpKind::ReadAt { field, offset: at.into(), level, sees_own_write }
-            }
-            None => OpKind::Read { field, offset: at.into() },
-        };
-        let element = self.out.function().element(field);
-        Ok(Some(Binding::Scalar(self.out.scalar(kind, element, op.span))))
+        let place = self.place(frame, place, span)?;
+        let element = self.out.function().element(place.field);
+        Ok(self.out.scalar(OpKind::Read(place), element, span))
     }
 
-    fn write(
-        &mut self,
-        frame: &Frame,
-        field: Value,
-        offset: &OffsetExpr,
-        value: Value,
-        span: Span,
-    ) -> Inlined<()> {
-        let (target, offset) = frame.field(field, offset);
-        let (field, at) = self.place(target, offset, span)?;
-        if at.k() != 0 {
-            let name = self.out.function().name_of(field);
+    fn write(&mut self, frame: &Frame, place: &Place, value: Value, span: Span) -> Inlined<()> {
+        let place = self.place(frame, place, span)?;
+        let (name, distance) =
+            (self.out.function().name_of(place.field), place.offset.constant.k());
+        if distance != 0 && self.is_private() {
             let message = format!("`{name}` is written at a vertical offset");
             let error = Diagnostic::error(Code::VerticalWrite, span, message)
-                .label(format!("this writes level k{:+}", at.k()))
+                .label(format!("this writes level k{distance:+}"))
                 .help("write the current level, and move the region's bounds instead");
             return Err(self.located(error));
         }
-        self.out.write(field, at, frame.scalar(value), span);
+        if !place.indices.is_empty() && self.is_private() {
+            return Err(self.not_in_private("an element of a data dimension is written", span));
+        }
+        self.out.effect(OpKind::Write(place, frame.scalar(value)), span);
         Ok(())
     }
 
+    /// gtclang's rule for feedback covers only what gtclang can say.
+    fn is_private(&self) -> bool {
+        self.region.0 == Feedback::Private
+    }
+
+    fn not_in_private(&self, what: &str, span: Span) -> Box<Diagnostic> {
+        let message = format!("{what} in a region with private feedback");
+        self.located(Diagnostic::error(Code::InvalidIr, span, message))
+    }
+
+    fn place(&self, frame: &Frame, place: &Place, span: Span) -> Inlined<Place> {
+        let (target, offset) = frame.field(place.field, &place.offset);
+        if place.level.is_some() && !matches!(target, Target::Stored(_)) {
+            let message = "only a stored field can be read at a computed level";
+            let error = Diagnostic::error(Code::ComputedLevel, span, message);
+            return Err(self.located(error.help("assign the value to a temporary field first")));
+        }
+        if matches!(place.level, Some((_, Levels::Column(_)))) && self.is_private() {
+            return Err(self.not_in_private("a whole column is accessed", span));
+        }
+        let (field, mut at) = self.cell(target, offset, span)?;
+        let level = place.level.filter(|_| self.out.function().axes(field).has(Axis::K));
+        if level.is_some() {
+            // An absolute level does not move with the point.
+            at.0[Axis::K] = offset.k();
+        }
+        Ok(Place {
+            level: level.map(|(level, levels)| (frame.scalar(level), levels)),
+            indices: place.indices.iter().map(|&index| frame.scalar(index)).collect(),
+            ..Place::new(field, at)
+        })
+    }
+
     /// The field and the offset that an access ends up with.
-    fn place(&self, target: Target, offset: Offset, span: Span) -> Inlined<(Value, Offset)> {
+    fn cell(&self, target: Target, offset: Offset, span: Span) -> Inlined<(Value, Offset)> {
         let function = self.out.function();
         let at = offset + self.shift;
         let error = match target {

@@ -14,7 +14,7 @@ use crate::source::Span;
 use crate::stencil::*;
 
 pub fn clamped_levels(entry: &Function) -> Vec<Diagnostic> {
-    let mut levels = Levels::default();
+    let mut levels = KnownLevels::default();
     for write in accesses(&entry.body).iter().filter(|access| access.is_write) {
         *levels.writes.entry(write.field).or_default() += 1;
     }
@@ -26,7 +26,8 @@ pub fn clamped_levels(entry: &Function) -> Vec<Diagnostic> {
             (tested_axes(region).has(Axis::K), levels.is_compared(region));
         for (statement, _) in statements(&region.body) {
             walk(&statement.body, &mut |op| {
-                if let OpKind::ReadAt { field, offset, level, .. } = &op.kind
+                if let OpKind::Read(Place { field, offset, level, .. }) = &op.kind
+                    && let Some((level, Levels::Before | Levels::Domain)) = level
                     && let Some(level) = levels.known.get(level)
                     && let Some(level) = level.plus(Level::constant(offset.constant.k()), 1)
                     && !(if level.k == 0 { tests_bounds } else { tests_k })
@@ -76,21 +77,21 @@ impl Level {
 
 /// The scalars, and the locals with one assignment, that are a [`Level`].
 #[derive(Default)]
-struct Levels {
+struct KnownLevels {
     known: FxHashMap<Value, Level>,
     writes: FxHashMap<Value, usize>,
     /// How many branches and loops stand around the declaration of each local.
     depths: FxHashMap<Value, usize>,
 }
 
-impl Levels {
+impl KnownLevels {
     fn block(&mut self, block: &[Op], depth: usize) {
         for op in block {
-            let is_conditional = matches!(op.kind, OpKind::If { .. } | OpKind::Repeat { .. });
+            let is_conditional = matches!(op.kind, OpKind::If { .. }) || op.kind.is_loop();
             op.blocks().for_each(|nested| self.block(nested, depth + usize::from(is_conditional)));
             match op.kind {
                 OpKind::Local => self.depths.extend(op.result.zip(Some(depth))),
-                OpKind::Write { field, value, .. } => {
+                OpKind::Write(Place { field, ref indices, .. }, value) if indices.is_empty() => {
                     if self.writes[&field] == 1 && self.depths.get(&field) == Some(&depth) {
                         self.known.extend(Some(field).zip(self.known.get(&value).copied()));
                     }
@@ -109,7 +110,7 @@ impl Levels {
             OpKind::Context(Context::Start(_)) => Some(zero),
             OpKind::Context(Context::End(Axis::K)) => Some(Level { end: 1, ..zero }),
             OpKind::Position(Axis::K) => Some(Level { k: 1, ..zero }),
-            OpKind::Read { field, .. } => known(field),
+            OpKind::Read(place) => known(&place.field),
             OpKind::Prim(Prim::Neg, operands) => zero.plus(known(&operands[0])?, -1),
             OpKind::Prim(prim @ (Prim::Add | Prim::Sub), operands) => {
                 let sign = if *prim == Prim::Add { 1 } else { -1 };

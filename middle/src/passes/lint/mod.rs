@@ -9,7 +9,7 @@ mod unwritten;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Axes, Axis, Interval};
+use crate::geometry::{Axes, Axis, Interval, Window};
 use crate::stencil::*;
 
 /// Takes an entry whose extents are inferred.
@@ -28,7 +28,7 @@ fn tested_axes(region: &Region) -> Axes {
         let used = op.uses().into_iter().filter_map(|used| sources.get(&used).copied());
         let mut axes = used.fold(Axes::NONE, Axes::union);
         let target = match op.kind {
-            OpKind::Write { field, .. } => Some(field),
+            OpKind::Write(Place { field, .. }, _) => Some(field),
             _ => op.result,
         };
         match op.kind {
@@ -50,6 +50,7 @@ fn shared_cells(entry: &Function) -> Vec<Diagnostic> {
         for (statement, _) in statements(&region.body) {
             for write in accesses(&statement.body).iter().filter(|it| it.is_write) {
                 let warning = shared_cell(entry, region, write, tested);
+                let warning = warning.filter(|_| statement.within == Window::WHOLE);
                 let warning = warning.filter(|_| warned.insert(write.field));
                 warnings.extend(warning.map(|it| it.called_from(&statement.calls)));
             }
@@ -79,7 +80,8 @@ fn shared_cell(
 }
 
 fn unused_fields(entry: &Function) -> impl Iterator<Item = Diagnostic> {
-    let used: FxHashSet<_> = accesses(&entry.body).iter().map(|access| access.field).collect();
+    let mut used = FxHashSet::default();
+    walk(&entry.body, &mut |op| used.extend(op.uses()));
     entry.params.iter().filter(move |param| !used.contains(param)).map(|&param| {
         let message = format!("the field `{}` is never used", entry.name_of(param));
         Diagnostic::warning(Code::UnusedField, entry.info(param).span, message)

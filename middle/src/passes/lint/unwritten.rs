@@ -28,7 +28,9 @@ const MOST_GAPS: usize = 256;
 /// One warning for each temporary.
 pub fn unwritten_temporaries(entry: &Function) -> Vec<Diagnostic> {
     let temporaries = entry.body.iter().filter(|op| matches!(op.kind, OpKind::Temp));
-    let suspects = temporaries.filter_map(|op| op.result).collect();
+    let by_column = updated_by_column(entry, |_, _| false);
+    let suspects =
+        temporaries.filter_map(|op| op.result).filter(|it| !by_column.contains(it)).collect();
     let mut finder = Finder { entry, suspects, warnings: Vec::new() };
     finder.control(&entry.body, &mut Written::default());
     finder.warnings
@@ -92,7 +94,8 @@ impl Finder<'_> {
                 if access.is_write {
                     on_level.add(field, self.cells_written(region, statement, access));
                 }
-                if access.is_write || !self.suspects.contains(&field) {
+                let is_part = statement.within != crate::geometry::Window::WHOLE;
+                if access.is_write || is_part || !self.suspects.contains(&field) {
                     continue;
                 }
                 let is_written_here = all.iter().any(|it| it.is_write && it.field == field);
@@ -122,7 +125,7 @@ impl Finder<'_> {
         is_written_here: bool,
     ) -> Vec<Cells> {
         let (axes, distance) = (self.entry.axes(read.field), read.offset.k());
-        if read.any_level || region.direction.is_behind(distance) {
+        if read.any_level() || region.direction.is_behind(distance) {
             return in_region.of(read.field).collect();
         }
         let mut earlier: Vec<_> = on_level.of(read.field).filter(|_| distance == 0).collect();
@@ -214,7 +217,7 @@ fn side(region: &Region, axis: Axis) -> Interval {
 fn cells(region: &Region, statement: &Statement, access: &Access) -> Cells {
     let reach = statement.extent.unwrap_or_default().shift(access.offset);
     Axis::ALL.map(|axis| match side(region, axis) {
-        _ if axis == Axis::K && (access.any_level || !has_known_levels(region)) => EVERYWHERE,
+        _ if axis == Axis::K && (access.any_level() || !has_known_levels(region)) => EVERYWHERE,
         Interval { first, last } => {
             Interval { first: first + reach.low.0[axis], last: last + reach.high.0[axis] }
         }

@@ -55,7 +55,7 @@ pub trait Emit: Sized {
             this.builder().effect(OpKind::Yield(value), span);
             Ok(this.builder().function.element(value))
         });
-        let ty = Type::Field(element?, Axes::IJK);
+        let ty = Type::field(element?, Axes::IJK);
         Ok(self.builder().define(OpKind::Lazy(body), ty, Some(name.into()), span))
     }
 }

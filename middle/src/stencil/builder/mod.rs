@@ -11,7 +11,7 @@ pub use blocks::Emit;
 pub use instances::Instances;
 
 use self::known::Known;
-use super::{Block, Function, FunctionKind, Layer, OffsetExpr, Op, OpKind, Type, Value};
+use super::{Block, Function, FunctionKind, Layer, OffsetExpr, Op, OpKind, Place, Type, Value};
 use crate::geometry::Axes;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
@@ -103,13 +103,18 @@ impl Builder {
 
     /// Declares a temporary in the function's own body, so it is visible from here to the end.
     pub fn temp(&mut self, element: Scalar, axes: Axes, name: Option<String>, span: Span) -> Value {
-        let value = self.function.add_value(Type::Field(element, axes), name, span);
+        self.temp_of(Type::field(element, axes), name, span)
+    }
+
+    /// The same for any type of field.
+    pub fn temp_of(&mut self, ty: Type, name: Option<String>, span: Span) -> Value {
+        let value = self.function.add_value(ty, name, span);
         self.function.body.push(Op { result: Some(value), kind: OpKind::Temp, span });
         value
     }
 
     pub fn local(&mut self, element: Scalar, name: Option<String>, span: Span) -> Value {
-        let local = self.define(OpKind::Local, Type::Field(element, Axes::IJK), name, span);
+        let local = self.define(OpKind::Local, Type::field(element, Axes::IJK), name, span);
         self.noted(local, |_| Some(Constant::zero(element)))
     }
 
@@ -144,12 +149,12 @@ impl Builder {
 
     pub fn read(&mut self, field: Value, offset: impl Into<OffsetExpr>, span: Span) -> Value {
         let element = self.function.element(field);
-        let value = self.scalar(OpKind::Read { field, offset: offset.into() }, element, span);
+        let value = self.scalar(OpKind::Read(Place::new(field, offset)), element, span);
         self.noted(value, |known| known.get(field))
     }
 
     pub fn write(&mut self, field: Value, offset: impl Into<OffsetExpr>, value: Value, span: Span) {
-        self.effect(OpKind::Write { field, offset: offset.into(), value }, span);
+        self.effect(OpKind::Write(Place::new(field, offset), value), span);
         if self.layer == Layer::Control {
             self.known.set(field, self.known.get(value));
         }
