@@ -9,3 +9,5 @@ pub mod rust;
 pub mod scop;
 #[cfg(feature = "sir")]
 pub mod sir;
+#[cfg(any(feature = "dsl", feature = "rust"))]
+mod suggest;

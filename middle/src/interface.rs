@@ -1,6 +1,7 @@
 //! How a stencil is called from a language with scalar arguments, results and generics, none of
 //! which an entry has. A front end describes the call, and a back end prints it.
 
+use crate::dims::Dims;
 use crate::geometry::Axes;
 use crate::pipeline::Checked;
 use crate::scalar::Scalar;
@@ -16,6 +17,8 @@ pub struct Interface {
     /// In the order of the call.
     pub parameters: Vec<Parameter>,
     pub results: Vec<Reduction>,
+    /// Those that its source declares beside it, which its parameters may name.
+    pub structs: Vec<Struct>,
     pub docs: Vec<String>,
     /// As Rust spells it: empty, `pub`, `pub(crate)` and so on.
     pub visibility: String,
@@ -27,16 +30,53 @@ pub struct Parameter {
     /// Also the name of the entry's field or of the context constant.
     pub name: String,
     pub element: Element,
+    /// The data dimensions of a field. A table is a field that has these and no axes.
+    pub dims: Dims,
     pub passing: Passing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Passing {
     Scalar,
     /// A global that the stencil assigns.
     Update,
     Read(Axes),
     Write(Axes),
+    /// A reference to one of [`Interface::structs`]. If it is generic, it is so in the element.
+    Struct {
+        name: String,
+        is_generic: bool,
+        positions: Vec<Position>,
+    },
+}
+
+/// Where a struct holds one of the entry's scalars.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub scalar: String,
+    /// The members that lead to it, outermost first, and its indices in the last if that is an array.
+    pub members: Vec<String>,
+    pub indices: Vec<usize>,
+}
+
+/// A struct of parameters. Its attributes, visibilities and types are as Rust spells them.
+#[derive(Clone, Debug)]
+pub struct Struct {
+    pub name: String,
+    pub attributes: Vec<String>,
+    pub visibility: String,
+    /// The name of its float parameter.
+    pub float: Option<String>,
+    pub members: Vec<Member>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: String,
+    pub attributes: Vec<String>,
+    pub visibility: String,
+    pub ty: String,
 }
 
 /// A result. The entry leaves it in a field of this name that has no axes.
@@ -73,6 +113,7 @@ impl Interface {
         let fields = signature.fields.iter_enumerated().map(|(index, field)| Parameter {
             name: field.name.clone(),
             element: Element::Fixed(field.element),
+            dims: field.dims,
             passing: match signature.writes(index) {
                 true => Passing::Write(field.axes),
                 false => Passing::Read(field.axes),
@@ -87,13 +128,19 @@ impl Interface {
         });
         let scalars = signature.scalars.iter().zip(passings).filter_map(|(scalar, passing)| {
             let element = Element::Fixed(scalar.initial.ty());
-            Some(Parameter { name: scalar.name.clone(), element, passing: passing? })
+            Some(Parameter {
+                name: scalar.name.clone(),
+                element,
+                dims: Dims::NONE,
+                passing: passing?,
+            })
         });
         Interface {
             name,
             entries: vec![signature.name.clone()],
             parameters: fields.chain(scalars).collect(),
             results: Vec::new(),
+            structs: Vec::new(),
             docs: Vec::new(),
             visibility: "pub".into(),
             span: entry.span,

@@ -15,14 +15,19 @@ mod crowded {
     const run: u8 = 0;
 
     ::foehn::stencil! {
-        pub(super) fn r#move(domain: &Field<f64>, fields: &mut Field<f64>, r#in: f64, Some: f64, größe: f64) {
+        #[derive(Debug)]
+        pub(super) struct Option { pub(super) r#type: f64, pub(self) hidden: bool }
+
+        pub(super) fn r#move(domain: &Field<f64>, fields: &mut Field<f64>, r#in: f64, Some: f64, größe: f64, rt: &Option) {
             for k in .. {
                 let lanes = domain * r#in;
                 let run = lanes + Some;
-                fields = run * größe;
+                fields = run * größe + rt.r#type;
             }
         }
     }
+
+    pub(super) const OPTION: Option = Option { r#type: 0.5, hidden: true };
 }
 
 macro_rules! scaling {
@@ -44,8 +49,9 @@ fn names_stay_apart() {
 
     let domain = foehn::Domain::new([1, 1, 1]);
     let (input, mut out) = (foehn::ndarray::arr3(&[[[2.0]]]), foehn::ndarray::arr3(&[[[0.0]]]));
-    crowded::r#move(&domain, input.view(), out.view_mut(), 3.0, 1.0, 5.0).unwrap();
-    assert_eq!(out, foehn::ndarray::arr3(&[[[35.0]]]));
+    crowded::r#move(&domain, input.view(), out.view_mut(), 3.0, 1.0, 5.0, &crowded::OPTION)
+        .unwrap();
+    assert_eq!(out, foehn::ndarray::arr3(&[[[35.5]]]));
     let mut count = foehn::ndarray::arr3(&[[[7]]]);
     Triple::new(&domain).unwrap().run(count.view_mut()).unwrap();
     assert_eq!(count[[0, 0, 0]], 21);

@@ -1,7 +1,9 @@
 //! What the user calls: the function, and the object that keeps scratch between runs.
 
+use std::collections::HashMap;
+
 use foehn_middle::geometry::{Axes, Extent};
-use foehn_middle::interface::{Element, Interface, Parameter, Passing};
+use foehn_middle::interface::{Element, Interface, Parameter, Passing, Position};
 use foehn_middle::signature::Signature;
 
 use super::{Engine, Writer, commas, names};
@@ -165,13 +167,13 @@ impl<'a> Call<'a> {
             Passing::Write(Axes(axes)) => {
                 Some(format!("rt::RawField::write(&mut {name}, {axes:?}),"))
             }
-            Passing::Scalar | Passing::Update => None,
+            Passing::Scalar | Passing::Update | Passing::Struct { .. } => None,
         });
         let cells = results.iter().map(|name| format!("rt::RawField::cell(&mut {name}),"));
         declared.chain(cells).for_each(|field| out.line(field));
         out.close("];");
 
-        let (mut values, mut updates) = (Vec::new(), Vec::new());
+        let (mut values, mut updates, mut members) = (Vec::new(), Vec::new(), self.members());
         for (index, scalar) in self.signature.scalars.iter_enumerated() {
             let is_it = |it: &Parameter| {
                 it.name == scalar.name && matches!(it.passing, Passing::Scalar | Passing::Update)
@@ -182,7 +184,9 @@ impl<'a> Call<'a> {
                     format!("*{name}")
                 }
                 Some((name, _)) => name.clone(),
-                None => names::constant(scalar.initial, "rt::"),
+                None => members
+                    .remove(&scalar.name)
+                    .unwrap_or_else(|| names::constant(scalar.initial, "rt::")),
             });
         }
         let values = commas(values.iter().map(|value| format!("rt::RawScalar::new({value})")));
@@ -200,7 +204,7 @@ impl<'a> Call<'a> {
 
     fn fill_halos(&self, out: &mut Writer) {
         let (along, filling) = (self.fresh("along"), self.fresh("filling"));
-        let is_field = |it: &Parameter| !matches!(it.passing, Passing::Scalar | Passing::Update);
+        let is_field = |it: &Parameter| matches!(it.passing, Passing::Read(_) | Passing::Write(_));
         let fields = self.parameters().filter(|(_, it)| is_field(it));
         let fields: Vec<_> = fields.zip(self.signature.fields.iter_enumerated()).collect();
         doc(out, &FILL_HALOS);
@@ -232,6 +236,21 @@ impl<'a> Call<'a> {
         out.close("}");
     }
 
+    /// For each scalar that a struct holds, the expression that reads it.
+    fn members(&self) -> HashMap<&String, String> {
+        let mut found = HashMap::new();
+        for (name, parameter) in self.parameters() {
+            let Passing::Struct { positions, .. } = &parameter.passing else { continue };
+            for Position { scalar, members, indices } in positions {
+                let members = members.iter().map(|it| format!(".{}", names::member(it)));
+                let path: String =
+                    members.chain(indices.iter().map(|at| format!("[{at}]"))).collect();
+                found.insert(scalar, format!("{name}{path}"));
+            }
+        }
+        found
+    }
+
     fn parameters(&self) -> impl Iterator<Item = (&String, &Parameter)> {
         self.names.iter().zip(&self.interface.parameters)
     }
@@ -254,6 +273,10 @@ impl<'a> Call<'a> {
     fn parameter_type(&self, parameter: &Parameter) -> String {
         let element = self.element(parameter.element);
         match parameter.passing {
+            Passing::Struct { ref name, is_generic, .. } => {
+                let arguments = if is_generic { format!("<{element}>") } else { String::new() };
+                format!("&super::{}{arguments}", names::member(name))
+            }
             Passing::Scalar => element.to_owned(),
             Passing::Update => format!("&mut {element}"),
             Passing::Read(axes) => format!("rt::ArrayView{}<'_, {element}>", axes.iter().count()),

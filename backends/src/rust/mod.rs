@@ -8,6 +8,7 @@ mod maths;
 mod names;
 mod nest;
 mod shim;
+mod structs;
 mod tables;
 
 use std::fmt::Write;
@@ -50,11 +51,28 @@ impl Unit<'_> {
     /// `krate` is the path of the `foehn` crate.
     pub fn items(&self, engine: Engine, krate: &str) -> String {
         let mut out = Writer::default();
-        for (index, interface) in self.interfaces.iter().enumerate() {
+        let home = |interface: &Interface| structs::module(&interface.structs);
+        for (index, block) in self.interfaces.chunk_by(|a, b| home(a) == home(b)).enumerate() {
             if index > 0 {
                 out.line("");
             }
-            self.stencil(&mut out, interface, engine, krate);
+            let (home, structs) = (home(&block[0]), &block[0].structs);
+            block.iter().for_each(|interface| export(&mut out, interface, home.as_deref()));
+            if let Some(home) = &home {
+                structs::open(&mut out, home, structs, krate);
+            }
+            for interface in block {
+                out.line("");
+                self.stencil(
+                    &mut out,
+                    interface,
+                    engine,
+                    if home.is_some() { "super" } else { krate },
+                );
+            }
+            if home.is_some() {
+                out.close("}");
+            }
         }
         out.text
     }
@@ -69,17 +87,12 @@ impl Unit<'_> {
             |entry: &String| self.kernels.iter().position(|it| it.signature.name == *entry);
         let numbers: Vec<_> = interface.entries.iter().filter_map(number).collect();
         let kernels: Vec<_> = numbers.iter().map(|&number| self.kernels[number].clone()).collect();
-        let (function, object) =
-            (names::identifier(&interface.name), names::type_name(&interface.name));
+        let function = names::identifier(&interface.name);
         let stem = function.trim_start_matches("r#");
-        let exported =
-            if function == object { object.clone() } else { format!("{{{object}, {function}}}") };
-        out.line("#[allow(unused_imports)]");
-        out.line(format!("{} use __foehn_{stem}::{exported};", interface.visibility).trim_start());
-        out.line("");
         out.line("#[allow(non_camel_case_types, non_snake_case, unreachable_pub, unused)]");
         out.line("#[allow(clippy::all, clippy::nursery, clippy::pedantic, clippy::restriction)]");
-        out.open(format!("mod __foehn_{stem} {{"));
+        let visibility = if interface.structs.is_empty() { "" } else { "pub " };
+        out.open(format!("{visibility}mod __foehn_{stem} {{"));
         out.line(format!("use {krate}::__private as rt;"));
         call::print(out, interface, &kernels[0].signature, engine);
 
@@ -109,6 +122,20 @@ impl Unit<'_> {
         }
         out.close("}");
     }
+}
+
+/// Brings a stencil out of its module, which may stand in another.
+fn export(out: &mut Writer, interface: &Interface, home: Option<&str>) {
+    let (function, object) =
+        (names::identifier(&interface.name), names::type_name(&interface.name));
+    let (stem, home) =
+        (function.trim_start_matches("r#"), home.map(|it| format!("{it}::")).unwrap_or_default());
+    let exported =
+        if function == object { object.clone() } else { format!("{{{object}, {function}}}") };
+    out.line("#[allow(unused_imports)]");
+    out.line(
+        format!("{} use {home}__foehn_{stem}::{exported};", interface.visibility).trim_start(),
+    );
 }
 
 fn builds(out: &mut Writer, symbols: [String; 3]) {

@@ -24,6 +24,12 @@ pub fn identifier(name: &str) -> String {
     }
 }
 
+/// A struct or a member, whose name came from Rust and must stay as it is.
+pub fn member(name: &str) -> String {
+    let prefix = if KEYWORDS.split(' ').any(|word| word == name) { "r#" } else { "" };
+    format!("{prefix}{name}")
+}
+
 /// `fast_waves` gives `FastWaves`.
 pub fn type_name(name: &str) -> String {
     let capitalised = |word: &str| {

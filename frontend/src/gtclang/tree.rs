@@ -151,6 +151,8 @@ pub enum StatementKind {
     },
     /// Of a stencil or a procedure.
     Call(Call),
+    /// Runs only in a checked program.
+    Assert(Expr),
     /// Has no effect.
     BoundaryCondition(RoutineId, Vec<VariableId>),
     Return(Expr),

@@ -1,11 +1,11 @@
-//! Parses a block into its constants and functions, and orders them so that each comes after
+//! Parses a block into its constants, structs and functions, and orders them so that each comes after
 //! those it uses.
 
 use std::collections::HashMap;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
 use super::report::{Checked, Report};
@@ -18,11 +18,36 @@ const BRACKET_TOKENS: usize = 32;
 const CALL_DEPTH: usize = 64;
 
 pub(super) struct Items {
-    pub constants: Vec<syn::ItemConst>,
+    pub definitions: Vec<Definition>,
     pub functions: Vec<FunctionItem>,
     pub tensors: Vec<syn::ItemFn>,
     /// The block starts with `#![math(system)]`.
     pub wants_system_maths: bool,
+}
+
+/// What a function's types and values may name.
+pub(super) enum Definition {
+    Constant(syn::ItemConst),
+    Struct(syn::ItemStruct),
+}
+
+impl Definition {
+    fn name(&self) -> &Ident {
+        match self {
+            Definition::Constant(item) => &item.ident,
+            Definition::Struct(item) => &item.ident,
+        }
+    }
+
+    fn scan(&self) -> Scan {
+        match self {
+            Definition::Constant(syn::ItemConst { ty, expr, .. }) => Scan::of(&quote!(#ty #expr)),
+            Definition::Struct(item) => {
+                let types = item.fields.iter().map(|member| &member.ty);
+                Scan::of(&quote!(#(#types)*))
+            }
+        }
+    }
 }
 
 pub(super) struct FunctionItem {
@@ -49,7 +74,7 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
         let span = report.token(fault.span());
         report.add(Diagnostic::error(Code::Syntax, span, fault.to_string()))
     })?;
-    let (mut constants, mut functions, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
+    let (mut definitions, mut functions, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
     if let Some(attribute) = file.attrs.iter().find(|it| !is_system_maths(it)) {
         let message = "the only attribute of a block is `#![math(system)]`";
         outcome = report.refuse(Code::Unsupported, attribute, message);
@@ -57,21 +82,23 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     let mut tensors = Vec::new();
     for item in file.items {
         match item {
-            syn::Item::Const(item) => constants.push(item),
+            syn::Item::Const(item) => definitions.push(Definition::Constant(item)),
+            syn::Item::Struct(item) => definitions.push(Definition::Struct(item)),
             syn::Item::Fn(item) if is_tensor(&item) => tensors.push(item),
             syn::Item::Fn(item) => functions.push(item),
             item => {
-                outcome = report.refuse(Code::Unsupported, &item, "expected a `fn` or a `const`");
+                let message = "expected a `fn`, a `const` or a `struct`";
+                outcome = report.refuse(Code::Unsupported, &item, message);
             }
         }
     }
-    let names: Vec<_> = constants.iter().map(|item| &item.ident).collect();
-    let scans: Vec<_> = constants.iter().map(|item| Scan::of(&item.expr)).collect();
-    let constant_order = Order::of(&names, scans.iter().map(|scan| &scan.names[..]), report);
+    let names: Vec<_> = definitions.iter().map(Definition::name).collect();
+    let scans: Vec<_> = definitions.iter().map(Definition::scan).collect();
+    let definition_order = Order::of(&names, scans.iter().map(|scan| &scan.names[..]), report);
     let names: Vec<_> = functions.iter().map(|item| &item.sig.ident).collect();
     let scans: Vec<_> = functions.iter().map(|item| Scan::of(&item.block)).collect();
     let order = Order::of(&names, scans.iter().map(|scan| &scan.calls[..]), report)?;
-    let constants = constant_order?.apply(constants);
+    let definitions = definition_order?.apply(definitions);
     outcome?;
 
     let mut functions: Vec<_> = (functions.into_iter().zip(scans).enumerate())
@@ -89,7 +116,7 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
         }
     }
     let wants_system_maths = !file.attrs.is_empty();
-    Ok(Items { constants, functions: order.apply(functions), tensors, wants_system_maths })
+    Ok(Items { definitions, functions: order.apply(functions), tensors, wants_system_maths })
 }
 
 fn within_limit(tokens: TokenStream, around: usize, report: &mut Report) -> Checked {

@@ -10,6 +10,7 @@ mod file;
 mod items;
 mod lower;
 pub mod report;
+mod shape;
 mod tree;
 mod types;
 mod unready;
@@ -81,7 +82,7 @@ pub fn parse_tokens(body: TokenStream) -> (Stencils, SpanTable) {
 fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate) {
     let mut report = Report::new(locate);
     let (first, mut wants_system_maths) = (stencils.module.functions.len(), false);
-    let functions = items::parse(body, &mut report)
+    let (functions, structs) = items::parse(body, &mut report)
         .and_then(|mut items| {
             stencils.tensors.append(&mut items.tensors);
             wants_system_maths = items.wants_system_maths;
@@ -94,7 +95,7 @@ fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate
     }
     let mut diagnostics = report.finish();
     if diagnostics.is_empty() {
-        diagnostics = lower::lower(&functions, stencils);
+        diagnostics = lower::lower(&functions, &structs, stencils);
     }
     if wants_system_maths {
         Maths::System.settle(stencils.module.functions.iter_mut().skip(first));

@@ -16,6 +16,11 @@ pub(super) enum Ty {
 impl Ty {
     pub const BOOL: Ty = Ty::Known(Element::Fixed(Scalar::I1));
     pub const I32: Ty = Ty::Known(Element::Fixed(Scalar::I32));
+
+    /// Puts a type in the place of the float parameter.
+    pub fn instantiate(self, float: Option<Ty>) -> Ty {
+        float.filter(|_| self == Ty::Known(Element::Generic)).unwrap_or(self)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +77,18 @@ impl Types {
     /// What to call a type in a message, where the float parameter is named `generic`.
     pub fn describe(&self, ty: Ty, generic: &str) -> String {
         match self.root(ty) {
-            Ty::Known(Element::Generic) => format!("`{generic}`"),
-            Ty::Known(Element::Fixed(Scalar::I1)) => "`bool`".into(),
-            Ty::Known(Element::Fixed(ty)) => format!("`{ty}`"),
+            Ty::Known(_) => format!("`{}`", self.spell(ty, generic)),
             open if self.class(open) == Class::Float => "a float".into(),
             _ => "an integer".into(),
+        }
+    }
+
+    /// As the source would write it.
+    pub fn spell(&self, ty: Ty, generic: &str) -> String {
+        match self.resolve(ty) {
+            Element::Generic => generic.into(),
+            Element::Fixed(Scalar::I1) => "bool".into(),
+            Element::Fixed(ty) => ty.to_string(),
         }
     }
 

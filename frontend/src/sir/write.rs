@@ -222,15 +222,15 @@ impl Writer<'_> {
     }
 
     fn block(&self, statements: &[Statement]) -> String {
-        node(
-            "block_stmt",
-            [("statements", array(statements.iter().map(|one| self.statement(one))))],
-        )
+        // SIR has no assertions.
+        let kept = statements.iter().filter(|one| !matches!(one.kind, StatementKind::Assert(_)));
+        node("block_stmt", [("statements", array(kept.map(|one| self.statement(one))))])
     }
 
     fn statement(&self, statement: &Statement) -> String {
         let (kind, mut entries) = match &statement.kind {
             StatementKind::Block(inner) => return self.block(inner),
+            StatementKind::Assert(_) => unreachable!("its block has left it out"),
             StatementKind::Expr(expr) => ("expr_stmt", vec![("expr", self.expr(expr))]),
             StatementKind::Return(expr) => ("return_stmt", vec![("expr", self.expr(expr))]),
             StatementKind::Declare(id, values) => ("var_decl_stmt", self.declaration(*id, values)),

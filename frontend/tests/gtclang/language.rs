@@ -256,3 +256,18 @@ fn rarer_spellings_of_members_and_levels() {
         .run()
         .gives("a", |p| pick((1..=TOP - 2).contains(&p.k), 2.0 * p.at(1, 0, 0).x(), p.old("a")));
 }
+
+#[test]
+fn an_assertion_is_kept_for_checked_runs_and_changes_no_result() {
+    let program =
+        region("", r#"assert(x[i + 99] < 0 && "too large"); a = x; if (x > 0) assert(false);"#);
+    program.run().gives("a", Point::x);
+    let mut count = 0;
+    stencil::walk(&program.module().entries().last().unwrap().body, &mut |op| {
+        count += usize::from(matches!(op.kind, OpKind::Assert(_)));
+    });
+    assert_eq!(count, 2);
+    assert_eq!(region("", "assert(a = 1);").errors(), ["invalid-assignment"]);
+    assert_eq!(region("", "assert(a, b);").errors(), ["argument-count"]);
+    region("#define assert(x) a = 3", "assert(0);").run().gives("a", |_| 3.0);
+}

@@ -1,5 +1,10 @@
 //! The `stencil!` language, held to plain Rust by the interpreter.
 
+mod compound;
+mod dimensions;
+mod harness;
+mod levels;
+mod loops;
 mod meaning;
 mod refusals;
 mod warnings;

@@ -1,62 +1,6 @@
-//! Each stencil is run on a grid of 4 x 3 x 5 points and compared with a closure.
+//! What expressions, functions and sweeps of scalar fields mean.
 
-use foehn_middle::domain::Domain;
-use foehn_middle::geometry::Axis;
-use foehn_middle::interp::{self, Array, Scalars};
-use foehn_middle::scalar::Constant;
-
-const POINTS: [i32; 3] = [4, 3, 5];
-const HALO: i32 = 3;
-
-/// What each field but `out` holds at the start.
-fn f(i: i32, j: i32, k: i32) -> f64 {
-    f64::from((i * 7 + j * 13 + k * 29 + i * j * k).rem_euclid(23)) * 0.37 - 3.0
-}
-
-/// Runs the last entry with `dt = 0.5` and `top = 2`. Gives each field by name.
-fn run(source: &str) -> Vec<(String, Array)> {
-    let (stencils, _) = super::read(source);
-    assert_eq!(stencils.diagnostics, []);
-    let (module, size) = (&stencils.module, POINTS.map(|n| n + 2 * HALO));
-    let entry = module.entries().last().unwrap();
-    let array = |&param| {
-        let shape = Axis::ALL.map(|a| if entry.axes(param).has(a) { size[a] as usize } else { 1 });
-        Array::from_fn(entry.element(param), shape, |at| {
-            let [i, j, k] = Axis::ALL.map(|a| if shape[a] > 1 { at[a] as i32 - HALO } else { 0 });
-            let value = if entry.name_of(param) == "out" { 0.0 } else { f(i, j, k) };
-            Constant::float(entry.element(param), value)
-        })
-    };
-    let mut fields: Vec<_> = entry.params.iter().map(array).collect();
-    let mut scalars: Scalars = (module.contexts.iter())
-        .map(|it| {
-            (it.name.clone(), Constant::float(it.ty, if it.name == "top" { 2.0 } else { 0.5 }))
-        })
-        .collect();
-    let domain = Domain::new(size.map(i64::from), [HALO.into(); 3]);
-    interp::run(module, entry, &domain, &mut fields, &mut scalars).unwrap();
-    entry.params.iter().map(|&param| entry.name_of(param).to_owned()).zip(fields).collect()
-}
-
-fn points() -> impl Iterator<Item = [i32; 3]> {
-    Array::indices(POINTS.map(|n| n as usize)).map(|at| at.map(|index| index as i32))
-}
-
-#[track_caller]
-fn check(source: &str, expected: impl Fn(i32, i32, i32) -> f64) {
-    let (_, out) = run(source).into_iter().find(|(name, _)| name == "out").unwrap();
-    for at @ [i, j, k] in points() {
-        let found = out.get(at.map(|index| (index + HALO) as usize)).as_f64();
-        assert_eq!(found, expected(i, j, k), "at {at:?}");
-    }
-}
-
-/// Checks the body of a sweep over all levels.
-#[track_caller]
-fn check_sweep(items: &str, body: &str, expected: impl Fn(i32, i32, i32) -> f64) {
-    let head = "pub fn s(f: &Field<f64>, out: &mut Field<f64>, dt: f64)";
-    check(&format!("{items} {head} {{ for k in k_start..=k_end {{ {body} }} }}"), expected);
-}
+use super::harness::{as_in_rust, check, check_sweep, f, points, run};
 
 #[test]
 fn a_let_read_at_an_offset_is_a_field() {
@@ -103,19 +47,6 @@ fn procedures_take_fields_by_name_and_scalars_by_value() {
         "let mut x = f; raise(x, dt); if i > 1 { raise(x, 2.0); } out = x;",
         |i, j, k| f(i, j, k).max(if i > 1 { 2.0 } else { 0.5 }),
     );
-}
-
-/// The same text is compiled by rustc and by foehn.
-macro_rules! as_in_rust {
-    ($($test:ident($x:ident, $n:ident) $body:block)*) => {$(
-        #[test]
-        #[allow(clippy::all)]
-        fn $test() {
-            fn g($x: f64, $n: i32) -> f64 $body
-            let items = stringify!(fn g($x: f64, $n: i32) -> f64 $body);
-            check_sweep(items, "out = g(f, i + k);", |i, j, k| g(f(i, j, k), i + k));
-        }
-    )*};
 }
 
 as_in_rust! {

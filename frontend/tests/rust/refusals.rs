@@ -22,7 +22,8 @@ fn in_a_sweep() {
         ("read-only", "set(§f);"),
         ("read-only", "set(§out + 1.0);"),
         ("read-only", "out = { §out = 1.0; 2.0 };"),
-        ("write-at-offset", "§out[k + 1] = f;"),
+        ("write-at-offset", "let mut x = f; §x[k + 1] = f;"),
+        ("read-only", "§out.at(0) = f;"),
         ("type-mismatch", "out = f * §row;"),
         ("type-mismatch", "out = §2 * f;"),
         ("type-mismatch", "if §n { out = f; }"),
@@ -33,8 +34,13 @@ fn in_a_sweep() {
         ("unknown-name", "out = f.§cube();"),
         ("reserved-name", "let §j = 1;"),
         ("missing-axis", "out = row[§i + 1] as f64;"),
-        ("bad-offset", "out = f[§k_end];"),
-        ("not-constant", "out = f[k + §n];"),
+        ("bad-offset", "out = f[§i_end];"),
+        ("bad-offset", "out = f[§n];"),
+        ("bad-offset", "out = f[[k + n, §k + 1]];"),
+        ("bad-offset", "out = f[k_end].§at(0);"),
+        ("missing-axis", "out = row[§k + n] as f64;"),
+        ("not-yet-computed", "let t = f * 2.0; out = §t[k - n];"),
+        ("not-constant", "out = f[j + §n];"),
         ("not-constant", "for m in 0..§n { out += f[i + m]; }"),
         ("offset-on-scalar", "out = §n[i + 1] as f64;"),
         ("offset-on-variable", "out = { let mut x = f; x *= 2.0; §x[i + 1] };"),
@@ -43,7 +49,18 @@ fn in_a_sweep() {
         ("out-of-range", "let a = [f, f]; out = a[§2];"),
         ("argument-count", "out = §up(f);"),
         ("unused-value", "§up(f, i);"),
-        ("unsupported", "§while f > 0.0 {}"),
+        ("endless-loop", "§while f > 0.0 { out += 1.0; }"),
+        ("endless-loop", "§loop { for _ in 0..2 { break; } }"),
+        ("unsupported", "§'a: loop { break; }"),
+        ("unsupported", "loop { §break 1.0; }"),
+        ("unsupported", "out = §loop { break; };"),
+        ("unsupported", "§println!(\"{f}\");"),
+        ("unsupported", "assert!(f > 0.0, \"{}\", §f);"),
+        ("unsupported", "out = §*f;"),
+        ("type-mismatch", "assert!(§f);"),
+        ("type-mismatch", "assert_eq!(f, §n);"),
+        ("argument-count", "§assert_ne!(f);"),
+        ("unknown-type", "let a = [f, f]; out = a[n as §usize];"),
         ("unsupported", "§#[cfg(test)] set(out);"),
         ("unsupported", "§break;"),
         ("misplaced", "§return;"),
@@ -61,6 +78,78 @@ fn in_a_sweep() {
 }
 
 #[test]
+fn with_data_dimensions_and_tables() {
+    let items = "fn three(q: Field<[f64; 3]>) -> f64 { q[0] } fn first(t: &[f64]) -> f64 { t[0] }
+                 fn s(q: &Field<[f64]>, v: &mut Field<[f64; 2]>, t: &[[f64; 2]], out: &mut Field<f64>)";
+    for (code, body) in [
+        ("type-mismatch", "out = §q;"),
+        ("type-mismatch", "out = §v[k - 1];"),
+        ("type-mismatch", "out = 2.0 * §v;"),
+        ("type-mismatch", "out = q[0][§k - 1];"),
+        ("type-mismatch", "out = q[§out];"),
+        ("type-mismatch", "out = t[§[0, 1]];"),
+        ("type-mismatch", "out = out.§len() as f64;"),
+        ("type-mismatch", "§v += 1.0;"),
+        ("type-mismatch", "v = §[1.0; 3];"),
+        ("type-mismatch", "out = three(§q);"),
+        ("type-mismatch", "out = three(§v);"),
+        ("type-mismatch", "out = three(§out);"),
+        ("type-mismatch", "out = first(§t);"),
+        ("type-mismatch", "out = first(§q);"),
+        ("type-mismatch", "let a = [[out; 2], §[out; 3]];"),
+        ("type-mismatch", "let a = §[[out; 100]; 100];"),
+        ("bad-offset", "out = q[§1 + k];"),
+        ("out-of-range", "out = v[§2];"),
+        ("out-of-range", "out = q[-§1];"),
+        ("out-of-range", "out = t[9][§2];"),
+        ("read-only", "§q[0] = 1.0;"),
+        ("read-only", "§t[0][0] = 1.0;"),
+        ("read-only", "set(&mut §v[0]);"),
+        ("offset-on-scalar", "out = t[0][0].§at(0);"),
+        ("race", "§v[0] = v[i + 1][0];"),
+        ("race", "for m in 0..2 { let x = v[m]; §v[m] = x[k - 1]; }"),
+        ("offset-on-variable", "for m in 0..2 { let mut x = q[m]; v[m] = §x[k - 1]; }"),
+    ] {
+        check(code, &format!("{HELPERS} {items} {{ for k in .. {{ {body} }} }}"));
+    }
+}
+
+#[test]
+fn with_tuples_structs_and_references() {
+    let items = "struct P { rate: f64, n: i32 } const D: P = P { rate: 1.0, n: 2 };
+                 fn two(x: f64) -> (f64, f64) { (x, -x) }
+                 fn swap(a: &mut f64, b: &mut f64) { (*a, *b) = (*b, *a); }
+                 fn take(a: &mut f64) -> f64 { *a -= 1.0; *a }
+                 fn both(a: &mut f64, q: &mut Field<f64>) { q = *a; }
+                 fn s(f: &Field<f64>, out: &mut Field<f64>, p: &P)";
+    for (code, body) in [
+        ("type-mismatch", "out = §two(f);"),
+        ("type-mismatch", "let §(a, b, c) = two(f); out = a;"),
+        ("type-mismatch", "out = two(f)[§0];"),
+        ("type-mismatch", "let t = if f > 0.0 { two(f) } else §{ (f, 1) };"),
+        ("type-mismatch", "let a = [§two(f); 2];"),
+        ("duplicate-name", "let (a, §a) = two(f);"),
+        ("unknown-name", "out = two(f).§2;"),
+        ("unknown-name", "out = p.§rat;"),
+        ("unknown-name", "out = f.§abs;"),
+        ("unknown-name", "let c = §Q { rate: f };"),
+        ("missing-value", "let c = §P { rate: f };"),
+        ("duplicate-name", "let c = P { rate: f, §rate: f, ..D };"),
+        ("read-only", "§p.rate = f;"),
+        ("read-only", "§D.rate = f;"),
+        ("read-only", "let x = f; swap(&mut out, &mut §x);"),
+        ("read-only", "swap(&mut out, &mut §(f + 1.0));"),
+        ("read-only", "swap(§&mut out, &mut out);"),
+        ("read-only", "both(§&mut out, out);"),
+        ("type-mismatch", "let mut x = f; swap(§x, &mut out);"),
+        ("misplaced", "let mut x = f; out = 2.0 * §take(&mut x);"),
+        ("unused-value", "§two(f);"),
+    ] {
+        check(code, &format!("{items} {{ for k in .. {{ {body} }} }}"));
+    }
+}
+
+#[test]
 fn between_sweeps() {
     for (code, body) in [
         ("outside-sweep", "§out = 1.0;"),
@@ -68,6 +157,11 @@ fn between_sweeps() {
         ("outside-sweep", "§set(out);"),
         ("outside-sweep", "for §step in 0..n {}"),
         ("read-only", "let mut x = 0.0; for k in .. { §x += f; }"),
+        ("outside-sweep", "§while n > 0 {}"),
+        ("not-constant", "let mut t: §Field<[f64]>;"),
+        ("type-mismatch", "let mut t: Field<[f64; §0]>;"),
+        ("type-mismatch", "for k in §row.. {}"),
+        ("read-only", "let mut t: Field<i32, IJ>; for k in t.. { §t += 1; }"),
         ("missing-value", "let §x: f64;"),
         ("bad-reduction", "let mut t: Sum<f64>; for k in .. { out = §t; }"),
         ("bad-reduction", "let mut t: Max<f64>; for k in .. { §t += f; }"),
@@ -91,6 +185,29 @@ fn in_a_block() {
     for (code, block) in [
         ("syntax", "fn s() { let x = §; }"),
         ("unsupported", "§struct S;"),
+        ("unsupported", "§enum E {}"),
+        ("unsupported", "struct S { a: §(f64, f64) }"),
+        ("unsupported", "struct S { §#[cfg(test)] a: f64 }"),
+        ("duplicate-name", "struct S { a: f64, §a: f64 }"),
+        ("reserved-name", "struct §Field { a: f64 }"),
+        ("recursion", "struct S { a: §S }"),
+        ("unknown-type", "struct S { a: §[f64] }"),
+        ("unknown-type", "struct S<T: Float> { a: T } fn g(p: &§S) {}"),
+        ("type-mismatch", "struct S<T: Float> { a: T } fn g(p: &S<§i32>) {}"),
+        ("unsupported", "struct S { a: f64 } fn s(p: §S) { for k in .. {} }"),
+        ("unsupported", "struct S { a: f64 } fn s(p: §&mut S) { for k in .. {} }"),
+        ("duplicate-name", "struct S { a: f64 } fn s(p: &S, §p_a: f64) { for k in .. {} }"),
+        ("unsupported", "fn s(x: §&mut f64) { for k in .. {} }"),
+        ("unsupported", "fn s(x: §[f64; 2]) { for k in .. {} }"),
+        ("unsupported", "fn s(x: §(f64, f64)) { for k in .. {} }"),
+        ("unsupported", "fn s(t: §&mut [f64]) { for k in .. {} }"),
+        ("limit", "fn s(t: &§[[[[[[[f64]]]]]]]) { for k in .. {} }"),
+        ("outside-sweep", "fn s(t: &[f64]) { let x = §t[0]; for k in .. {} }"),
+        ("missing-return", "fn g(x: f64) §-> f64 { loop { if x > 0.0 { break; } return x; } }"),
+        (
+            "offset-on-variable",
+            "fn up(q: Field<f64>) -> f64 { q[i + 1] } fn g(x: &mut f64) { *x = up(§*x); }",
+        ),
         ("unsupported", "fn s(d: §Axis) { for k in .. {} }"),
         ("unsupported", "fn g(q: §&mut Field<f64>) -> f64 { q }"),
         ("unsupported", "fn g<T: Float, §U: Float>() {}"),
@@ -112,7 +229,9 @@ fn in_a_block() {
 #[test]
 fn a_field_as_a_bound_is_told_what_to_write() {
     let below = "fn below(q: &mut Field<f64>, n: i32) { for k in n.. { q = 1.0; } }";
-    for body in ["for k in top.. { y = 1.0; }", "for k in ..=1 + top {}", "below(y, top);"] {
+    for body in
+        ["for k in k_end - top.. { y = 1.0; }", "for k in ..=top + top {}", "below(y, top);"]
+    {
         let source = format!("{below} fn s(y: &mut Field<f64>, top: &Field<i32, IJ>) {{ {body} }}");
         let [error] = &super::read(&source).0.diagnostics[..] else { panic!("{body}") };
         assert!(error.message.contains("bound") && error.message.ends_with("`top` is a field"));
@@ -138,9 +257,14 @@ fn size_is_limited_before_the_stack_is() {
     let deep = format!("{}f{}", "(".repeat(50_000), ")".repeat(50_000));
     let chain: String = (0..500).map(|n| format!("fn g{n}() {{ g{}(); }}", n + 1)).collect();
     let sweep = |value: String| format!("{HEAD} {{ for k in .. {{ out = {value}; }} }}");
-    for block in
-        [sweep(deep), sweep("-".repeat(50_000) + "f"), sweep("f + ".repeat(50_000) + "f"), chain]
-    {
+    let pairs = sweep(format!("{{ let t = f; {} 1.0 }}", "let t = (t, t); ".repeat(100)));
+    for block in [
+        sweep(deep),
+        sweep("-".repeat(50_000) + "f"),
+        sweep("f + ".repeat(50_000) + "f"),
+        chain,
+        pairs,
+    ] {
         assert_eq!(super::read(&block).0.diagnostics[0].code.name(), "limit");
     }
     assert_eq!(super::read(&sweep("f + ".repeat(1_000) + "f")).0.diagnostics, []);

@@ -207,6 +207,8 @@ codes! {
         OutsideSweep = "outside-sweep",
         /// The range of a sweep is malformed or reversed.
         BadRange = "bad-range",
+        /// A `while` or `loop` has no way to end.
+        EndlessLoop = "endless-loop",
         /// An index is not an offset.
         BadOffset = "bad-offset",
         /// A `Sum`, `Min` or `Max` is used as something else.

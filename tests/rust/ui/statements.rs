@@ -5,7 +5,7 @@ foehn::stencil! {
             out = 4 * phi;
             out = phi * row;
             out = row[i + 1] as f64;
-            out = phi[k + n];
+            out = phi[i + n];
             out = laplacian(phi);
             while out > 1.0 {}
         }

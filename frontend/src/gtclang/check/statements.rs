@@ -9,7 +9,7 @@ use super::blocks::is_boundary_condition;
 use super::{Checker, Layer};
 use crate::gtclang::limits;
 use crate::gtclang::symbols::TypeKind;
-use crate::gtclang::syntax::{self, Declarator, Initialiser, Shape, Type};
+use crate::gtclang::syntax::{self, Binary, Declarator, Initialiser, Literal, Shape, Type};
 use crate::gtclang::tree::*;
 
 impl Checker<'_> {
@@ -96,6 +96,9 @@ impl Checker<'_> {
             if is_boundary_condition(expr) && self.lookup(callee).is_none() {
                 return self.boundary_condition(arguments, expr.span);
             }
+            if callee.simple() == Some("assert") && self.lookup(callee).is_none() {
+                return self.assertion(arguments, expr.span);
+            }
             if let Some(id) = self.routine_named(callee)
                 && self.routine(id).kind != RoutineKind::Function
             {
@@ -111,6 +114,27 @@ impl Checker<'_> {
             );
         }
         Some(StatementKind::Expr(checked))
+    }
+
+    fn assertion(&mut self, arguments: &[syntax::Expr], span: Span) -> Option<StatementKind> {
+        let [condition] = arguments else {
+            return self.findings.error(Code::ArgumentCount, span, "`assert` takes one condition");
+        };
+        // The string in the idiom `x > 0 && "x is positive"` is only for the reader.
+        let condition = if let syntax::ExprKind::Chain(first, steps) = &condition.kind
+            && let [steps @ .., (Binary::And, last)] = &steps[..]
+            && matches!(last.kind, syntax::ExprKind::Literal(Literal::String(_)))
+        {
+            self.chain(first, steps)?
+        } else {
+            self.expr(condition)?
+        };
+        if assigns(&condition) {
+            let message = "an `assert` cannot assign, since it runs only with `--checked`";
+            return self.findings.error(Code::InvalidAssignment, condition.span, message);
+        }
+        self.draft.has_effects = true;
+        Some(StatementKind::Assert(condition))
     }
 
     fn region(

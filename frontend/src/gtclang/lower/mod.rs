@@ -188,6 +188,13 @@ impl Lowering<'_, '_> {
                 self.levels = None;
             }
             StatementKind::Call(call) => _ = self.call(call),
+            StatementKind::Assert(condition) => self.at_each_point(span, |lowering| {
+                let (block, ()) = lowering.nested(|lowering| {
+                    let holds = lowering.expr_as(condition, Scalar::I1);
+                    lowering.builder.effect(OpKind::Yield(holds), span);
+                });
+                lowering.builder.effect(OpKind::Assert(block), span);
+            }),
             StatementKind::BoundaryCondition(..) => {}
             StatementKind::Return(value) => {
                 let value = self.expr_as(value, self.unit.program.real);

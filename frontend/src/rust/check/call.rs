@@ -1,63 +1,80 @@
 //! Calls of the block's own functions.
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::{Axes, Axis};
-use foehn_middle::interface::Element;
 use syn::ext::IdentExt;
 
-use super::{Checker, Place, bare, name_of};
+use super::argument::without_reference;
+use super::{Checker, Value, bare, name_of};
 use crate::rust::report::Checked;
-use crate::rust::tree::{Argument, Call, Expr, ExprKind, ItemId, Kind, Role, Variable};
-use crate::rust::types::{Class, Ty};
+use crate::rust::shape::Shape;
+use crate::rust::tree::{Argument, Call, Expr, ItemId, Joint, Role, VariableId};
+use crate::rust::types::Class;
 
 impl Checker<'_, '_> {
-    /// Whether it calls a procedure or a stencil.
+    /// Whether the callee is worth calling for more than its value.
     pub(super) fn has_effect(&self, call: &syn::ExprCall) -> bool {
         let callee =
             name_of(&call.func).and_then(|name| self.block.callees.get(&name.unraw().to_string()));
-        matches!(callee, Some(&Ok(id)) if !matches!(self.block.functions[id].role, Role::Value(_)))
+        callee.and_then(|id| id.ok()).is_some_and(|id| {
+            let callee = &self.block.functions[id];
+            callee.result == Shape::UNIT || callee.borrows()
+        })
     }
 
     pub(super) fn call_for_effect(&mut self, node: &syn::ExprCall) -> Checked<Call> {
         let id = self.callee(node)?;
         let callee = &self.block.functions[id];
         let fault = match callee.role {
-            _ if self.place.in_expression.is_some() => {
+            Role::Stencil | Role::Procedure if self.place.in_expression.is_some() => {
                 "writes fields, which an expression cannot do"
             }
             Role::Stencil if self.place.is_point => "has sweeps, so it cannot be called in one",
-            Role::Stencil if !callee.results.is_empty() => {
+            Role::Stencil if !callee.reductions.is_empty() => {
                 "returns a reduction, which only Rust can receive"
             }
-            Role::Procedure if matches!(self.role, Role::Value(_)) => {
-                "writes fields, which a function that returns a value cannot do"
+            Role::Procedure if self.role == Role::Value => {
+                "writes fields, so only a stencil or a function with a `&mut Field` can call it"
             }
             Role::Stencil => return self.call(id, node),
             _ => {
                 self.require_point(&node.func, "a function without sweeps cannot be called")?;
+                self.reads.push(None);
                 return self.call(id, node);
             }
         };
         self.report.refuse(Code::Misplaced, &node.func, format!("`{}` {fault}", callee.name))
     }
 
-    pub(super) fn call_for_value(&mut self, node: &syn::ExprCall) -> Checked<Expr> {
+    /// `is_whole` says that its statement computes nothing else.
+    pub(super) fn call_for_value(
+        &mut self,
+        node: &syn::ExprCall,
+        is_whole: bool,
+    ) -> Checked<Value> {
         if let syn::Expr::Path(path) = bare(&node.func)
             && path.path.segments.len() > 1
         {
-            return self.associated_function(path, node);
+            return self.associated_function(path, node).map(Value::from);
         }
         let id = self.callee(node)?;
         let callee = &self.block.functions[id];
-        let Role::Value(result) = callee.role else {
+        if callee.result == Shape::UNIT {
             let message = format!("`{}` gives no value that a stencil can use", callee.name);
             return self.report.refuse(Code::MissingValue, &node.func, message);
-        };
+        }
+        if callee.borrows() && !is_whole {
+            let message = format!(
+                "`{}` assigns an argument, which a part of an expression cannot do",
+                callee.name
+            );
+            let help = "call it in a `let` of its own";
+            return self.report.refuse_with_help(Code::Misplaced, &node.func, message, help);
+        }
         self.require_point(&node.func, "a function without sweeps cannot be called")?;
         self.reads.push(None);
         let call = self.call(id, node)?;
-        let (ty, span) = (instantiate(result, call.float), self.report.span(&node.func));
-        Ok(Expr { kind: ExprKind::Call(call), ty, span })
+        let (shape, span) = (callee.result.instantiate(call.float), self.report.span(&node.func));
+        Ok(Value { parts: Expr::parts(Joint::Call(call), &shape, span), shape })
     }
 
     fn callee(&mut self, node: &syn::ExprCall) -> Checked<ItemId> {
@@ -81,117 +98,68 @@ impl Checker<'_, '_> {
 
     fn call(&mut self, id: ItemId, node: &syn::ExprCall) -> Checked<Call> {
         let callee = &self.block.functions[id];
-        if node.args.len() != callee.arity {
-            let (name, arity, given) = (&callee.name, callee.arity, node.args.len());
+        if node.args.len() != callee.parameters.len() {
+            let (name, arity, given) = (&callee.name, callee.parameters.len(), node.args.len());
             let message = format!("`{name}` has {arity} parameter(s), but is given {given}");
             let diagnostic =
                 Diagnostic::error(Code::ArgumentCount, self.report.span(node), message);
             return self.report.add(diagnostic.related(callee.span, "defined here"));
         }
         let float = callee.is_generic.then(|| self.types.open(Class::Float));
-        let arguments: Vec<_> = (callee.variables.iter().zip(&node.args))
-            .map(|(parameter, given)| self.argument(callee.role, parameter, float, given))
-            .collect();
-        Ok(Call { callee: id, float, arguments: arguments.into_iter().collect::<Checked<_>>()? })
+        let (mut arguments, mut loans, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
+        for (parameter, given) in callee.parameters.iter().zip(&node.args) {
+            let (first_read, first_write) = (self.reads.len(), self.writes.len());
+            let checked = self.arguments(callee, parameter, float, given).map(|checked| {
+                let is_element = |it: &Argument| matches!(it, Argument::Borrowed(all) if all.iter().all(|it| !it.indices.is_empty()));
+                let is_copy = checked.iter().any(|it| matches!(it, Argument::Borrowed(_)));
+                if callee.variables[parameter.variables[0]].is_mutable {
+                    loans.push(Loan {
+                        given,
+                        is_copy,
+                        is_element: checked.iter().all(is_element)
+                            && matches!(bare(without_reference(given)), syn::Expr::Index(_)),
+                        reads: self.reads[first_read..].iter().flatten().copied().collect(),
+                        writes: self.writes[first_write..].iter().map(|it| it.0).collect(),
+                    });
+                }
+                arguments.extend(checked);
+            });
+            outcome = outcome.and(checked);
+        }
+        outcome?;
+        self.refuse_overlap(&loans)?;
+        Ok(Call { callee: id, float, arguments })
     }
 
-    fn argument(
-        &mut self,
-        role: Role,
-        parameter: &Variable,
-        float: Option<Ty>,
-        given: &syn::Expr,
-    ) -> Checked<Argument> {
-        let ty = instantiate(parameter.ty, float);
-        match parameter.kind {
-            Kind::Field(axes) => {
-                self.field_argument(parameter, axes, ty, given).map(Argument::Field)
-            }
-            Kind::Offset => self.shift(given, None).map(Argument::Offset),
-            Kind::Axis => match self.axis(given)? {
-                Some(unit) => {
-                    Ok(Argument::Offset(vec![(unit, Expr::int(1, self.report.span(given)))]))
+    /// A `&mut` scalar is copied in and out, which no other argument may disturb.
+    fn refuse_overlap(&mut self, loans: &[Loan]) -> Checked {
+        for (at, copy) in loans.iter().enumerate().filter(|(_, it)| it.is_copy) {
+            for (_, other) in loans.iter().enumerate().filter(|&(other, _)| other != at) {
+                let needed = match other.is_copy {
+                    true if copy.is_element && other.is_element => continue,
+                    true => &copy.writes,
+                    false => &copy.reads,
+                };
+                if let Some(&id) = other.writes.iter().find(|id| needed.contains(id)) {
+                    let name = &self.variables[id].name;
+                    let message =
+                        format!("another argument of this call also lends `{name}` as `&mut`");
+                    let help = "pass a `let mut` copy, and assign it after the call";
+                    return self.report.refuse_with_help(Code::ReadOnly, copy.given, message, help);
                 }
-                None => self.report.refuse(
-                    Code::TypeMismatch,
-                    given,
-                    "expected `i`, `j`, `k` or an `Axis`",
-                ),
-            },
-            _ if parameter.is_static => self.level(Axis::K, given).map(Argument::Level),
-            _ => {
-                let (value, inputs) = self.traced(|this| this.expect(given, ty))?;
-                if role != Role::Procedure || !inputs.is_uniform {
-                    return Ok(Argument::Scalar(value));
-                }
-                if parameter.is_shifted {
-                    inputs
-                        .variables
-                        .iter()
-                        .try_for_each(|&id| self.mark_shifted(id, value.span))?;
-                }
-                Ok(Argument::Uniform(value))
             }
         }
-    }
-
-    fn field_argument(
-        &mut self,
-        parameter: &Variable,
-        axes: Axes,
-        ty: Ty,
-        given: &syn::Expr,
-    ) -> Checked<Expr> {
-        let given = match bare(given) {
-            syn::Expr::Reference(reference) => &reference.expr,
-            given => given,
-        };
-        let place = Place { is_point: true, ..self.place };
-        let (value, inputs) =
-            self.traced(|this| this.scoped(place, |this| this.expect(given, ty)))?;
-        if parameter.is_shifted {
-            inputs.variables.iter().try_for_each(|&id| self.mark_shifted(id, value.span))?;
-        }
-        let ExprKind::Read(id, shift) = &value.kind else {
-            if parameter.is_mutable {
-                return self.report.refuse(
-                    Code::ReadOnly,
-                    given,
-                    "expected a field that can be written",
-                );
-            }
-            return Ok(value);
-        };
-        let own = match self.variables[*id].kind {
-            Kind::Field(own) => Some(own),
-            _ => None,
-        };
-        if parameter.is_mutable {
-            self.writable(*id, given)?;
-            if own.is_none() && !shift.is_empty() {
-                return self.report.refuse(
-                    Code::WriteAtOffset,
-                    given,
-                    "only a field is written at an offset",
-                );
-            }
-            if self.variables[*id].kind == Kind::Uniform {
-                return self.report.refuse(
-                    Code::TypeMismatch,
-                    given,
-                    "expected a field, found a scalar",
-                );
-            }
-        }
-        // A field that lacks an axis is constant along it, so it can stand in for one that has it.
-        if let Some(own) = own.filter(|own| own.union(axes) != axes) {
-            let message = format!("expected a field over {axes}, found one over {own}");
-            return self.report.refuse(Code::TypeMismatch, given, message);
-        }
-        Ok(value)
+        Ok(())
     }
 }
 
-fn instantiate(ty: Ty, float: Option<Ty>) -> Ty {
-    float.filter(|_| ty == Ty::Known(Element::Generic)).unwrap_or(ty)
+/// A `&mut` argument.
+struct Loan<'a> {
+    given: &'a syn::Expr,
+    /// It is no field, so the callee works on a copy.
+    is_copy: bool,
+    /// It is a part of an array, so another may be another part.
+    is_element: bool,
+    reads: Vec<VariableId>,
+    writes: Vec<VariableId>,
 }

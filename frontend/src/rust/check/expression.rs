@@ -1,15 +1,16 @@
-//! Expressions: literals, names, operators, indexing and blocks.
+//! Scalar expressions: literals, operators and casts.
 
 use foehn_middle::diagnostic::Code;
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::{Constant, Prim};
 use foehn_middle::source::Span;
-use proc_macro2::Ident;
 use quote::ToTokens;
 
-use super::{Binding, Checker, Place, bare, name_of};
+use super::path::is_path;
+use super::{Checker, bare, name_of};
 use crate::rust::report::Checked;
-use crate::rust::tree::{Expr, ExprKind, Kind, Shift, VariableId};
+use crate::rust::shape::Shape;
+use crate::rust::tree::{Expr, ExprKind};
 use crate::rust::types::{Class, Ty};
 
 pub(super) const NUMBERS: &[Class] = &[Class::Integer, Class::Float];
@@ -24,29 +25,39 @@ impl Checker<'_, '_> {
     pub(super) fn expression(&mut self, expr: &syn::Expr) -> Checked<Expr> {
         match bare(expr) {
             syn::Expr::Lit(literal) => self.literal(&literal.lit, ""),
-            syn::Expr::Path(path) => match name_of(expr) {
-                Some(name) => self.name(name),
-                None => self.associated_constant(path),
-            },
-            syn::Expr::Unary(unary) => self.unary(unary),
+            syn::Expr::Path(path) if name_of(expr).is_none() => self.associated_constant(path),
+            syn::Expr::Unary(unary) if !is_path(expr) => self.unary(unary),
             syn::Expr::Binary(_) => self.chain(expr),
             syn::Expr::Cast(cast) => self.cast(cast),
-            syn::Expr::Index(index) => self.index(index),
-            syn::Expr::Call(call) => self.call_for_value(call),
-            syn::Expr::MethodCall(call) => self.method(call),
-            syn::Expr::If(choice) => self.choice(choice),
-            syn::Expr::Block(syn::ExprBlock { label: None, block, .. }) => self.value_block(block),
-            other => self.unsupported(other),
+            syn::Expr::MethodCall(call) if !is_path(expr) => self.method(call),
+            _ => self.scalar(expr),
         }
     }
 
-    fn unsupported(&mut self, expr: &syn::Expr) -> Checked<Expr> {
+    /// An expression of a form that could also give an array, a tuple or a struct.
+    fn scalar(&mut self, expr: &syn::Expr) -> Checked<Expr> {
+        let mut value = self.value(expr)?;
+        let help = match &value.shape {
+            Shape::Plain(_, lengths) if lengths.is_empty() => return Ok(value.parts.remove(0)),
+            Shape::Plain(_, lengths) => {
+                format!("take one element, as with `{}`", "[0]".repeat(lengths.len()))
+            }
+            Shape::Group(_, members) => {
+                let first = members.first().map_or("0", |it| &it.0);
+                format!("take one member, as with `.{first}`")
+            }
+        };
+        let message = format!("expected a scalar, found {}", self.describe_shape(&value.shape));
+        self.report.refuse_with_help(Code::TypeMismatch, expr, message, help)
+    }
+
+    pub(super) fn unsupported<T>(&mut self, expr: &syn::Expr) -> Checked<T> {
         let help = match expr {
-            syn::Expr::While(_) | syn::Expr::Loop(_) => {
-                "every loop is bounded: write `for _ in 0..n { if done { break; } ... }`"
+            syn::Expr::While(_) | syn::Expr::Loop(_) | syn::Expr::ForLoop(_) => {
+                "a loop is a statement: let it assign a `let mut`"
             }
             syn::Expr::Match(_) | syn::Expr::Let(_) => "use `if` and `else if`",
-            syn::Expr::Array(_) | syn::Expr::Repeat(_) => "name the array with `let` first",
+            syn::Expr::Reference(_) => "`&` and `&mut` stand only before the argument of a call",
             syn::Expr::Return(_)
             | syn::Expr::Break(_)
             | syn::Expr::Continue(_)
@@ -81,88 +92,13 @@ impl Checker<'_, '_> {
         Ok(Expr { kind: ExprKind::Literal(text), ty, span })
     }
 
-    fn name(&mut self, name: &Ident) -> Checked<Expr> {
-        let span = self.report.token(name.span());
-        match self.lookup(name)? {
-            Binding::Variable(id) => self.read(id, Shift::new(), name),
-            Binding::Constant(value) => Ok(constant(value, span)),
-            Binding::Position(axis) => {
-                self.require_point(name, "there is no position")?;
-                self.reads.push(None);
-                Ok(Expr { kind: ExprKind::Position(axis), ty: Ty::I32, span })
-            }
-            Binding::Edge(edge) => Ok(Expr { kind: ExprKind::Edge(edge), ty: Ty::I32, span }),
-            _ => {
-                let message = format!("`{name}` is an array; take one element, as in `{name}[0]`");
-                self.report.refuse(Code::TypeMismatch, name, message)
-            }
-        }
-    }
-
-    fn read(&mut self, id: VariableId, shift: Shift, node: &dyn ToTokens) -> Checked<Expr> {
-        let span = self.report.span(node);
-        match self.variables[id].kind {
-            Kind::Field(_) => self.require_point(node, "a field cannot be used")?,
-            Kind::Axis | Kind::Offset => {
-                let message = "an `Axis` or `Offset` stands only in an index or as an argument";
-                return self.report.refuse(Code::TypeMismatch, node, message);
-            }
-            Kind::Reduction(_) => {
-                let message = "a reduction has no value until its stencil has returned it";
-                return self.report.refuse(Code::BadReduction, node, message);
-            }
-            _ => {}
-        }
-        if !shift.is_empty() {
-            self.mark_shifted(id, span)?;
-        }
-        self.reads.push(Some(id));
-        Ok(Expr { kind: ExprKind::Read(id, shift), ty: self.variables[id].ty, span })
-    }
-
-    fn index(&mut self, node: &syn::ExprIndex) -> Checked<Expr> {
-        let span = self.report.span(node);
-        let elements: Vec<_> = match name_of(&node.expr)
-            .map(|name| self.lookup(name))
-            .transpose()?
-        {
-            Some(Binding::Variable(id)) if self.has_points(id) => {
-                let shift = self.shift(&node.index, Some(id))?;
-                return self.read(id, shift, node);
-            }
-            Some(Binding::Array(ids)) => {
-                let read = |id| self.read(id, Shift::new(), &node.expr);
-                ids.into_iter().map(read).collect::<Checked<_>>()?
-            }
-            Some(Binding::Table(values)) => values.into_iter().map(|x| constant(x, span)).collect(),
-            Some(_) => {
-                let message = "this is a scalar, with no other points to read";
-                return self.report.refuse(Code::OffsetOnScalar, &node.expr, message);
-            }
-            None => {
-                let help = "name the value with `let`; several offsets are `f[[i + 1, j - 1]]`";
-                let message = "only a name can be indexed";
-                return self.report.refuse_with_help(Code::Unsupported, &node.expr, message, help);
-            }
-        };
-        let index = Box::new(self.expect(&node.index, Ty::I32)?);
-        Ok(Expr { ty: elements[0].ty, kind: ExprKind::Element { elements, index }, span })
-    }
-
-    pub(super) fn has_points(&self, id: VariableId) -> bool {
-        matches!(self.variables[id].kind, Kind::Field(_) | Kind::Stored | Kind::Computed(_))
-    }
-
     fn unary(&mut self, unary: &syn::ExprUnary) -> Checked<Expr> {
         let (prim, classes) = match (unary.op, bare(&unary.expr)) {
             // The least integer has no positive twin.
             (syn::UnOp::Neg(_), syn::Expr::Lit(literal)) => return self.literal(&literal.lit, "-"),
             (syn::UnOp::Neg(_), _) => (Prim::Neg, NUMBERS),
             (syn::UnOp::Not(_), _) => (Prim::Not, BITS),
-            _ => {
-                let message = "a field is read and written without `*`";
-                return self.report.refuse(Code::Unsupported, &unary.op, message);
-            }
+            _ => return self.report.refuse(Code::Unsupported, &unary.op, "unknown operator"),
         };
         let operand = self.expression(&unary.expr)?;
         self.require_class(operand.ty, classes, &unary.op)?;
@@ -244,40 +180,9 @@ impl Checker<'_, '_> {
         }
         Ok(Expr::prim(Prim::Cast, vec![value], ty, self.report.span(&cast.as_token)))
     }
-
-    fn choice(&mut self, choice: &syn::ExprIf) -> Checked<Expr> {
-        let condition = self.expect(&choice.cond, Ty::BOOL)?;
-        let then = self.value_block(&choice.then_branch)?;
-        let Some((_, rest)) = &choice.else_branch else {
-            let message = "an `if` that gives a value needs an `else`";
-            return self.report.refuse(Code::MissingValue, &choice.if_token, message);
-        };
-        let otherwise = self.expect(rest, then.ty)?;
-        let (ty, span) = (then.ty, self.report.span(&choice.if_token));
-        Ok(Expr::prim(Prim::Select, vec![condition, then, otherwise], ty, span))
-    }
-
-    fn value_block(&mut self, block: &syn::Block) -> Checked<Expr> {
-        let [statements @ .., syn::Stmt::Expr(last, None)] = &block.stmts[..] else {
-            return self.report.refuse(Code::MissingValue, block, "this block must end in a value");
-        };
-        self.no_attributes(last)?;
-        if statements.is_empty() {
-            return self.expression(last);
-        }
-        let place =
-            Place { in_loop: false, in_expression: Some(self.variables.next_idx()), ..self.place };
-        self.scoped(place, |this| {
-            let mut body = Vec::new();
-            this.statements(statements, false, &mut body)?;
-            let value = this.expression(last)?;
-            let (ty, span) = (value.ty, value.span);
-            Ok(Expr { kind: ExprKind::Block(body.into(), Box::new(value)), ty, span })
-        })
-    }
 }
 
-fn constant(value: Constant, span: Span) -> Expr {
+pub(super) fn constant(value: Constant, span: Span) -> Expr {
     Expr { kind: ExprKind::Constant(value), ty: Ty::Known(Element::Fixed(value.ty())), span }
 }
 

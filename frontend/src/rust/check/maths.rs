@@ -1,7 +1,6 @@
 //! Methods and constants of numbers, under the names that Rust's standard library gives them.
 
 use foehn_middle::diagnostic::Code;
-use foehn_middle::geometry::Axis;
 use foehn_middle::interface::Element;
 use foehn_middle::scalar::{Constant, Library, Prim, Scalar};
 use proc_macro2::Ident;
@@ -9,13 +8,16 @@ use proc_macro2::Ident;
 use super::Checker;
 use super::expression::NUMBERS;
 use crate::rust::report::Checked;
-use crate::rust::tree::{Expr, ExprKind, Kind};
+use crate::rust::tree::{Expr, ExprKind};
 use crate::rust::types::{Class, Ty};
 
 impl Checker<'_, '_> {
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Checked<Expr> {
         if let Some(types) = &call.turbofish {
             return self.report.refuse(Code::Unsupported, types, "this method takes no types");
+        }
+        if call.method == "len" {
+            return self.len(call);
         }
         let receiver = self.expression(&call.receiver)?;
         self.apply(&call.method, receiver, &call.args.iter().collect::<Vec<_>>())
@@ -44,7 +46,6 @@ impl Checker<'_, '_> {
         let (arity, classes): (_, &[_]) = match (name.as_str(), prim_named(&name)) {
             (_, Some(prim @ (Prim::Min | Prim::Max | Prim::Abs))) => (prim.arity() - 1, NUMBERS),
             (_, Some(prim)) => (prim.arity() - 1, &[Class::Float]),
-            ("at", _) => (1, &[Class::Bool, Class::Integer, Class::Float]),
             ("clamp", _) => (2, NUMBERS),
             ("powi", _) => (1, &[Class::Float]),
             ("recip" | "is_nan" | "is_finite", _) => (0, &[Class::Float]),
@@ -62,7 +63,7 @@ impl Checker<'_, '_> {
                 format!("`{name}` takes {arity} argument(s), but is given {}", arguments.len());
             return self.report.refuse(Code::ArgumentCount, method, message);
         }
-        let operand = if matches!(name.as_str(), "at" | "powi") { Ty::I32 } else { ty };
+        let operand = if name == "powi" { Ty::I32 } else { ty };
         let rest = arguments.iter().map(|argument| self.expect(argument, operand));
         let mut rest = rest.collect::<Checked<Vec<_>>>()?.into_iter();
         let mut next = || rest.next().expect("the arguments were counted");
@@ -71,7 +72,6 @@ impl Checker<'_, '_> {
         let compare = |prim, operands| Expr::prim(prim, operands, Ty::BOOL, span);
         let size = |x| vec![prim(Prim::Abs, vec![x]), float(f32::INFINITY, f64::INFINITY)];
         Ok(match name.as_str() {
-            "at" => self.read_at(method, receiver, next())?,
             // With the value as second operand a NaN comes through, as it does in Rust.
             "clamp" => {
                 let raised = prim(Prim::Max, vec![next(), receiver]);
@@ -90,24 +90,6 @@ impl Checker<'_, '_> {
                 prim(prim_named(&name).expect("the method was found"), operands.collect())
             }
         })
-    }
-
-    fn read_at(&mut self, method: &Ident, place: Expr, level: Expr) -> Checked<Expr> {
-        if let ExprKind::Read(id, shift) = place.kind
-            && self.has_points(id)
-        {
-            let variable = &self.variables[id];
-            if matches!(variable.kind, Kind::Field(axes) if !axes.has(Axis::K)) {
-                return self.report.refuse(
-                    Code::MissingAxis,
-                    method,
-                    format!("`{}` has no k axis", variable.name),
-                );
-            }
-            self.mark_shifted(id, place.span)?;
-            return Ok(Expr { kind: ExprKind::ReadAt(id, shift, Box::new(level)), ..place });
-        }
-        self.report.refuse(Code::OffsetOnScalar, method, "only a field has other levels")
     }
 
     /// `f64::MAX`, `T::EPSILON` or `std::f64::consts::PI`.

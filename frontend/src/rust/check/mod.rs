@@ -1,16 +1,25 @@
 //! Resolves names and infers types. A faulty statement is reported and the next one is checked.
 
+mod argument;
+mod assignment;
+mod binding;
 mod call;
+mod compound;
+mod definition;
 mod expression;
+mod loops;
 mod maths;
 mod offset;
+mod path;
 mod signature;
+mod spelling;
 mod statement;
 
 use std::collections::HashMap;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::Axis;
+use foehn_middle::geometry::{Axes, Axis};
+use foehn_middle::interface::Struct;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::source::Span;
 use foehn_middle::stencil::Context;
@@ -19,32 +28,40 @@ use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
-use super::items::Items;
+use super::items::{Definition, Items};
 use super::report::{Checked, Refused, Report};
+use super::shape::Shape;
 use super::tree::{Expr, ExprKind, Functions, ItemId, Kind, Role, Variable, VariableId};
 use super::types::{Class, Ty, Types};
 
-/// Elements in one array.
-const ARRAY_LENGTH: usize = 1024;
-
-pub(super) fn check(items: &Items, report: &mut Report) -> Checked<Functions> {
-    let mut block = Block::default();
-    for item in &items.constants {
-        let binding = Checker::new(&block, report).constant(item).unwrap_or(Binding::Faulty);
-        block.constants.insert(item.ident.unraw().to_string(), binding);
+pub(super) fn check(items: &Items, report: &mut Report) -> Checked<(Functions, Vec<Struct>)> {
+    let (mut block, mut structs) = (Block::default(), Vec::new());
+    for definition in &items.definitions {
+        let checker = Checker::new(&block, report);
+        match definition {
+            Definition::Constant(item) => {
+                let binding = checker.constant(item).unwrap_or(Binding::Faulty);
+                block.constants.insert(item.ident.unraw().to_string(), binding);
+            }
+            Definition::Struct(item) => {
+                let template = checker.declare_struct(item, &mut structs);
+                block.structs.insert(item.ident.unraw().to_string(), template);
+            }
+        }
     }
     for item in &items.functions {
         let function = Checker::new(&block, report).function(item);
         let id = function.map(|function| block.functions.push(function));
         block.callees.insert(item.syntax.sig.ident.unraw().to_string(), id);
     }
-    Ok(block.functions)
+    Ok((block.functions, structs))
 }
 
 /// The items that have been checked.
 #[derive(Default)]
 struct Block {
     constants: HashMap<String, Binding>,
+    structs: HashMap<String, Checked<definition::Template>>,
     callees: HashMap<String, Checked<ItemId>>,
     functions: Functions,
 }
@@ -52,13 +69,26 @@ struct Block {
 #[derive(Clone)]
 enum Binding {
     Variable(VariableId),
-    Array(Vec<VariableId>),
-    Constant(Constant),
-    Table(Vec<Constant>),
+    /// A tuple or a struct, with a variable for each leaf.
+    Group(Shape, Vec<VariableId>),
+    Constant(Shape, Vec<Constant>),
     Position(Axis),
     Edge(Context),
     /// Its declaration was refused, so its uses say nothing more.
     Faulty,
+}
+
+/// A checked expression of any type.
+#[derive(Clone)]
+struct Value {
+    shape: Shape,
+    parts: Vec<Expr>,
+}
+
+impl From<Expr> for Value {
+    fn from(scalar: Expr) -> Value {
+        Value { shape: Shape::scalar(scalar.ty), parts: vec![scalar] }
+    }
 }
 
 /// Where the code being checked runs.
@@ -77,6 +107,8 @@ struct Checker<'a, 'r> {
     block: &'a Block,
     report: &'a mut Report<'r>,
     role: Role,
+    /// What the function returns.
+    result: Shape,
     /// The name of the float parameter.
     generic: Option<String>,
     types: Types,
@@ -86,6 +118,10 @@ struct Checker<'a, 'r> {
     place: Place,
     /// Each variable that was read, in order. `None` stands for anything else that varies by point.
     reads: Vec<Option<VariableId>>,
+    /// Each variable that may have been assigned, in order.
+    writes: Vec<(VariableId, Span)>,
+    /// Each index into a variable. Only at the end is it known which loops are unrolled.
+    indices: Vec<(VariableId, Expr)>,
 }
 
 impl<'a, 'r> Checker<'a, 'r> {
@@ -94,35 +130,16 @@ impl<'a, 'r> Checker<'a, 'r> {
             block,
             report,
             role: Role::Stencil,
+            result: Shape::UNIT,
             generic: None,
             types: Types::default(),
             variables: IndexVec::new(),
             scopes: vec![HashMap::new()],
             place: Place::default(),
             reads: Vec::new(),
+            writes: Vec::new(),
+            indices: Vec::new(),
         }
-    }
-
-    fn constant(mut self, item: &syn::ItemConst) -> Checked<Binding> {
-        self.free_name(&item.ident)?;
-        if let Some(attribute) = item.attrs.iter().find(|a| !a.path().is_ident("doc")) {
-            return self.report.refuse(Code::Unsupported, attribute, "a constant takes only docs");
-        }
-        if !matches!(item.vis, syn::Visibility::Inherited) {
-            return self.report.refuse(
-                Code::Unsupported,
-                &item.vis,
-                "a constant is private to its block",
-            );
-        }
-        if let syn::Type::Array(_) = &*item.ty {
-            let elements = self.array(&item.expr, Some(&item.ty))?;
-            let values = elements.iter().map(|element| self.evaluate(element));
-            return values.collect::<Checked<_>>().map(Binding::Table);
-        }
-        let ty = self.scalar_type(&item.ty)?;
-        let value = self.expect(&item.expr, ty)?;
-        self.evaluate(&value).map(Binding::Constant)
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Checked<Constant> {
@@ -164,8 +181,28 @@ impl<'a, 'r> Checker<'a, 'r> {
     }
 
     fn variable(&mut self, name: String, kind: Kind, ty: Ty, span: Span) -> VariableId {
-        let (is_mutable, is_shifted, is_static) = Default::default();
-        self.variables.push(Variable { name, kind, ty, is_mutable, is_shifted, is_static, span })
+        self.variables.push(Variable {
+            name,
+            kind,
+            ty,
+            dims: Vec::new(),
+            is_mutable: false,
+            is_used: false,
+            is_indexed: false,
+            is_shifted: false,
+            is_static: false,
+            span,
+        })
+    }
+
+    /// Whether it has a value at other points than the one being computed.
+    fn has_points(&self, id: VariableId) -> bool {
+        let variable = &self.variables[id];
+        match variable.kind {
+            Kind::Field(axes) => axes != Axes::NONE,
+            Kind::Stored | Kind::Computed { .. } => variable.dims.is_empty(),
+            _ => false,
+        }
     }
 
     fn scoped<T>(&mut self, place: Place, check: impl FnOnce(&mut Self) -> T) -> T {
@@ -188,12 +225,11 @@ impl<'a, 'r> Checker<'a, 'r> {
     }
 
     fn is_uniform(&self, id: VariableId) -> bool {
-        // Only a uniform `let` is computed again where statements can write fields.
-        let writes = !matches!(self.role, Role::Value(_)) && self.place.in_expression.is_none();
         match self.variables[id].kind {
-            Kind::Uniform => true,
+            // Code that is moved to another point takes the counters of its loops with it.
+            Kind::Uniform | Kind::Counter { .. } => true,
             Kind::Scalar => self.role == Role::Stencil,
-            Kind::Computed(_) => writes && !self.variables[id].is_mutable,
+            Kind::Computed { is_uniform, .. } => is_uniform,
             _ => false,
         }
     }
@@ -204,7 +240,11 @@ impl<'a, 'r> Checker<'a, 'r> {
         while let Some(id) = pending.pop() {
             let variable = &mut self.variables[id];
             let was_shifted = std::mem::replace(&mut variable.is_shifted, true);
-            let Kind::Computed(inputs) = &variable.kind else { continue };
+            let inputs = match &variable.kind {
+                Kind::Computed { inputs, .. } => &inputs[..],
+                Kind::Borrowed => &[],
+                _ => continue,
+            };
             if variable.is_mutable {
                 let message =
                     format!("`{}` is mutable, so other points cannot read it", variable.name);
@@ -218,33 +258,81 @@ impl<'a, 'r> Checker<'a, 'r> {
         Ok(())
     }
 
+    fn mark_all_shifted(&mut self, inputs: &Inputs, at: Span) -> Checked {
+        inputs.variables.iter().try_for_each(|&id| self.mark_shifted(id, at))
+    }
+
     /// Requires a value that is known while compiling. A loop whose counter it uses is unrolled.
     fn require_static(&mut self, expr: &Expr, what: &str, help: &str) -> Checked {
+        let mut counters = Vec::new();
+        let Err(part) = self.counters_in(expr, &mut counters) else {
+            counters.into_iter().for_each(|id| self.variables[id].is_static = true);
+            return Ok(());
+        };
+        let mut message = format!("{what} must be known while compiling");
+        if let ExprKind::Read(access) = &part.kind
+            && let Variable { name, kind: Kind::Field(_), .. } = &self.variables[access.variable]
+        {
+            message += &format!(", but `{name}` is a field");
+        }
+        self.report.add(Diagnostic::error(Code::NotConstant, part.span, message).help(help))
+    }
+
+    /// Whether it is made of constants, and of counters that pass a test.
+    fn is_static_if(&self, expr: &Expr, test: impl Fn(&Variable) -> bool) -> bool {
+        let mut counters = Vec::new();
+        self.counters_in(expr, &mut counters).is_ok()
+            && counters.into_iter().all(|id| test(&self.variables[id]))
+    }
+
+    /// Whether it would be known while compiling if loops were unrolled.
+    fn can_be_static(&self, expr: &Expr) -> bool {
+        self.is_static_if(expr, |it| it.kind == Kind::Counter { has_constant_bounds: true })
+    }
+
+    /// Fails with the first part that is neither a constant nor a counter.
+    fn counters_in<'e>(&self, expr: &'e Expr, found: &mut Vec<VariableId>) -> Result<(), &'e Expr> {
         match &expr.kind {
             ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Float(..) => Ok(()),
-            ExprKind::Read(id, _) if self.variables[*id].kind == Kind::Counter => {
-                self.variables[*id].is_static = true;
+            ExprKind::Read(access)
+                if matches!(self.variables[access.variable].kind, Kind::Counter { .. }) =>
+            {
+                found.push(access.variable);
                 Ok(())
             }
-            ExprKind::Prim(_, operands) => {
-                operands.iter().try_for_each(|operand| self.require_static(operand, what, help))
+            ExprKind::Prim(_, parts) => parts.iter().try_for_each(|it| self.counters_in(it, found)),
+            ExprKind::Element { elements, index } => {
+                elements.iter().chain([&**index]).try_for_each(|it| self.counters_in(it, found))
             }
-            ExprKind::Element { elements, index } => (elements.iter().chain([&**index]))
-                .try_for_each(|part| self.require_static(part, what, help)),
-            _ => {
-                let mut message = format!("{what} must be known while compiling");
-                if let ExprKind::Read(id, _) = expr.kind
-                    && let Variable { name, kind: Kind::Field(_), .. } = &self.variables[id]
-                {
-                    message += &format!(", but `{name}` is a field");
-                }
-                self.report.add(Diagnostic::error(Code::NotConstant, expr.span, message).help(help))
-            }
+            _ => Err(expr),
         }
     }
 
     fn describe(&self, ty: Ty) -> String {
         self.types.describe(ty, self.generic.as_deref().unwrap_or("T"))
+    }
+
+    fn describe_shape(&self, shape: &Shape) -> String {
+        let scalar = |ty| self.types.spell(ty, self.generic.as_deref().unwrap_or("T"));
+        shape
+            .as_scalar()
+            .map_or_else(|| format!("`{}`", shape.spell(&scalar)), |ty| self.describe(ty))
+    }
+
+    fn unify_shapes(&mut self, expected: &Shape, found: &Shape, node: &dyn ToTokens) -> Checked {
+        if let (Some(expected), Some(found)) = (expected.as_scalar(), found.as_scalar()) {
+            return self.unify(expected, found, node);
+        }
+        if expected.unify(found, &mut self.types) {
+            return Ok(());
+        }
+        let message = match [expected, found].map(|shape| self.describe_shape(shape)) {
+            [expected, found] if expected == found => {
+                format!("this {found} has another float type than the one expected")
+            }
+            [expected, found] => format!("expected {expected}, found {found}"),
+        };
+        self.report.refuse(Code::TypeMismatch, node, message)
     }
 
     fn unify(&mut self, expected: Ty, found: Ty, node: &dyn ToTokens) -> Checked {
@@ -275,6 +363,7 @@ impl<'a, 'r> Checker<'a, 'r> {
     }
 }
 
+#[derive(Clone)]
 struct Inputs {
     variables: Vec<VariableId>,
     is_uniform: bool,

@@ -4,36 +4,108 @@ use foehn_middle::diagnostic::Code;
 use foehn_middle::geometry::Axis;
 use foehn_middle::scalar::{Prim, Scalar};
 use foehn_middle::stencil::Context;
+use quote::ToTokens;
 
+use super::path::Path;
 use super::{Binding, Checker, Place, bare, name_of};
 use crate::rust::report::Checked;
-use crate::rust::tree::{Base, Expr, Kind, Level, Shift, Unit, VariableId};
+use crate::rust::tree::{
+    Access, Base, Expr, ExprKind, Kind, Level, Reach, Shift, Unit, Variable, VariableId,
+};
 use crate::rust::types::Ty;
 
-const AT: &str = "read a computed or absolute level with `f.at(level)`";
+const AT: &str =
+    "only a level can be computed: `f[k + n]`, or `f[k_start + n]` for an absolute one";
+
+enum Move {
+    By(Unit, Expr),
+    To(Expr),
+}
 
 impl Checker<'_, '_> {
-    /// An index into `field`, or the argument for an `Offset`.
-    pub(super) fn shift(&mut self, index: &syn::Expr, field: Option<VariableId>) -> Checked<Shift> {
-        let parts = match bare(index) {
-            syn::Expr::Array(list) => list.elems.iter().collect(),
-            part => vec![part],
-        };
-        let mut shift = Shift::new();
-        for part in parts {
-            let (unit, factor) = self.step(part)?;
-            let is_zero = factor.evaluate(&|_| Scalar::I32, &|_| None).is_ok_and(|n| !n.is_true());
-            if let (Unit::Along(axis), Some(field)) = (unit, field.map(|id| &self.variables[id]))
-                && let Kind::Field(axes) = field.kind
-                && !axes.has(axis)
-                && !is_zero
-            {
-                let message = format!("`{}` has no {axis} axis", field.name);
-                return self.report.refuse(Code::MissingAxis, part, message);
+    /// Whether a bracket after a field names another point, and not an element of its data.
+    pub(super) fn is_offset(&mut self, index: &syn::Expr) -> bool {
+        let (head, rest) = split_sum(index);
+        let mut terms = [head].into_iter().chain(rest.into_iter().map(|(_, term)| term));
+        terms.any(|term| {
+            let unit = match bare(term) {
+                syn::Expr::Array(_) => return true,
+                syn::Expr::Unary(unary) => &unary.expr,
+                syn::Expr::Binary(syn::ExprBinary { op: syn::BinOp::Mul(_), right, .. }) => right,
+                term => term,
+            };
+            match name_of(unit).and_then(|name| self.find(name)) {
+                Some(Binding::Variable(id)) => {
+                    matches!(self.variables[id].kind, Kind::Axis | Kind::Offset)
+                }
+                found => matches!(found, Some(Binding::Position(_) | Binding::Edge(_))),
             }
-            shift.extend((!is_zero).then_some((unit, factor)));
+        })
+    }
+
+    /// The argument for an `Offset`.
+    pub(super) fn shift(&mut self, index: &syn::Expr) -> Checked<Shift> {
+        let steps = parts(index).into_iter().map(|part| self.step(part));
+        steps.filter(|step| !step.as_ref().is_ok_and(|(_, factor)| is_zero(factor))).collect()
+    }
+
+    /// Moves an access to the point that an index names.
+    pub(super) fn move_to(&mut self, access: &mut Access, index: &syn::Expr) -> Checked {
+        let mut has_level = false;
+        for part in parts(index) {
+            let unit = match self.step_or_level(part)? {
+                Move::To(level) => {
+                    access.level = Some((Reach::Array, level));
+                    Unit::Along(Axis::K)
+                }
+                Move::By(_, factor) if is_zero(&factor) => continue,
+                Move::By(unit, factor) => {
+                    access.shift.push((unit, factor));
+                    unit
+                }
+            };
+            let Unit::Along(axis) = unit else { continue };
+            self.require_axis(access.variable, axis, part)?;
+            if axis == Axis::K && std::mem::replace(&mut has_level, true) && access.level.is_some()
+            {
+                return self.report.refuse(Code::BadOffset, part, "the level is given twice");
+            }
         }
-        Ok(shift)
+        Ok(())
+    }
+
+    pub(super) fn require_axis(
+        &mut self,
+        id: VariableId,
+        axis: Axis,
+        at: &dyn ToTokens,
+    ) -> Checked {
+        match &self.variables[id] {
+            Variable { name, kind: Kind::Field(axes), .. } if !axes.has(axis) => {
+                self.report.refuse(Code::MissingAxis, at, format!("`{name}` has no {axis} axis"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A step, or a computed level: `k_start + n`, `k_end - n`, or `k + n` if `n` is no constant.
+    fn step_or_level(&mut self, part: &syn::Expr) -> Checked<Move> {
+        let (head, rest) = split_sum(part);
+        match name_of(head).and_then(|name| self.find(name)) {
+            Some(Binding::Edge(Context::Start(Axis::K) | Context::End(Axis::K))) => {
+                self.expect(part, Ty::I32).map(Move::To)
+            }
+            Some(Binding::Position(Axis::K)) => {
+                let distance = self.sum(&rest, part)?;
+                if self.can_be_static(&distance) {
+                    self.require_static(&distance, "an offset", AT)?;
+                    return Ok(Move::By(Unit::Along(Axis::K), distance));
+                }
+                let (span, operands) = (distance.span, vec![self.expression(head)?, distance]);
+                Ok(Move::To(Expr::prim(Prim::Add, operands, Ty::I32, span)))
+            }
+            _ => self.step(part).map(|(unit, factor)| Move::By(unit, factor)),
+        }
     }
 
     /// `i + 1`, `d - n`, `o`, `-o` or `2 * o`.
@@ -83,70 +155,165 @@ impl Checker<'_, '_> {
         what: &str,
         help: &str,
     ) -> Checked<Expr> {
+        let distance = self.sum(terms, whole)?;
+        self.require_static(&distance, what, help).map(|()| distance)
+    }
+
+    fn sum(&mut self, terms: &[(Prim, &syn::Expr)], whole: &syn::Expr) -> Checked<Expr> {
         let span = self.report.span(whole);
         terms.iter().try_fold(Expr::int(0, span), |sum, &(prim, term)| {
-            let term = self.expect(term, Ty::I32)?;
-            self.require_static(&term, what, help)?;
-            Ok(Expr::prim(prim, vec![sum, term], Ty::I32, span))
+            Ok(Expr::prim(prim, vec![sum, self.expect(term, Ty::I32)?], Ty::I32, span))
         })
     }
 
-    /// The first and the last index of a range, unless it is `..`.
+    /// The first and the last index of a range, unless it is `..`. A bound that each column has
+    /// for itself is added to the condition.
     pub(super) fn bounds(
         &mut self,
         axis: Axis,
         range: &syn::ExprRange,
+        condition: &mut Option<Expr>,
     ) -> Checked<Option<[Level; 2]>> {
         let span = self.report.span(range);
-        let edge = |base| Level { base, distance: Expr::int(0, span) };
-        let first = range.start.as_ref().map(|first| self.level(axis, first)).transpose()?;
-        let mut last = range.end.as_ref().map(|last| self.level(axis, last)).transpose()?;
-        if let (Some(last), syn::RangeLimits::HalfOpen(_)) = (&mut last, range.limits) {
-            let operands = vec![last.distance.clone(), Expr::int(1, span)];
-            last.distance = Expr::prim(Prim::Sub, operands, Ty::I32, span);
+        let prim = |prim, a, b, ty| Expr::prim(prim, vec![a, b], ty, span);
+        let is_open = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
+        let mut levels =
+            [Base::Start, Base::End].map(|base| Level { base, distance: Expr::int(0, span) });
+        for (is_last, written) in [(false, &range.start), (true, &range.end)] {
+            let Some(written) = written else { continue };
+            let level = &mut levels[usize::from(is_last)];
+            let (bound, column) = self.bound(axis, written, axis == Axis::K)?;
+            let Some(column) = column else {
+                *level = bound;
+                if is_last && is_open {
+                    level.distance =
+                        prim(Prim::Sub, level.distance.clone(), Expr::int(1, span), Ty::I32);
+                }
+                continue;
+            };
+            // The sweep covers what the bound would if the field held the interior's own end. So
+            // `top + 1..` can read `k - 1` without a halo.
+            let (inward, test) = match (is_last, is_open) {
+                (false, _) => (Prim::Max, Prim::Ge),
+                (true, false) => (Prim::Min, Prim::Le),
+                (true, true) => (Prim::Min, Prim::Lt),
+            };
+            level.distance = prim(inward, bound.distance.clone(), Expr::int(0, span), Ty::I32);
+            // The constant is on the side of `k`, where no value of the field can make it wrap.
+            let here = Expr { kind: ExprKind::Position(Axis::K), ty: Ty::I32, span };
+            let holds =
+                prim(test, prim(Prim::Sub, here, bound.distance, Ty::I32), column, Ty::BOOL);
+            *condition = Some(match condition.take() {
+                Some(other) => prim(Prim::And, other, holds, Ty::BOOL),
+                None => holds,
+            });
         }
-        Ok((first.is_some() || last.is_some())
-            .then(|| [first.unwrap_or(edge(Base::Start)), last.unwrap_or(edge(Base::End))]))
+        Ok((range.start.is_some() || range.end.is_some()).then_some(levels))
     }
 
-    pub(super) fn level(&mut self, axis: Axis, bound: &syn::Expr) -> Checked<Level> {
-        let (head, rest) = split_sum(bound);
-        let (mut base, mut terms) = (None, Vec::new());
-        for (sign, term) in [(Prim::Add, head)].into_iter().chain(rest) {
-            match (base, sign, self.base(axis, term)?) {
-                // The first index is 0.
-                (_, _, Some(Base::Start)) => {}
-                (None, Prim::Add, found @ Some(_)) => base = found,
-                _ => terms.push((sign, term)),
-            }
+    /// The argument for a parameter that bounds a sweep.
+    pub(super) fn level(&mut self, bound: &syn::Expr) -> Checked<Level> {
+        self.bound(Axis::K, bound, false).map(|(level, _)| level)
+    }
+
+    /// The same, where the argument is a member of a struct or tuple.
+    pub(super) fn member_level(&mut self, member: Expr) -> Checked<Level> {
+        if let ExprKind::Read(access) = &member.kind
+            && let Some(base) = self.parameter_base(access)
+        {
+            return Ok(Level { base, distance: Expr::int(0, member.span) });
         }
-        let parameter = if axis == Axis::K { " or an `i32` parameter" } else { "" };
-        let help = format!(
-            "a bound is a constant added to `{axis}_start`, `{axis}_end`{parameter}; for any \
-             other, sweep over `..` and test `{axis}` in an `if`"
-        );
+        let help = "it bounds a sweep, so it must be a constant or come from a parameter";
+        self.require_static(&member, "a member of this", help)?;
+        Ok(Level { base: Base::Start, distance: member })
+    }
+
+    /// Also gives the field that the bound is counted from, if `by_column` allows one.
+    fn bound(
+        &mut self,
+        axis: Axis,
+        bound: &syn::Expr,
+        by_column: bool,
+    ) -> Checked<(Level, Option<Expr>)> {
+        let help = match (axis, by_column) {
+            (Axis::K, true) => "a bound is a constant added to `k_start`, `k_end`, an `i32` parameter or a `Field<i32, IJ>`".into(),
+            (Axis::K, false) => "this parameter bounds a sweep; for a bound that varies, declare it as `&Field<i32, IJ>`".into(),
+            _ => format!("a bound is a constant added to `{axis}_start` or `{axis}_end`"),
+        } + &format!("; for any other, sweep over `..` and test `{axis}` in an `if`");
         // Checked as if at a point, so that a field is refused for being no constant.
-        let distance = self.scoped(Place { is_point: true, ..self.place }, |this| {
-            this.distance(&terms, bound, "this part of a bound", &help)
-        })?;
-        Ok(Level { base: base.unwrap_or(Base::Start), distance })
+        self.scoped(Place { is_point: true, ..self.place }, |this| {
+            let (head, rest) = split_sum(bound);
+            let (mut base, mut column, mut terms) = (None, None, Vec::new());
+            for (sign, term) in [(Prim::Add, head)].into_iter().chain(rest) {
+                let is_free = sign == Prim::Add && base.is_none() && column.is_none();
+                match this.base(axis, term)? {
+                    // The first index is 0.
+                    Some(Base::Start) => {}
+                    found @ Some(_) if is_free => base = found,
+                    None if is_free && by_column && this.is_plane(term) => {
+                        column = Some(this.expect(term, Ty::I32)?);
+                    }
+                    _ => terms.push((sign, term)),
+                }
+            }
+            let distance = this.distance(&terms, bound, "this part of a bound", &help)?;
+            Ok((Level { base: base.unwrap_or(Base::Start), distance }, column))
+        })
+    }
+
+    /// Whether it names a field that has one value for each column.
+    fn is_plane(&self, term: &syn::Expr) -> bool {
+        let Some(Binding::Variable(id)) = name_of(term).and_then(|name| self.find(name)) else {
+            return false;
+        };
+        matches!(self.variables[id].kind, Kind::Field(axes) if !axes.has(Axis::K))
     }
 
     /// What a bound along `axis` is counted from, if the term names that.
     fn base(&mut self, axis: Axis, term: &syn::Expr) -> Checked<Option<Base>> {
-        Ok(match name_of(term).map(|name| self.lookup(name)).transpose()? {
-            Some(Binding::Edge(Context::Start(own))) if own == axis => Some(Base::Start),
-            Some(Binding::Edge(Context::End(own))) if own == axis => Some(Base::End),
-            Some(Binding::Variable(id))
-                if self.variables[id].kind == Kind::Scalar && axis == Axis::K =>
-            {
-                self.unify(Ty::I32, self.variables[id].ty, term)?;
-                self.variables[id].is_static = true;
-                Some(Base::Parameter(id))
+        let mut root = bare(term);
+        while let syn::Expr::Field(member) = root {
+            root = bare(&member.base);
+        }
+        if name_of(root).is_none() {
+            return Ok(None);
+        }
+        Ok(match self.path(term)? {
+            Path::Value(value) => match value.parts.first().map(|it| &it.kind) {
+                Some(&ExprKind::Edge(Context::Start(own))) if own == axis => Some(Base::Start),
+                Some(&ExprKind::Edge(Context::End(own))) if own == axis => Some(Base::End),
+                _ => None,
+            },
+            Path::Variable(access) if axis == Axis::K => {
+                let base = self.parameter_base(&access);
+                if base.is_some() {
+                    self.unify(Ty::I32, self.variables[access.variable].ty, term)?;
+                }
+                base
             }
             _ => None,
         })
     }
+
+    fn parameter_base(&mut self, access: &Access) -> Option<Base> {
+        let variable = &mut self.variables[access.variable];
+        (variable.kind == Kind::Scalar && variable.dims.is_empty()).then(|| {
+            (variable.is_static, variable.is_used) = (true, true);
+            Base::Parameter(access.variable)
+        })
+    }
+}
+
+/// Splits `[a, b]`.
+fn parts(index: &syn::Expr) -> Vec<&syn::Expr> {
+    match bare(index) {
+        syn::Expr::Array(list) => list.elems.iter().collect(),
+        part => vec![part],
+    }
+}
+
+fn is_zero(factor: &Expr) -> bool {
+    factor.evaluate(&|_| Scalar::I32, &|_| None).is_ok_and(|n| !n.is_true())
 }
 
 /// Splits `head + a - b`.

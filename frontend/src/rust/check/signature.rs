@@ -1,20 +1,20 @@
-//! A function's head, and the types that declarations spell.
+//! A function's head: its attributes, parameters and results.
 
 use foehn_middle::diagnostic::Code;
-use foehn_middle::geometry::{Axes, Axis};
-use foehn_middle::interface::Element;
-use foehn_middle::scalar::Prim;
-use proc_macro2::Ident;
+use foehn_middle::geometry::Axes;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
+use super::definition::visibility;
+use super::spelling::{Declared, applied, bare_type};
 use super::{Binding, Checker, bare, name_of};
 use crate::rust::items::FunctionItem;
 use crate::rust::report::Checked;
-use crate::rust::tree::{Export, Function, Kind, Role, Statement, StatementKind, VariableId};
-use crate::rust::types::{Class, Ty, scalar_named};
-
-const TYPES: &str = "the scalar types are `f32`, `f64`, `i16`, `i32`, `i64` and `bool`";
+use crate::rust::shape::Shape;
+use crate::rust::tree::{
+    Exits, Export, Function, Kind, Parameter, Role, Statement, StatementKind, VariableId,
+};
+use crate::rust::types::scalar_named;
 
 impl Checker<'_, '_> {
     pub(super) fn function(mut self, item: &FunctionItem) -> Checked<Function> {
@@ -22,7 +22,8 @@ impl Checker<'_, '_> {
         let span = self.report.span(&sig.ident);
         let mut allowed = Vec::new();
         let export = self.export(item, &mut allowed);
-        self.generics(sig)?;
+        self.qualifiers(sig)?;
+        self.generics(&sig.generics)?;
         self.role = match &sig.output {
             _ if item.is_stencil => Role::Stencil,
             _ if !matches!(vis, syn::Visibility::Inherited) => {
@@ -33,17 +34,20 @@ impl Checker<'_, '_> {
                     "Rust calls stencils, which hold `for k in k_start..=k_end { ... }`",
                 );
             }
-            syn::ReturnType::Default => Role::Procedure,
-            syn::ReturnType::Type(_, ty) => Role::Value(self.scalar_type(ty)?),
+            syn::ReturnType::Default if sig.inputs.iter().any(is_mutable_field) => Role::Procedure,
+            syn::ReturnType::Default => Role::Value,
+            syn::ReturnType::Type(_, ty) => {
+                self.result = self.shape(ty)?;
+                Role::Value
+            }
         };
         self.place.is_point = self.role != Role::Stencil;
         let is_exported = matches!(export, Ok(Some(_)));
         let inputs: Vec<_> =
             sig.inputs.iter().map(|arg| self.parameter(arg, is_exported)).collect();
-        inputs.into_iter().collect::<Checked>()?;
-        let arity = self.variables.len();
+        let parameters = inputs.into_iter().collect::<Checked<_>>()?;
 
-        let (mut body, mut results) = (Vec::new(), Vec::new());
+        let (mut body, mut reductions) = (Vec::new(), Vec::new());
         match (self.role, &sig.output, &block.stmts[..]) {
             (
                 Role::Stencil,
@@ -51,15 +55,15 @@ impl Checker<'_, '_> {
                 [rest @ .., syn::Stmt::Expr(tail, None)],
             ) if !matches!(tail, syn::Expr::ForLoop(_) | syn::Expr::If(_)) => {
                 self.statements(rest, false, &mut body)?;
-                results = self.results(tail, ty)?;
+                reductions = self.reductions(tail, ty)?;
             }
             (Role::Stencil, syn::ReturnType::Type(_, ty), _) => {
                 let help = "end it with the name of a `Sum`, `Min` or `Max`, or a tuple of them";
                 let message = "this stencil returns nothing";
                 return self.report.refuse_with_help(Code::MissingReturn, ty, message, help);
             }
-            (role, _, statements) => {
-                let gives_value = matches!(role, Role::Value(_));
+            (_, _, statements) => {
+                let gives_value = self.result != Shape::UNIT;
                 self.statements(statements, gives_value, &mut body)?;
                 if gives_value && !always_returns(&body) {
                     let message = format!("`{}` can end without a value", sig.ident);
@@ -67,14 +71,18 @@ impl Checker<'_, '_> {
                 }
             }
         }
+        for (id, index) in std::mem::take(&mut self.indices) {
+            self.variables[id].is_indexed |= !self.is_static_if(&index, |it| it.is_static);
+        }
         Ok(Function {
             name: sig.ident.unraw().to_string(),
             role: self.role,
             is_generic: self.generic.is_some(),
             variables: self.variables,
-            arity,
+            parameters,
+            result: self.result,
             body,
-            results,
+            reductions,
             types: self.types,
             export: export?,
             allowed,
@@ -89,7 +97,7 @@ impl Checker<'_, '_> {
         item: &FunctionItem,
         allowed: &mut Vec<String>,
     ) -> Checked<Option<Export>> {
-        let visibility = item.syntax.vis.to_token_stream().to_string().replace(" (", "(");
+        let visibility = visibility(&item.syntax.vis);
         let mut docs = Vec::new();
         for attribute in &item.syntax.attrs {
             match &attribute.meta {
@@ -119,7 +127,7 @@ impl Checker<'_, '_> {
         Ok(is_exported.then_some(Export { position: item.position, visibility, docs }))
     }
 
-    fn generics(&mut self, sig: &syn::Signature) -> Checked {
+    fn qualifiers(&mut self, sig: &syn::Signature) -> Checked {
         let syn::Signature { constness, asyncness, unsafety, abi, variadic, generics, .. } = sig;
         let clause = &generics.where_clause;
         let extras = quote::quote!(#constness #asyncness #unsafety #abi #variadic #clause);
@@ -130,6 +138,10 @@ impl Checker<'_, '_> {
                 "`stencil!` takes only a plain `fn`",
             );
         }
+        Ok(())
+    }
+
+    pub(super) fn generics(&mut self, generics: &syn::Generics) -> Checked {
         for parameter in &generics.params {
             if let syn::GenericParam::Type(ty) = parameter
                 && let [syn::TypeParamBound::Trait(bound)] =
@@ -141,19 +153,19 @@ impl Checker<'_, '_> {
             {
                 continue;
             }
-            let message = "a function may have one type parameter, written `T: Float`";
+            let message = "there may be one type parameter, written `T: Float`";
             return self.report.refuse(Code::Unsupported, parameter, message);
         }
         Ok(())
     }
 
-    fn parameter(&mut self, argument: &syn::FnArg, is_exported: bool) -> Checked {
+    fn parameter(&mut self, argument: &syn::FnArg, is_exported: bool) -> Checked<Parameter> {
         let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = argument else {
             return self.report.refuse(Code::Unsupported, argument, "a stencil is not a method");
         };
         let (name, is_mutable) = self.pattern(pat)?;
         if is_mutable {
-            let help = "copy a scalar with `let mut`; a field that is written is `&mut Field<_>`";
+            let help = "copy it with `let mut`, or take `&mut` to change it for the caller";
             let message = "a parameter cannot be `mut`";
             return self.report.refuse_with_help(Code::Unsupported, pat, message, help);
         }
@@ -165,50 +177,86 @@ impl Checker<'_, '_> {
             syn::Type::Reference(to) => (Some(&*to.elem), to.mutability.is_some()),
             _ => (None, false),
         };
-        let (kind, element) = self.declared_type(referent.unwrap_or(ty))?;
-        let fault = match kind {
-            Kind::Field(_) if is_mutable && matches!(self.role, Role::Value(_)) => {
-                Some("a function that returns a value writes no field")
+        let declared = match referent.map(bare_type) {
+            Some(table @ syn::Type::Slice(_)) => self.field_type(table, Axes::NONE)?,
+            Some(table @ syn::Type::Array(_)) if !is_mutable => {
+                self.field_type(table, Axes::NONE)?
             }
-            Kind::Field(_) => None,
-            _ if referent.is_some() => Some("only a field is passed by reference"),
-            Kind::Reduction(_) => Some("a reduction is declared with `let mut` and returned"),
-            Kind::Axis | Kind::Offset if is_exported => {
-                Some("Rust passes only fields and scalars to a stencil")
-            }
-            _ => None,
+            _ => self.declared_type(referent.unwrap_or(ty))?,
         };
-        if let Some(message) = fault {
-            return self.report.refuse(Code::Unsupported, ty, message);
+        let reference = referent.map(|_| is_mutable);
+        if let Some((message, help)) = self.misfit(&declared, reference, is_exported) {
+            return self.report.refuse_with_help(Code::Unsupported, ty, message, help);
         }
-        self.declare(name, kind, element, is_mutable).map(drop)
-    }
-
-    pub(super) fn declare(
-        &mut self,
-        name: &Ident,
-        kind: Kind,
-        ty: Ty,
-        is_mutable: bool,
-    ) -> Checked<VariableId> {
-        let (text, span) = (self.free_name(name)?, self.report.span(name));
-        let id = self.variable(text, kind, ty, span);
-        self.variables[id].is_mutable = is_mutable;
-        self.bind(name, Binding::Variable(id));
-        Ok(id)
-    }
-
-    /// The name, and whether it is `mut`.
-    pub(super) fn pattern<'p>(&mut self, pattern: &'p syn::Pat) -> Checked<(&'p Ident, bool)> {
-        match pattern {
-            syn::Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
-                Ok((&name.ident, name.mutability.is_some()))
+        let text = name.unraw().to_string();
+        Ok(match declared {
+            Declared::Value(shape) => {
+                let kind = if is_mutable { Kind::Borrowed } else { Kind::Scalar };
+                let variables = self.declare_value(name, &kind, &shape, is_mutable)?;
+                let float = self.float_argument(referent.unwrap_or(ty))?;
+                Parameter { name: text, shape: Some(shape), variables, float }
             }
-            _ => self.report.refuse(Code::Unsupported, pattern, "expected a plain name"),
-        }
+            Declared::Other(kind, element, dims) => {
+                let id = self.declare(name, kind, element, is_mutable)?;
+                self.variables[id].dims = dims;
+                Parameter { name: text, shape: None, variables: vec![id], float: None }
+            }
+        })
     }
 
-    fn results(&mut self, tail: &syn::Expr, declared: &syn::Type) -> Checked<Vec<VariableId>> {
+    /// Why a parameter cannot have this type, and what to do. `reference` says whether it is `mut`.
+    fn misfit(
+        &self,
+        declared: &Declared,
+        reference: Option<bool>,
+        is_exported: bool,
+    ) -> Option<(&'static str, &'static str)> {
+        let is_mutable = reference == Some(true);
+        Some(match declared {
+            Declared::Other(Kind::Field(Axes::NONE), ..) if is_mutable => (
+                "a table is shared by all points, so it cannot be written",
+                "for values of each point's own, take `&mut Field<[f64]>`",
+            ),
+            Declared::Other(Kind::Field(_), ..) if is_mutable && self.role == Role::Value => (
+                "a function that returns a value writes no field",
+                "take `&mut f64`, and pass `&mut field` to it",
+            ),
+            Declared::Other(Kind::Field(_), ..) => return None,
+            Declared::Other(Kind::Reduction(_), ..) => (
+                "a reduction is declared with `let mut` and returned",
+                "return the value to include, and include it in the stencil",
+            ),
+            Declared::Other(..) if reference.is_some() => {
+                ("an `Axis` or `Offset` is passed by value", "leave out the `&`")
+            }
+            Declared::Other(..) if is_exported => (
+                "Rust passes only fields, tables, scalars and structs to a stencil",
+                "write a public stencil that calls this one with `i`, `j` or `k`",
+            ),
+            Declared::Other(..) => return None,
+            Declared::Value(_) if is_mutable && self.role == Role::Stencil => (
+                "a stencil assigns only fields",
+                "to give Rust a number, return a `Sum`, `Min` or `Max`",
+            ),
+            Declared::Value(_) if !is_exported => return None,
+            Declared::Value(Shape::Group(Some(_), _)) if reference.is_none() => {
+                ("Rust passes a struct to a stencil by reference", "write `&` before its name")
+            }
+            Declared::Value(Shape::Group(Some(_), _)) => return None,
+            Declared::Value(Shape::Group(None, _)) => {
+                ("Rust passes no tuple to a stencil", "declare a `struct` in this block")
+            }
+            Declared::Value(shape) if shape.as_scalar().is_none() => {
+                ("Rust passes an array to a stencil as a table", "write `&` before its type")
+            }
+            Declared::Value(_) if reference.is_some() => {
+                ("Rust passes a scalar to a stencil by value", "leave out the `&`")
+            }
+            Declared::Value(_) => return None,
+        })
+    }
+
+    fn reductions(&mut self, tail: &syn::Expr, declared: &syn::Type) -> Checked<Vec<VariableId>> {
         let pairs: Vec<_> = match (bare(tail), bare_type(declared)) {
             (syn::Expr::Tuple(values), syn::Type::Tuple(types))
                 if values.elems.len() == types.elems.len() && values.elems.len() > 1 =>
@@ -241,93 +289,6 @@ impl Checker<'_, '_> {
         }
         Ok(results)
     }
-
-    /// Any type but an array. A scalar is of [`Kind::Scalar`].
-    pub(super) fn declared_type(&mut self, ty: &syn::Type) -> Checked<(Kind, Ty)> {
-        let Some((name, arguments)) = applied(ty) else {
-            return Ok((Kind::Scalar, self.scalar_type(ty)?));
-        };
-        let reduction = match (name.as_str(), &arguments[..]) {
-            ("Axis", []) => return Ok((Kind::Axis, Ty::I32)),
-            ("Offset", []) => return Ok((Kind::Offset, Ty::I32)),
-            ("Field", [element]) => {
-                return Ok((Kind::Field(Axes::IJK), self.scalar_type(element)?));
-            }
-            ("Field", [element, axes]) => {
-                return Ok((Kind::Field(self.axes(axes)?), self.scalar_type(element)?));
-            }
-            ("Sum", [_]) => Prim::Add,
-            ("Min", [_]) => Prim::Min,
-            ("Max", [_]) => Prim::Max,
-            ("Field" | "Sum" | "Min" | "Max", _) => {
-                let message = format!("expected the type of its values, as in `{name}<f64>`");
-                return self.report.refuse(Code::UnknownType, ty, message);
-            }
-            _ => return Ok((Kind::Scalar, self.scalar_type(ty)?)),
-        };
-        let element = self.scalar_type(arguments[0])?;
-        if self.types.class(element) == Class::Bool {
-            return self.report.refuse(
-                Code::TypeMismatch,
-                arguments[0],
-                "a reduction takes numbers",
-            );
-        }
-        Ok((Kind::Reduction(reduction), element))
-    }
-
-    pub(super) fn scalar_type(&mut self, ty: &syn::Type) -> Checked<Ty> {
-        let plain = applied(ty).filter(|(_, arguments)| arguments.is_empty());
-        match plain.and_then(|(name, _)| self.type_named(&name)) {
-            Some(ty) => Ok(ty),
-            None => {
-                self.report.refuse_with_help(Code::UnknownType, ty, "expected a scalar type", TYPES)
-            }
-        }
-    }
-
-    pub(super) fn type_named(&self, name: &str) -> Option<Ty> {
-        let generic = (self.generic.as_deref() == Some(name)).then_some(Element::Generic);
-        generic.or(scalar_named(name).map(Element::Fixed)).map(Ty::Known)
-    }
-
-    fn axes(&mut self, ty: &syn::Type) -> Checked<Axes> {
-        let name = applied(ty).map(|(name, _)| name).unwrap_or_default();
-        let axes = Axes::from_name(&name.to_lowercase()).filter(|_| name == name.to_uppercase());
-        match axes.filter(|axes| Axis::ALL.iter().any(|&axis| axes.has(axis))) {
-            Some(axes) => Ok(axes),
-            None => {
-                let message = "expected `I`, `J`, `K`, `IJ`, `IK`, `JK` or `IJK`";
-                self.report.refuse(Code::UnknownType, ty, message)
-            }
-        }
-    }
-}
-
-pub(super) fn bare_type(mut ty: &syn::Type) -> &syn::Type {
-    while let syn::Type::Paren(syn::TypeParen { elem, .. })
-    | syn::Type::Group(syn::TypeGroup { elem, .. }) = ty
-    {
-        ty = elem;
-    }
-    ty
-}
-
-/// Splits `Name<A, B>`.
-fn applied(ty: &syn::Type) -> Option<(String, Vec<&syn::Type>)> {
-    let syn::Type::Path(syn::TypePath { qself: None, path }) = bare_type(ty) else { return None };
-    let segment = path.segments.first().filter(|_| path.segments.len() == 1)?;
-    let arguments = match &segment.arguments {
-        syn::PathArguments::None => Vec::new(),
-        syn::PathArguments::AngleBracketed(list) => (list.args.iter())
-            .map(|argument| match argument {
-                syn::GenericArgument::Type(ty) => Some(ty),
-                _ => None,
-            })
-            .collect::<Option<_>>()?,
-        syn::PathArguments::Parenthesized(_) => return None,
-    };
-    Some((segment.ident.to_string(), arguments))
 }
 
 fn always_returns(body: &[Statement]) -> bool {
@@ -336,6 +297,13 @@ fn always_returns(body: &[Statement]) -> bool {
         StatementKind::If { then, otherwise, .. } => {
             always_returns(then) && always_returns(otherwise)
         }
+        StatementKind::While { condition: None, body } => !Exits::of(body).breaks,
         _ => false,
     })
+}
+
+fn is_mutable_field(argument: &syn::FnArg) -> bool {
+    let syn::FnArg::Typed(syn::PatType { ty, .. }) = argument else { return false };
+    matches!(bare_type(ty), syn::Type::Reference(to)
+        if to.mutability.is_some() && applied(&to.elem).is_some_and(|(name, _)| name == "Field"))
 }

@@ -1,27 +1,62 @@
-//! Expressions, offsets and calls.
+//! Expressions and offsets.
+
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Axis, Bound, Offset};
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{
-    self, Context, Emit, Levels, OffsetExpr, OpKind, OutOfRange, Place, Value,
-};
+use foehn_middle::stencil::{Block, Emit, OffsetExpr, OpKind, OutOfRange, Value};
 
-use super::{Lowered, Lowerer, Slot};
-use crate::rust::tree::{
-    Argument, Base, Call, Expr, ExprKind, Kind, Level, Role, Shift, Unit, Variable, VariableId,
-    element_at,
-};
+use super::variable::Slot;
+use super::{Lowered, Lowerer};
+use crate::rust::tree::{Base, Expr, ExprKind, Joint, Level, Shift, Unit, VariableId};
+
+/// The scalars of what has been computed for an earlier part of the same value.
+pub(super) type Joints = HashMap<*const Joint, Vec<Value>>;
+
+/// Code that has not been placed yet, and the values that it gives.
+type Arm = (Block, Vec<Value>);
 
 impl Lowerer<'_, '_> {
     pub(super) fn evaluate(&self, expr: &Expr) -> Lowered<Constant> {
-        let known = |id: VariableId| match self.slots[id] {
-            Slot::Constant(constant) => Some(constant),
+        let known = |id: VariableId| match self.slots[id][..] {
+            [Slot::Constant(constant)] => Some(constant),
             _ => None,
         };
         expr.evaluate(&|ty| self.scalar(ty), &known)
+    }
+
+    /// The parts of one value.
+    pub(super) fn values<'e>(
+        &mut self,
+        parts: impl IntoIterator<Item = &'e Expr>,
+    ) -> Lowered<Vec<Value>> {
+        let mut joints = Joints::new();
+        parts.into_iter().map(|part| self.part(part, &mut joints)).collect()
+    }
+
+    pub(super) fn part(&mut self, part: &Expr, joints: &mut Joints) -> Lowered<Value> {
+        let ExprKind::Part(joint, at) = &part.kind else { return self.expression(part) };
+        if let Some(values) = joints.get(&Rc::as_ptr(joint)) {
+            return Ok(values[*at]);
+        }
+        let values = match &**joint {
+            Joint::Call(call) => self.call(call, part.span)?,
+            Joint::Block(body, parts) => {
+                self.statements(body)?;
+                let values = self.values(parts)?;
+                self.forget(body);
+                values
+            }
+            Joint::If(condition, [then, otherwise]) => {
+                let condition = self.expression(condition)?;
+                self.choose(condition, [then, otherwise], part.span)?
+            }
+        };
+        Ok(joints.entry(Rc::as_ptr(joint)).or_insert(values)[*at])
     }
 
     /// Walks `a + b + c` from its far left without recursion, since sums can be long.
@@ -33,16 +68,72 @@ impl Lowerer<'_, '_> {
         }
         let mut value = self.operand(expr)?;
         for (prim, rest, link) in links.into_iter().rev() {
-            let mut operands = vec![value];
-            for operand in rest {
-                operands.push(self.expression(operand)?);
-            }
+            let (ty, span) = (self.scalar(link.ty), link.span);
             value = match prim {
-                Prim::Cast => self.builder.cast(value, self.scalar(link.ty), link.span),
-                _ => self.builder.prim(prim, &operands, link.span),
+                Prim::Cast => self.builder.cast(value, ty, span),
+                Prim::Select => self.choose(value, [&rest[..1], &rest[1..]], span)?[0],
+                Prim::And | Prim::Or if ty == Scalar::I1 => {
+                    self.connect(prim, value, &rest[0], span)?
+                }
+                _ => {
+                    let operands = [vec![value], self.values(rest)?].concat();
+                    self.builder.prim(prim, &operands, span)
+                }
             };
         }
         Ok(value)
+    }
+
+    /// Computes both arms and selects, unless one has a hazard.
+    fn choose(&mut self, condition: Value, arms: [&[Expr]; 2], span: Span) -> Lowered<Vec<Value>> {
+        let hazards = self.hazards;
+        let (then, otherwise) = (self.arm(arms[0])?, self.arm(arms[1])?);
+        if self.hazards > hazards {
+            return Ok(self.branch_between(condition, [then, otherwise], span));
+        }
+        then.0.into_iter().chain(otherwise.0).for_each(|op| self.builder.push(op));
+        let select = |(yes, no)| self.builder.prim(Prim::Select, &[condition, yes, no], span);
+        Ok(then.1.into_iter().zip(otherwise.1).map(select).collect())
+    }
+
+    /// `&&` or `||`. A right operand that has a hazard runs only where it decides.
+    pub(super) fn connect(
+        &mut self,
+        prim: Prim,
+        left: Value,
+        right: &Expr,
+        span: Span,
+    ) -> Lowered<Value> {
+        let hazards = self.hazards;
+        let right = self.arm(std::slice::from_ref(right))?;
+        if self.hazards == hazards {
+            right.0.into_iter().for_each(|op| self.builder.push(op));
+            return Ok(self.builder.prim(prim, &[left, right.1[0]], span));
+        }
+        let decided =
+            (Block::new(), vec![self.builder.constant(Constant::bool(prim == Prim::Or), span)]);
+        let arms = if prim == Prim::And { [right, decided] } else { [decided, right] };
+        Ok(self.branch_between(left, arms, span)[0])
+    }
+
+    fn arm(&mut self, parts: &[Expr]) -> Lowered<Arm> {
+        let (block, values) = self.nested(|this| this.values(parts));
+        Ok((block, values?))
+    }
+
+    fn branch_between(&mut self, condition: Value, arms: [Arm; 2], span: Span) -> Vec<Value> {
+        let builder = &mut self.builder;
+        let declare = |&value: &Value| builder.local(builder.function().element(value), None, span);
+        let locals: Vec<_> = arms[0].1.iter().map(declare).collect();
+        let [then, otherwise] = arms.map(|(block, values)| {
+            builder.resume(vec![block]);
+            for (&local, value) in locals.iter().zip(values) {
+                builder.write(local, Offset::ZERO, value, span);
+            }
+            builder.close()
+        });
+        builder.branch(condition, then, otherwise, span);
+        locals.into_iter().map(|local| builder.read(local, Offset::ZERO, span)).collect()
     }
 
     fn operand(&mut self, expr: &Expr) -> Lowered<Value> {
@@ -51,32 +142,19 @@ impl Lowerer<'_, '_> {
             ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Float(..) => {
                 OpKind::Constant(self.evaluate(expr)?)
             }
-            ExprKind::Read(id, shift) => match self.slots[*id] {
-                Slot::Constant(constant) => OpKind::Constant(constant),
-                Slot::Value(value) => return Ok(value),
-                _ => OpKind::Read(Place::new(self.place(*id), self.offset(shift)?)),
-            },
-            ExprKind::ReadAt(id, shift, level) => {
-                let place = Place::new(self.place(*id), self.offset(shift)?);
-                OpKind::Read(Place {
-                    level: Some((self.expression(level)?, Levels::Domain)),
-                    ..place
-                })
+            ExprKind::Read(access) => {
+                return self.locate(access, span).map(|it| self.read(it, span));
             }
+            &ExprKind::Length(id, dimension) => match self.variables[id].dims[dimension] {
+                Some(length) => return Ok(self.builder.int(length as i64, span)),
+                None => OpKind::Length(self.place(id), dimension),
+            },
             ExprKind::Position(axis) => OpKind::Position(*axis),
             ExprKind::Edge(edge) => OpKind::Context(*edge),
-            ExprKind::Call(call) => {
-                return Ok(self.call(call, span)?.expect("only a value function gives a value"));
-            }
             ExprKind::Prim(..) => return self.expression(expr),
             ExprKind::Power(operands) => return self.power(&operands[0], &operands[1], span),
             ExprKind::Element { elements, index } => return self.element(elements, index, span),
-            ExprKind::Block(body, value) => {
-                self.statements(body)?;
-                let value = self.expression(value)?;
-                self.forget(body);
-                return Ok(value);
-            }
+            ExprKind::Part(..) => return self.part(expr, &mut Joints::new()),
         };
         Ok(self.builder.scalar(kind, ty, span))
     }
@@ -102,12 +180,11 @@ impl Lowerer<'_, '_> {
     }
 
     fn element(&mut self, elements: &[Expr], index: &Expr, span: Span) -> Lowered<Value> {
-        if let Ok(known) = self.evaluate(index) {
-            return self.expression(&elements[element_at(known, elements.len(), index.span)?]);
+        if let Some(at) = self.known_index(index, Some(elements.len()))? {
+            return self.expression(&elements[at]);
         }
-        let index = self.expression(index)?;
-        let elements: Lowered<Vec<_>> = elements.iter().map(|it| self.expression(it)).collect();
-        Ok(self.builder.select_element(&elements?, index, OutOfRange::Clamped, span))
+        let (index, elements) = (self.index_below(index, elements.len())?, self.values(elements)?);
+        Ok(self.builder.select_element(&elements, index, OutOfRange::Clamped, span))
     }
 
     pub(super) fn lazy(&mut self, value: &Expr, name: &str) -> Lowered<Value> {
@@ -121,8 +198,8 @@ impl Lowerer<'_, '_> {
             within_limit(Offset::along(Axis::I, distance), factor.span)?;
             let unit = match *unit {
                 Unit::Along(axis) => Offset::along(axis, 1).into(),
-                Unit::Parameter(id) => match self.slots[id] {
-                    Slot::Value(parameter) => OffsetExpr::parameter(parameter),
+                Unit::Parameter(id) => match self.slots[id][..] {
+                    [Slot::Value(parameter)] => OffsetExpr::parameter(parameter),
                     _ => unreachable!("an offset parameter is a value"),
                 },
             };
@@ -140,47 +217,6 @@ impl Lowerer<'_, '_> {
         };
         let bound = base + self.evaluate(&level.distance)?.as_i64() as i32;
         within_limit(Offset::along(Axis::K, bound.offset), level.distance.span).map(|()| bound)
-    }
-
-    pub(super) fn call(&mut self, call: &Call, span: Span) -> Lowered<Option<Value>> {
-        let callee = &self.block.functions[call.callee];
-        let (mut arguments, mut levels) = (Vec::new(), Vec::new());
-        for (argument, parameter) in call.arguments.iter().zip(&callee.variables) {
-            let Variable { name, is_shifted, .. } = parameter;
-            arguments.push(match argument {
-                Argument::Scalar(value) if callee.role == Role::Procedure => {
-                    stencil::Argument::field(self.store(value, name, value.span, *is_shifted)?)
-                }
-                Argument::Scalar(value) => stencil::Argument::Scalar(self.expression(value)?),
-                Argument::Level(level) => {
-                    levels.push(self.bound(level)?);
-                    stencil::Argument::Scalar(self.level_value(level)?)
-                }
-                Argument::Field(Expr { kind: ExprKind::Read(id, shift), .. })
-                    if matches!(self.slots[*id], Slot::Place(_))
-                        && self.function.variables[*id].kind != Kind::Uniform =>
-                {
-                    stencil::Argument::Field(self.place(*id), self.offset(shift)?)
-                }
-                Argument::Field(value) | Argument::Uniform(value) => {
-                    stencil::Argument::field(self.lazy(value, name)?)
-                }
-                Argument::Offset(shift) => stencil::Argument::Offset(self.offset(shift)?),
-            });
-        }
-        let float = call.float.map_or(Scalar::F64, |ty| self.scalar(ty));
-        let callee = self.block.instance((call.callee, float, levels))?;
-        Ok(self.block.instances.call(&mut self.builder, callee, arguments, span))
-    }
-
-    fn level_value(&mut self, Level { base, distance }: &Level) -> Lowered<Value> {
-        let kind = match *base {
-            Base::Start => ExprKind::Edge(Context::Start(Axis::K)),
-            Base::End => ExprKind::Edge(Context::End(Axis::K)),
-            Base::Parameter(id) => ExprKind::Read(id, Shift::new()),
-        };
-        let operands = [self.expression(&Expr { kind, ..*distance })?, self.expression(distance)?];
-        Ok(self.builder.prim(Prim::Add, &operands, distance.span))
     }
 }
 

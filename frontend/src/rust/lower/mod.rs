@@ -1,21 +1,27 @@
 //! Checked functions to IR: one instance for each float type and set of sweep bounds.
 
+mod call;
 mod expression;
+mod interface;
+mod loops;
 mod reduction;
 mod statement;
+mod variable;
 
 use std::collections::{HashMap, HashSet};
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::geometry::{Anchor, Axes, Bound};
-use foehn_middle::interface::{Interface, Parameter, Passing, Reduction};
-use foehn_middle::scalar::{Constant, Scalar};
+use foehn_middle::interface::{Interface, Reduction, Struct};
+use foehn_middle::scalar::Scalar;
 use foehn_middle::stencil::{
     Builder, Context, ContextConstant, Emit, FunctionId, FunctionKind, Instances, OpKind, Type,
     Value,
 };
 use index_vec::{IndexVec, index_vec};
 
+use self::variable::Slot;
+use super::shape::Shape;
 use super::tree::{Export, Function, Functions, ItemId, Kind, Role, Variable, VariableId};
 use super::types::Ty;
 use super::{Stencils, unready};
@@ -23,14 +29,28 @@ use super::{Stencils, unready};
 type Lowered<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// Adds the stencils that Rust can call, and what they use.
-pub(super) fn lower(functions: &Functions, stencils: &mut Stencils) -> Vec<Diagnostic> {
+pub(super) fn lower(
+    functions: &Functions,
+    structs: &[Struct],
+    stencils: &mut Stencils,
+) -> Vec<Diagnostic> {
     let mut exported: Vec<_> = (functions.iter())
         .filter_map(|function| Some((function, function.export.as_ref()?)))
         .collect();
     exported.sort_by_key(|(_, export)| export.position);
     let Stencils { module, interfaces, .. } = stencils;
-    let mut block = Block { functions, instances: Instances::new(module), lets: HashSet::new() };
+    let (instances, (lets, hazardous)) = (Instances::new(module), Default::default());
+    let mut block = Block { functions, structs, instances, lets, hazardous };
     let mut faults = Vec::new();
+    for own in structs {
+        if let Some(other) =
+            interfaces.iter().flat_map(|it| &it.structs).find(|it| it.name == own.name)
+        {
+            let message = format!("another block also has a struct `{}`", own.name);
+            let diagnostic = Diagnostic::error(Code::DuplicateName, own.span, message);
+            faults.push(diagnostic.related(other.span, "the other one"));
+        }
+    }
     for (function, export) in exported {
         match block.export(function, export) {
             Ok(interface) => interfaces.push(interface),
@@ -40,19 +60,31 @@ pub(super) fn lower(functions: &Functions, stencils: &mut Stencils) -> Vec<Diagn
     faults
 }
 
-/// A function, its float type, and the arguments for the parameters that bound its sweeps.
-type Instance = (ItemId, Scalar, Vec<Bound>);
+/// A function, and all that its IR depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Instance {
+    item: ItemId,
+    float: Scalar,
+    /// The arguments for the parameters that bound its sweeps.
+    levels: Vec<Bound>,
+    /// The tables for which it is given the elements of an array, with their lengths.
+    arrays: Vec<(VariableId, Vec<usize>)>,
+}
 
 struct Block<'a> {
     functions: &'a Functions,
+    structs: &'a [Struct],
     instances: Instances<'a, Instance>,
     /// The temporaries that stand for a `let`.
     lets: HashSet<(FunctionId, Value)>,
+    /// The functions that have [`Lowerer::hazards`].
+    hazardous: HashSet<FunctionId>,
 }
 
 impl Block<'_> {
     fn export(&mut self, function: &Function, export: &Export) -> Lowered<Interface> {
         let floats = if function.is_generic { &Interface::FLOATS[..] } else { &[Scalar::F64] };
+        let results = reduction::results(function, interface::taken_names(function)?);
         let mut entries = Vec::new();
         for &float in floats {
             let suffix = if function.is_generic { format!("_{float}") } else { String::new() };
@@ -62,29 +94,24 @@ impl Block<'_> {
                 let diagnostic = Diagnostic::error(Code::DuplicateName, function.span, message);
                 return Err(Box::new(diagnostic.related(other.span, "the other one")));
             }
-            let entry =
-                Lowerer::new(self, function, float, name.clone(), FunctionKind::Entry).run(None)?;
+            let mut lowerer =
+                Lowerer::new(self, function, float, name.clone(), FunctionKind::Entry);
+            lowerer.run(&[])?;
+            lowerer.return_reductions(&results);
+            let entry = lowerer.finish(None);
             unready::check(self.instances.module, entry, &self.lets)?;
             entries.push(name);
         }
-        let element = |variable: &Variable| function.types.resolve(variable.ty);
-        let parameters = function.parameters().iter().map(|variable| Parameter {
-            name: variable.name.clone(),
-            element: element(variable),
-            passing: match variable.kind {
-                Kind::Field(axes) if variable.is_mutable => Passing::Write(axes),
-                Kind::Field(axes) => Passing::Read(axes),
-                _ => Passing::Scalar,
-            },
-        });
-        let results = reduction::results(function)
-            .into_iter()
-            .map(|(id, name)| Reduction { name, element: element(&function.variables[id]) });
+        let parameters = function.parameters.iter().map(|it| interface::parameter(function, it));
+        let element = |id: VariableId| function.types.resolve(function.variables[id].ty);
+        let results =
+            results.into_iter().map(|(id, name)| Reduction { name, element: element(id) });
         Ok(Interface {
             name: function.name.clone(),
             entries,
             parameters: parameters.collect(),
             results: results.collect(),
+            structs: self.structs.to_vec(),
             docs: export.docs.clone(),
             visibility: export.visibility.clone(),
             span: function.span,
@@ -95,29 +122,22 @@ impl Block<'_> {
         if let Some(id) = self.instances.get(&instance) {
             return Ok(id);
         }
-        let (function, float) = (&self.functions[instance.0], instance.1);
-        let kind = match function.role {
-            Role::Stencil => FunctionKind::Stencil,
-            Role::Procedure => FunctionKind::Procedure,
-            Role::Value(ty) => FunctionKind::Function(function.types.resolve(ty).with(float)),
+        let (function, float) = (&self.functions[instance.item], instance.float);
+        let kind = match function.result.as_scalar().filter(|_| function.yields()) {
+            Some(ty) => FunctionKind::Function(function.types.resolve(ty).with(float)),
+            None if function.role == Role::Stencil => FunctionKind::Stencil,
+            None => FunctionKind::Procedure,
         };
-        let id = Lowerer::new(self, function, float, String::new(), kind).run(Some(instance))?;
+        let mut lowerer = Lowerer::new(self, function, float, String::new(), kind);
+        for (id, lengths) in &instance.arrays {
+            lowerer.variables[*id] = function.variables[*id].as_array(lengths);
+        }
+        lowerer.run(&instance.levels)?;
+        let id = lowerer.finish(Some(instance));
         // No entry has a name with `::`.
         self.instances.module.functions[id].name = format!("{}::v{}", function.name, id.0);
         Ok(id)
     }
-}
-
-/// What a variable has become.
-#[derive(Clone, Copy)]
-enum Slot {
-    /// Its declaration is still to come.
-    Empty,
-    Constant(Constant),
-    /// A scalar or an offset.
-    Value(Value),
-    /// A field, a local or a lazy field.
-    Place(Value),
 }
 
 struct Lowerer<'a, 'b> {
@@ -125,7 +145,17 @@ struct Lowerer<'a, 'b> {
     function: &'a Function,
     float: Scalar,
     builder: Builder,
-    slots: IndexVec<VariableId, Slot>,
+    /// Those of the function, as this instance has them.
+    variables: IndexVec<VariableId, Variable>,
+    /// None before a variable's declaration, and then one, or one for each element.
+    slots: IndexVec<VariableId, Vec<Slot>>,
+    /// Where `return` leaves the scalars of the result.
+    outputs: Vec<Value>,
+    /// How much has been emitted that must not run where the source would not reach it: loops that
+    /// may not end there, and assertions and indices that a checked program would report.
+    hazards: usize,
+    /// The open branches that each hold the rest of a block.
+    depth: usize,
     levels: HashMap<VariableId, Bound>,
     lets: Vec<Value>,
     flags: statement::Flags,
@@ -150,59 +180,87 @@ impl<'a, 'b> Lowerer<'a, 'b> {
             function,
             float,
             builder: Builder::new(name, kind, function.span),
-            slots: index_vec![Slot::Empty; function.variables.len()],
+            variables: function.variables.clone(),
+            slots: index_vec![Vec::new(); function.variables.len()],
+            outputs: Vec::new(),
+            hazards: 0,
+            depth: 0,
             levels: HashMap::new(),
             lets: Vec::new(),
             flags: Default::default(),
         }
     }
 
-    /// An entry is no instance.
-    fn run(mut self, instance: Option<Instance>) -> Lowered<FunctionId> {
-        let mut levels = instance.iter().flat_map(|(_, _, levels)| levels);
-        for id in self.function.variables.indices().take(self.function.arity) {
-            self.slots[id] = self.parameter(id);
-            if self.function.variables[id].is_static {
-                self.levels.extend(levels.next().map(|&level| (id, level)));
+    /// `levels` are the arguments that bound its sweeps, of which an entry has none.
+    fn run(&mut self, levels: &[Bound]) -> Lowered {
+        let (function, mut levels) = (self.function, levels.iter());
+        for parameter in &function.parameters {
+            let is_group = matches!(parameter.shape, Some(Shape::Group(..)));
+            for &id in &parameter.variables {
+                let Variable { kind, is_used, is_static, .. } = &function.variables[id];
+                if self.builder.function().kind == FunctionKind::Entry {
+                    self.slots[id] = self.entry_parameter(id);
+                } else if !is_group || *is_used || *kind == Kind::Borrowed {
+                    self.slots[id] = self.parameter(id);
+                    self.levels
+                        .extend(is_static.then(|| levels.next()).flatten().map(|&it| (id, it)));
+                }
             }
         }
-        self.body()?;
-        self.return_reductions();
-        let id = self.block.instances.add(instance, self.builder.finish());
-        self.block.lets.extend(self.lets.iter().map(|&temp| (id, temp)));
-        Ok(id)
+        if function.role != Role::Value || function.yields() {
+            return self.body();
+        }
+        for ty in function.result.types() {
+            let ty = Type::field(self.scalar(ty), Axes::IJK);
+            self.outputs.push(self.builder.param(ty, Some("result".into()), function.span));
+        }
+        self.at_each_point(function.span, Self::body)
     }
 
-    fn parameter(&mut self, id: VariableId) -> Slot {
-        let Variable { name, kind, ty, span, .. } = &self.function.variables[id];
-        let (label, element) = (Some(name.clone()), self.scalar(*ty));
-        let ty = match (kind, self.builder.function().kind) {
-            (Kind::Field(axes), _) => Type::field(element, *axes),
-            (Kind::Axis | Kind::Offset, _) => Type::Offset,
-            // A sweep holds no values, so it passes them in fields.
-            (_, FunctionKind::Procedure) => Type::field(element, Axes::IJK),
-            (_, FunctionKind::Entry) => {
-                let contexts = &mut self.block.instances.module.contexts;
-                let context =
-                    contexts.push(ContextConstant { name: name.clone(), ty: element, span: *span });
-                self.levels.insert(id, Bound { anchor: Anchor::Context(context), offset: 0 });
-                let kind = OpKind::Context(Context::Constant(context));
-                return Slot::Value(self.builder.define(kind, Type::Scalar(element), label, *span));
+    /// An entry is no instance.
+    fn finish(self, instance: Option<Instance>) -> FunctionId {
+        let id = self.block.instances.add(instance, self.builder.finish());
+        self.block.lets.extend(self.lets.iter().map(|&temp| (id, temp)));
+        self.block.hazardous.extend((self.hazards > 0).then_some(id));
+        id
+    }
+
+    fn parameter(&mut self, id: VariableId) -> Vec<Slot> {
+        let (variable, role) = (&self.variables[id], self.function.role);
+        let (element, count) = (self.scalar(variable.ty), variable.scalar_count());
+        let (ty, count) = match variable.kind {
+            Kind::Field(axes) => (Type::Field(element, axes, variable.ir_dims()), 1),
+            Kind::Axis | Kind::Offset => (Type::Offset, 1),
+            _ if variable.is_in_memory(role) => {
+                (Type::Field(element, Axes::IJK, variable.ir_dims()), 1)
             }
-            _ => Type::Scalar(element),
+            Kind::Scalar if role != Role::Procedure => (Type::Scalar(element), count),
+            _ => (Type::field(element, Axes::IJK), count),
         };
-        let value = self.builder.param(ty, label, *span);
-        if matches!(ty, Type::Field(..)) { Slot::Place(value) } else { Slot::Value(value) }
+        let slot = if matches!(ty, Type::Field(..)) { Slot::Place } else { Slot::Value };
+        (0..count)
+            .map(|_| slot(self.builder.param(ty, Some(variable.label()), variable.span)))
+            .collect()
+    }
+
+    /// An entry takes only fields, and finds its scalars in the context.
+    fn entry_parameter(&mut self, id: VariableId) -> Vec<Slot> {
+        let variable = &self.function.variables[id];
+        if variable.kind != Kind::Scalar {
+            return self.parameter(id);
+        }
+        let (ty, span) = (self.scalar(variable.ty), variable.span);
+        let scalar = |name: String| {
+            let contexts = &mut self.block.instances.module.contexts;
+            let context = contexts.push(ContextConstant { name: name.clone(), ty, span });
+            self.levels.insert(id, Bound { anchor: Anchor::Context(context), offset: 0 });
+            let kind = OpKind::Context(Context::Constant(context));
+            Slot::Value(self.builder.define(kind, Type::Scalar(ty), Some(name), span))
+        };
+        interface::scalar_names(variable).into_iter().map(scalar).collect()
     }
 
     fn scalar(&self, ty: Ty) -> Scalar {
         self.function.types.resolve(ty).with(self.float)
-    }
-
-    fn place(&self, id: VariableId) -> Value {
-        match self.slots[id] {
-            Slot::Place(place) => place,
-            _ => unreachable!("only fields and mutable or shifted variables are used as places"),
-        }
     }
 }

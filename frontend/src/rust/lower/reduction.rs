@@ -7,14 +7,15 @@ use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
 use foehn_middle::stencil::{Emit, Feedback, Region, Type, Value};
 
-use super::{Lowerer, Slot};
+use super::Lowerer;
+use super::variable::Slot;
 use crate::rust::tree::{Function, Kind, Variable, VariableId};
 
 const FIRST: Interval = Interval { first: Bound::START, last: Bound::START };
 
 /// The reductions that a stencil returns, each with a name that no other argument has.
-pub(super) fn results(function: &Function) -> Vec<(VariableId, String)> {
-    let mut taken: Vec<_> = function.parameters().iter().map(|v| v.name.clone()).collect();
+pub(super) fn results(function: &Function, mut taken: Vec<String>) -> Vec<(VariableId, String)> {
+    taken.extend(function.parameters.iter().map(|parameter| parameter.name.clone()));
     let result = |&id: &VariableId| {
         let mut name = function.variables[id].name.clone();
         while taken.contains(&name) {
@@ -23,7 +24,7 @@ pub(super) fn results(function: &Function) -> Vec<(VariableId, String)> {
         taken.push(name.clone());
         (id, name)
     };
-    function.results.iter().map(result).collect()
+    function.reductions.iter().map(result).collect()
 }
 
 impl Lowerer<'_, '_> {
@@ -31,7 +32,7 @@ impl Lowerer<'_, '_> {
         let variable = &self.function.variables[id];
         let name = Some(format!("{}_columns", variable.name));
         let columns = self.builder.temp(self.scalar(variable.ty), Axes::IJ, name, variable.span);
-        self.slots[id] = Slot::Place(columns);
+        self.slots[id] = vec![Slot::Place(columns)];
         self.on_first_level(Window::WHOLE, variable.span, |this| this.reset(columns, variable));
     }
 
@@ -42,11 +43,11 @@ impl Lowerer<'_, '_> {
         self.builder.write(into, Offset::ZERO, next, span);
     }
 
-    pub(super) fn return_reductions(&mut self) {
-        for (id, name) in results(self.function) {
+    pub(super) fn return_reductions(&mut self, results: &[(VariableId, String)]) {
+        for &(id, ref name) in results {
             let variable = &self.function.variables[id];
             let (ty, span) = (Type::field(self.scalar(variable.ty), Axes::NONE), variable.span);
-            let result = self.builder.param(ty, Some(name), span);
+            let result = self.builder.param(ty, Some(name.clone()), span);
             self.on_first_level(Window([Some(FIRST); 2]), span, |this| {
                 this.reset(result, variable)
             });

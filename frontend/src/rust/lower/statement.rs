@@ -1,93 +1,83 @@
 //! Statements. The IR has no jumps: `return`, `break` and `continue` set a flag, and whatever they
 //! would skip runs only where no such flag is set.
 
+use std::rc::Rc;
+
 use foehn_middle::diagnostic::{Code, Diagnostic};
-use foehn_middle::geometry::{Axes, Axis, Direction, Interval, Offset, Window};
+use foehn_middle::geometry::Offset;
 use foehn_middle::limits;
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 use foehn_middle::source::Span;
-use foehn_middle::stencil::{Block, Emit, Feedback, Layer, OpKind, OutOfRange, Region, Value};
+use foehn_middle::stencil::{Block, Emit, Layer, OpKind, Type, Value};
 
-use super::{Lowered, Lowerer, Slot};
-use crate::rust::tree::{
-    Expr, Kind, Range, Role, Statement, StatementKind, Sweep, VariableId, element_at,
-};
-
-/// Trips of a loop that is unrolled.
-const UNROLLED_TRIPS: i64 = 1024;
+use super::variable::Slot;
+use super::{Lowered, Lowerer};
+use crate::rust::tree::{Exits, Expr, ExprKind, Kind, Role, Statement, StatementKind, VariableId};
 
 /// The locals that record jumps, where the code has any.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Flags {
-    result: Option<Value>,
-    returned: Option<Value>,
-    broken: Option<Value>,
-    continued: Option<Value>,
-}
-
-/// The jumps that may leave some code.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Exits {
-    returns: bool,
-    breaks: bool,
-    continues: bool,
-}
-
-impl Exits {
-    fn of(body: &[Statement]) -> Exits {
-        body.iter().fold(Exits::default(), Exits::after)
-    }
-
-    fn after(self, statement: &Statement) -> Exits {
-        match &statement.kind {
-            StatementKind::Return(_) => Exits { returns: true, ..self },
-            StatementKind::Break => Exits { breaks: true, ..self },
-            StatementKind::Continue => Exits { continues: true, ..self },
-            StatementKind::If { then, otherwise, .. } => {
-                then.iter().chain(otherwise).fold(self, Exits::after)
-            }
-            StatementKind::Loop { body, .. } => {
-                Exits { returns: self.returns || Exits::of(body).returns, ..self }
-            }
-            _ => self,
-        }
-    }
+    pub returned: Option<Value>,
+    pub broken: Option<Value>,
+    pub continued: Option<Value>,
 }
 
 impl Lowerer<'_, '_> {
     pub(super) fn body(&mut self) -> Lowered {
         let (function, span) = (self.function, self.function.span);
-        if let [rest @ .., Statement { kind: StatementKind::Return(Some(value)), .. }] =
+        if let [rest @ .., Statement { kind: StatementKind::Return(parts), .. }] =
             &function.body[..]
+            && function.role == Role::Value
             && !Exits::of(rest).returns
         {
             self.statements(rest)?;
-            let value = self.expression(value)?;
+            if !function.yields() {
+                return self.give(parts, span);
+            }
+            let value = self.expression(&parts[0])?;
             self.builder.effect(OpKind::Yield(value), span);
             return Ok(());
         }
         self.flags.returned = self.flag(Exits::of(&function.body).returns, "returned", span);
-        if let Role::Value(ty) = function.role {
-            self.flags.result =
-                Some(self.builder.local(self.scalar(ty), Some("result".into()), span));
+        if let Some(ty) = function.result.as_scalar().filter(|_| function.yields()) {
+            self.outputs = vec![self.builder.local(self.scalar(ty), Some("result".into()), span)];
         }
         self.statements(&function.body)?;
-        if let Some(result) = self.flags.result {
-            let value = self.builder.read(result, Offset::ZERO, span);
+        if function.yields() {
+            let value = self.builder.read(self.outputs[0], Offset::ZERO, span);
             self.builder.effect(OpKind::Yield(value), span);
         }
         Ok(())
     }
 
+    fn give(&mut self, result: &[Expr], span: Span) -> Lowered {
+        for (value, &output) in self.values(result)?.into_iter().zip(&self.outputs) {
+            self.builder.write(output, Offset::ZERO, value, span);
+        }
+        Ok(())
+    }
+
     pub(super) fn statements(&mut self, body: &[Statement]) -> Lowered {
-        let mut exits = Exits::default();
-        for statement in body {
-            let span = statement.span;
+        self.statements_after(Exits::default(), body)
+    }
+
+    /// The statements run only where none of these jumps was taken.
+    pub(super) fn statements_after(&mut self, mut exits: Exits, body: &[Statement]) -> Lowered {
+        for (at, statement) in body.iter().enumerate() {
+            let (span, is_plain) = (statement.span, exits == Exits::default());
             match &statement.kind {
-                // A `let` has no effect to skip, and other points may need it.
-                StatementKind::Let(id, value) => self.bind(*id, value, span)?,
+                // One branch around all that follows is cheaper than one that each `let` leaves.
+                StatementKind::Let(..) if !is_plain && self.can_nest(&body[at..]) => {
+                    self.depth += 1;
+                    self.unless(exits, span, |this| this.statements(&body[at..]))?;
+                    self.depth -= 1;
+                    break;
+                }
+                StatementKind::Let(ids, parts) => self.bind(ids, parts, exits, span)?,
                 StatementKind::Call(call)
-                    if self.builder.layer() == Layer::Sweep && exits == Exits::default() =>
+                    if self.builder.layer() == Layer::Sweep
+                        && self.block.functions[call.callee].role == Role::Procedure
+                        && is_plain =>
                 {
                     self.call(call, span)?;
                 }
@@ -105,23 +95,38 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
+    fn can_nest(&self, rest: &[Statement]) -> bool {
+        self.builder.layer() == Layer::Point
+            && self.depth < limits::NESTING / 8
+            && !declared(rest).any(|id| self.is_shared(id))
+    }
+
+    /// Whether it is a `let` that other points read from memory, whichever way this point goes.
+    fn is_shared(&self, id: VariableId) -> bool {
+        self.variables[id].is_shifted && self.variables[id].kind == Kind::Stored
+    }
+
     /// Forgets the variables of statements whose block has ended.
     pub(super) fn forget(&mut self, body: &[Statement]) {
-        for statement in body {
-            if let StatementKind::Let(id, _) = statement.kind {
-                self.slots[id] = Slot::Empty;
-            }
-        }
+        declared(body).for_each(|id| self.slots[id].clear());
     }
 
     /// Runs the code where none of these jumps was taken.
-    fn unless(
+    pub(super) fn unless(
         &mut self,
         exits: Exits,
         span: Span,
         code: impl FnOnce(&mut Self) -> Lowered,
     ) -> Lowered {
-        let Flags { returned, broken, continued, .. } = self.flags;
+        let Some(condition) = self.stays(exits, span) else { return code(self) };
+        let (then, outcome) = self.nested(code);
+        self.builder.branch(condition, then, Block::new(), span);
+        outcome
+    }
+
+    /// Whether none of these jumps was taken, if there are any.
+    pub(super) fn stays(&mut self, exits: Exits, span: Span) -> Option<Value> {
+        let Flags { returned, broken, continued } = self.flags;
         let mut left = None;
         for (flag, may) in
             [(returned, exits.returns), (broken, exits.breaks), (continued, exits.continues)]
@@ -131,14 +136,10 @@ impl Lowerer<'_, '_> {
             left =
                 Some(left.map_or(taken, |left| self.builder.prim(Prim::Or, &[left, taken], span)));
         }
-        let Some(left) = left else { return code(self) };
-        let condition = self.builder.prim(Prim::Not, &[left], span);
-        let (then, outcome) = self.nested(code);
-        self.builder.branch(condition, then, Block::new(), span);
-        outcome
+        Some(self.builder.prim(Prim::Not, &[left?], span))
     }
 
-    fn flag(&mut self, is_needed: bool, name: &str, span: Span) -> Option<Value> {
+    pub(super) fn flag(&mut self, is_needed: bool, name: &str, span: Span) -> Option<Value> {
         is_needed.then(|| self.builder.local(Scalar::I1, Some(name.into()), span))
     }
 
@@ -147,40 +148,64 @@ impl Lowerer<'_, '_> {
         self.builder.write(flag.expect("each jump has its flag"), Offset::ZERO, truth, span);
     }
 
-    fn bind(&mut self, id: VariableId, value: &Expr, span: Span) -> Lowered {
-        let variable = &self.function.variables[id];
-        self.slots[id] = match variable.kind {
-            Kind::Uniform if !variable.is_mutable => Slot::Value(self.expression(value)?),
-            Kind::Computed(_) if variable.is_shifted => {
-                Slot::Place(self.lazy(value, &variable.name)?)
-            }
-            ref kind => {
-                let is_shared = variable.is_shifted && *kind == Kind::Stored;
-                Slot::Place(self.store(value, &variable.name, span, is_shared)?)
-            }
-        };
+    fn bind(
+        &mut self,
+        ids: &[VariableId],
+        mut parts: &[Expr],
+        exits: Exits,
+        span: Span,
+    ) -> Lowered {
+        let (mut cells, mut is_for_all) = (Vec::new(), false);
+        for &id in ids {
+            let (variable, own) = (self.variables[id].clone(), parts);
+            let own = &own[..variable.scalar_count()];
+            parts = &parts[own.len()..];
+            self.slots[id] = match variable.kind {
+                Kind::Uniform if !variable.is_mutable => {
+                    self.values(own)?.into_iter().map(Slot::Value).collect()
+                }
+                Kind::Computed { .. } if variable.is_shifted => {
+                    let lazies = own.iter().map(|part| self.lazy(part, &variable.label()));
+                    lazies.map(|lazy| lazy.map(Slot::Place)).collect::<Lowered<_>>()?
+                }
+                _ => {
+                    let (owner, is_shared) =
+                        ((self.function.role, self.scalar(variable.ty)), self.is_shared(id));
+                    let storage = self.allocate(&variable, owner, is_shared, span);
+                    is_for_all |= is_shared && !own[0].assigns();
+                    cells.extend(storage.cells.into_iter().zip(own));
+                    storage.fields.into_iter().map(Slot::Place).collect()
+                }
+            };
+        }
+        // Each statement has its own extent, so only what belongs together shares one.
+        let together =
+            cells.chunk_by(|((a, _), this), ((b, _), next)| match (&this.kind, &next.kind) {
+                (ExprKind::Part(this, _), ExprKind::Part(next, _)) if Rc::ptr_eq(this, next) => {
+                    true
+                }
+                _ => a == b,
+            });
+        let exits = if is_for_all { Exits::default() } else { exits };
+        for cells in together {
+            self.at_each_point(span, |this| {
+                this.unless(exits, span, |this| this.fill(cells, span))
+            })?;
+        }
         Ok(())
     }
 
-    /// Computes a value into a new local or, if other points read it, a new temporary.
-    pub(super) fn store(
+    pub(super) fn assert(
         &mut self,
-        value: &Expr,
-        name: &str,
         span: Span,
-        is_shared: bool,
-    ) -> Lowered<Value> {
-        let (element, name) = (self.scalar(value.ty), Some(name.to_owned()));
-        let place = match is_shared {
-            true => self.builder.temp(element, Axes::IJK, name, span),
-            false => self.builder.local(element, name, span),
-        };
-        self.lets.extend(is_shared.then_some(place));
-        self.at_each_point(span, |this| {
-            let value = this.expression(value)?;
-            this.builder.write(place, Offset::ZERO, value, span);
-            Ok(place)
-        })
+        holds: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered {
+        let (block, outcome) = self.nested(|this| {
+            holds(this).map(|holds| this.builder.effect(OpKind::Yield(holds), span))
+        });
+        self.hazards += 1;
+        self.builder.effect(OpKind::Assert(block), span);
+        outcome
     }
 
     fn statement(&mut self, statement: &Statement) -> Lowered {
@@ -188,22 +213,21 @@ impl Lowerer<'_, '_> {
         match &statement.kind {
             StatementKind::Declare(id) => {
                 let variable = &self.function.variables[*id];
-                let (element, name) = (self.scalar(variable.ty), Some(variable.name.clone()));
                 match variable.kind {
                     Kind::Field(axes) => {
-                        self.slots[*id] = Slot::Place(self.builder.temp(element, axes, name, span))
+                        let ty = Type::Field(self.scalar(variable.ty), axes, variable.ir_dims());
+                        let temp = self.builder.temp_of(ty, Some(variable.label()), span);
+                        self.slots[*id] = vec![Slot::Place(temp)];
                     }
                     _ => self.declare_reduction(*id),
                 }
             }
-            StatementKind::Let(id, value) => self.bind(*id, value, span)?,
-            StatementKind::Assign(id, shift, value) => {
-                let (offset, value) = (self.offset(shift)?, self.expression(value)?);
-                self.builder.write(self.place(*id), offset, value, span);
+            StatementKind::Let(ids, parts) => self.bind(ids, parts, Exits::default(), span)?,
+            StatementKind::Assign(accesses, parts) => {
+                let values = self.values(parts)?;
+                self.assign(accesses, values, span)?;
             }
-            StatementKind::AssignElement { elements, index, value } => {
-                self.assign_element(elements, index, value, span)?
-            }
+            StatementKind::Assert(holds) => self.assert(span, |this| this.expression(holds))?,
             StatementKind::Reduce(id, value) => {
                 let value = self.expression(value)?;
                 self.reduce(*id, self.place(*id), value, span);
@@ -217,14 +241,11 @@ impl Lowerer<'_, '_> {
                 self.builder.branch(condition, then, otherwise, span);
                 first.and(second)?;
             }
-            StatementKind::Loop { counter, range, body } => {
-                let outer = self.flags;
-                self.flags.broken = self.flag(Exits::of(body).breaks, "broken", span);
-                match self.function.variables[*counter].is_static {
-                    true => self.unroll(*counter, range, body, span)?,
-                    false => self.repeat(*counter, range, body, span)?,
-                }
-                self.flags = outer;
+            StatementKind::For { counter, range, body } => {
+                self.counted_loop(*counter, range, body, span)?
+            }
+            StatementKind::While { condition, body } => {
+                self.open_loop(condition.as_ref(), body, span)?
             }
             StatementKind::Sweep(sweep) => {
                 self.with_settled_scalars(span, |this| this.sweep(sweep, span))?
@@ -236,35 +257,13 @@ impl Lowerer<'_, '_> {
                     _ => run(self)?,
                 }
             }
-            StatementKind::Return(value) => {
-                if let (Some(value), Some(result)) = (value, self.flags.result) {
-                    let value = self.expression(value)?;
-                    self.builder.write(result, Offset::ZERO, value, span);
-                }
+            StatementKind::Return(parts) => {
+                self.give(parts, span)?;
                 self.raise(self.flags.returned, span);
             }
             StatementKind::Break => self.raise(self.flags.broken, span),
             StatementKind::Continue => self.raise(self.flags.continued, span),
         }
-        Ok(())
-    }
-
-    fn assign_element(
-        &mut self,
-        elements: &[VariableId],
-        index: &Expr,
-        value: &Expr,
-        span: Span,
-    ) -> Lowered {
-        let value = self.expression(value)?;
-        if let Ok(known) = self.evaluate(index) {
-            let at = element_at(known, elements.len(), index.span)?;
-            self.builder.write(self.place(elements[at]), Offset::ZERO, value, span);
-            return Ok(());
-        }
-        let index = self.expression(index)?;
-        let locals: Vec<_> = elements.iter().map(|&element| self.place(element)).collect();
-        self.builder.write_element(&locals, index, value, OutOfRange::Clamped, span);
         Ok(())
     }
 
@@ -275,113 +274,25 @@ impl Lowerer<'_, '_> {
         code: impl FnOnce(&mut Self) -> Lowered,
     ) -> Lowered {
         let outer = self.slots.clone();
-        for (slot, variable) in self.slots.iter_mut().zip(&self.function.variables) {
-            if let (Slot::Place(local), Kind::Uniform, true) =
-                (*slot, &variable.kind, variable.is_shifted)
+        for (slots, variable) in self.slots.iter_mut().zip(&self.variables) {
+            for slot in
+                slots.iter_mut().filter(|_| variable.kind == Kind::Uniform && variable.is_shifted)
             {
-                *slot = Slot::Value(self.builder.read(local, Offset::ZERO, span));
+                if let Slot::Place(local) = *slot {
+                    *slot = Slot::Value(self.builder.read(local, Offset::ZERO, span));
+                }
             }
         }
         code(self)?;
         self.slots = outer;
         Ok(())
     }
+}
 
-    fn sweep(&mut self, sweep: &Sweep, span: Span) -> Lowered {
-        let mut intervals = [None; 3];
-        for axis in Axis::ALL {
-            let Some([first, last]) = &sweep.bounds[axis] else { continue };
-            let interval = Interval { first: self.bound(first)?, last: self.bound(last)? };
-            if interval.is_static() && interval.is_empty() {
-                let diagnostic = Diagnostic::error(
-                    Code::BadRange,
-                    first.distance.span,
-                    "this range starts above its end",
-                );
-                return Err(Box::new(diagnostic.help("a backward sweep is `(low..=high).rev()`")));
-            }
-            intervals[axis] = Some(interval).filter(|&interval| interval != Interval::WHOLE);
-        }
-        let [i, j, levels] = intervals;
-        let levels = levels.unwrap_or(Interval::WHOLE);
-        let head = Region::new(sweep.direction, levels, Window([i, j]), Feedback::Refused);
-        self.region(head, span, |this| this.statements(&sweep.body))
-    }
-
-    /// Nothing changes in a trip after `break` or `return`, so that the loop can end there.
-    fn trip(&mut self, body: &[Statement], span: Span, count: impl FnOnce(&mut Self)) -> Lowered {
-        let exits = Exits::of(body);
-        self.flags.continued = self.flag(exits.continues, "continued", span);
-        self.unless(Exits { continues: false, ..exits }, span, |this| {
-            count(this);
-            this.statements(body)
-        })
-    }
-
-    fn unroll(
-        &mut self,
-        counter: VariableId,
-        range: &Range,
-        body: &[Statement],
-        span: Span,
-    ) -> Lowered {
-        let first = self.evaluate(&range.first)?.as_i64();
-        let last = self.evaluate(&range.end)?.as_i64() - i64::from(!range.is_inclusive);
-        if last - first >= UNROLLED_TRIPS {
-            let message =
-                format!("this loop is unrolled, and has more than {UNROLLED_TRIPS} trips");
-            return Err(Box::new(Diagnostic::error(Code::Limit, span, message)));
-        }
-        for trip in 0..=last - first {
-            let value =
-                if range.direction == Direction::Forward { first + trip } else { last - trip };
-            let value = Slot::Constant(Constant::int(Scalar::I32, value));
-            self.trip(body, span, |this| this.slots[counter] = value)?;
-        }
-        Ok(())
-    }
-
-    fn repeat(
-        &mut self,
-        counter: VariableId,
-        range: &Range,
-        body: &[Statement],
-        span: Span,
-    ) -> Lowered {
-        let (first, end) = (self.expression(&range.first)?, self.expression(&range.end)?);
-        let (beyond, one) =
-            (self.builder.int((!range.is_inclusive).into(), span), self.builder.int(1, span));
-        let count = self.trip_count(first, end, range.is_inclusive, span);
-        let (start, step) = match range.direction {
-            Direction::Forward => (first, Prim::Add),
-            Direction::Backward => (self.builder.prim(Prim::Sub, &[end, beyond], span), Prim::Sub),
-        };
-        let name = Some(self.function.variables[counter].name.clone());
-        let next = self.builder.local(Scalar::I32, name, span);
-        self.builder.write(next, Offset::ZERO, start, span);
-        let (body, outcome) = self.nested(|this| {
-            this.trip(body, span, |this| {
-                let now = this.builder.read(next, Offset::ZERO, span);
-                let stepped = this.builder.prim(step, &[now, one], span);
-                this.builder.write(next, Offset::ZERO, stepped, span);
-                this.slots[counter] = Slot::Value(now);
-            })
-        });
-        self.builder.effect(OpKind::Repeat { count, body }, span);
-        outcome
-    }
-
-    /// Counts in 64 bits, where the distance between two bounds cannot wrap.
-    fn trip_count(&mut self, first: Value, end: Value, is_inclusive: bool, span: Span) -> Value {
-        let builder = &mut self.builder;
-        let [first, end] = [first, end].map(|bound| builder.cast(bound, Scalar::I64, span));
-        let mut count = builder.prim(Prim::Sub, &[end, first], span);
-        for (prim, operand) in
-            [(Prim::Add, is_inclusive.into()), (Prim::Max, 0), (Prim::Min, i32::MAX.into())]
-        {
-            let operand = builder.constant(Constant::int(Scalar::I64, operand), span);
-            count = builder.prim(prim, &[count, operand], span);
-        }
-        builder.cast(count, Scalar::I32, span)
-    }
+/// The variables of the `let`s that stand directly in a block.
+fn declared(body: &[Statement]) -> impl Iterator<Item = VariableId> {
+    body.iter().flat_map(|statement| match &statement.kind {
+        StatementKind::Let(ids, _) => ids.iter().copied(),
+        _ => [].iter().copied(),
+    })
 }
