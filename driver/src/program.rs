@@ -75,7 +75,7 @@ impl Source {
             Some("ir") => {
                 refuse_gtclang_options(path, options)?;
                 let (file, text) = read_text(path, &mut sources)?;
-                let module = stencil::parse(file, &text)
+                let module = stencil::parse_among(&mut sources, file, &text)
                     .map_err(|errors| Error::located(errors, &sources))?;
                 (Some(module), Vec::new(), vec![path.to_owned()])
             }

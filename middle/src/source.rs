@@ -73,6 +73,15 @@ impl Sources {
         self.files.iter()
     }
 
+    /// The byte at a line and a column, which may be just past the line's last character.
+    pub fn offset(&self, file: FileId, line: usize, column: usize) -> Option<usize> {
+        let file = self.get(file)?;
+        let start = *file.line_starts.get(line.checked_sub(1)?)? as usize;
+        let text = file.text[start..].split('\n').next()?;
+        let mut columns = text.char_indices().map(|(at, _)| at).chain([text.len()]);
+        Some(start + columns.nth(column.checked_sub(1)?)?)
+    }
+
     /// Where a span starts, unless it is [`Span::NONE`].
     pub fn locate(&self, span: Span) -> Option<Location<'_>> {
         let file = self.get(span.file)?;

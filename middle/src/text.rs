@@ -285,9 +285,16 @@ impl<'a> Cursor<'a> {
             return self.expected(&format!("a name that starts with `{sigil}`"));
         };
         self.at += 1;
-        let Some(quoted) = rest.strip_prefix('"') else {
-            return self.word("a name", |word| word.starts_with(is_word).then(|| word.to_owned()));
-        };
+        if rest.starts_with('"') {
+            return self.quoted();
+        }
+        self.word("a name", |word| word.starts_with(is_word).then(|| word.to_owned()))
+    }
+
+    /// Reads text in quotes, where `\n` is the end of a line and `\` protects any other character.
+    pub fn quoted(&mut self) -> Parse<String> {
+        let rest = self.rest();
+        let Some(quoted) = rest.strip_prefix('"') else { return self.expected("text in quotes") };
         let mut name = String::new();
         let mut chars = quoted.chars();
         loop {

@@ -6,13 +6,14 @@
 
 mod access;
 mod builder;
+mod origins;
 pub(crate) mod parse;
 pub(crate) mod print;
 mod verify;
 
 pub use access::{Access, accesses, updated_by_column};
 pub use builder::{Builder, Emit, Instances, OutOfRange};
-pub use parse::parse;
+pub use parse::{parse, parse_among};
 pub use verify::verify;
 
 use index_vec::{Idx, IndexVec};

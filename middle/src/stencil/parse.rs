@@ -3,16 +3,32 @@
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
+use super::origins::Origins;
 use super::*;
 use crate::diagnostic::Diagnostic;
 use crate::geometry::{Anchor, Bound};
-use crate::source::FileId;
+use crate::maths::Maths;
+use crate::source::{FileId, Sources};
 use crate::text::{Cursor, Labels, Parse};
 
-/// Parses and verifies a module.
+/// Parses and verifies a module. Its spans all lie in `file`.
 pub fn parse(file: FileId, text: &str) -> Result<Module, Vec<Diagnostic>> {
+    parse_with(Cursor::new(file, text), Origins::default())
+}
+
+/// The same, but the sources that the text declares join `sources`, and spans lie where it says.
+pub fn parse_among(
+    sources: &mut Sources,
+    file: FileId,
+    text: &str,
+) -> Result<Module, Vec<Diagnostic>> {
+    parse_with(Cursor::new(file, text), Origins::among(sources))
+}
+
+fn parse_with<'a>(cursor: Cursor<'a>, origins: Origins<'a>) -> Result<Module, Vec<Diagnostic>> {
     let mut parser = Parser {
-        cursor: Cursor::new(file, text),
+        cursor,
+        origins,
         module: Module::default(),
         globals: Names::default(),
         contexts: Names::default(),
@@ -20,9 +36,17 @@ pub fn parse(file: FileId, text: &str) -> Result<Module, Vec<Diagnostic>> {
         values: Names::default(),
         infos: IndexVec::new(),
     };
-    parser.module().map_err(|error| vec![*error])?;
+    parser.cursor.header("foehn_ir", FORMAT_VERSION).map_err(|error| vec![*error])?;
+    let expands_powers = parser.cursor.eat("expand_powers");
+    parser.declarations().map_err(|error| vec![*error])?;
     let faults = verify(&parser.module);
-    if faults.is_empty() { Ok(parser.module) } else { Err(faults) }
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    if expands_powers {
+        Maths::Own.settle(&mut parser.module.functions);
+    }
+    Ok(parser.module)
 }
 
 /// Numbers the labels of one kind in the order of their definitions.
@@ -136,6 +160,7 @@ fn dims(cursor: &mut Cursor) -> Parse<Dims> {
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
+    origins: Origins<'a>,
     module: Module,
     globals: Names,
     contexts: Names,
@@ -145,11 +170,15 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn module(&mut self) -> Parse<()> {
-        self.cursor.header("foehn_ir", FORMAT_VERSION)?;
+    fn declarations(&mut self) -> Parse<()> {
         while !self.cursor.is_at_end() {
-            if self.cursor.eat("declare_global") {
+            if self.cursor.eat("declare_source") {
+                self.origins.declare(&mut self.cursor)?;
+            } else if self.cursor.eat("at") {
+                self.origins.go_to(&mut self.cursor)?;
+            } else if self.cursor.eat("declare_global") {
                 let (_, name, span) = self.globals.define(&mut self.cursor, '@')?;
+                let span = self.origins.of(span);
                 self.cursor.expect(":")?;
                 let ty = self.cursor.scalar()?;
                 let has_default = self.cursor.eat("=");
@@ -163,7 +192,7 @@ impl Parser<'_> {
                 self.module.contexts.push(ContextConstant {
                     name,
                     ty: self.cursor.scalar()?,
-                    span,
+                    span: self.origins.of(span),
                 });
             } else {
                 let function = self.function()?;
@@ -182,6 +211,7 @@ impl Parser<'_> {
             _ => None,
         })?;
         let (_, name, span) = self.functions.define(&mut self.cursor, '@')?;
+        let span = self.origins.of(span);
         self.values = Names::default();
         let params = self.list(Self::declaration)?;
         let kind = match kind {
@@ -207,7 +237,7 @@ impl Parser<'_> {
         let (id, label, span) = self.values.define(&mut self.cursor, '%')?;
         self.cursor.expect(":")?;
         let name = Labels::name(&label).map(str::to_owned);
-        self.infos.push(ValueInfo { ty: ty(&mut self.cursor)?, name, span });
+        self.infos.push(ValueInfo { ty: ty(&mut self.cursor)?, name, span: self.origins.of(span) });
         Ok(Value(id))
     }
 
@@ -216,6 +246,10 @@ impl Parser<'_> {
         self.cursor.expect("{")?;
         let mut block = Block::new();
         while !self.cursor.eat("}") {
+            if self.cursor.eat("at") {
+                self.origins.go_to(&mut self.cursor)?;
+                continue;
+            }
             let mut op = self.head()?;
             for (index, nested) in op.blocks_mut().enumerate() {
                 if index == 0 || self.cursor.eat("else") {
@@ -297,7 +331,7 @@ impl Parser<'_> {
                 OpKind::Prim(prim, operands)
             }
         };
-        Ok(Op { result, kind, span: self.cursor.since(start) })
+        Ok(Op { result, kind, span: self.origins.of(self.cursor.since(start)) })
     }
 
     fn place(&mut self, levels: Option<Levels>) -> Parse<Place> {
