@@ -9,7 +9,7 @@ pub trait Narrow {
     fn narrow(value: f64) -> Self;
 }
 
-/// What a field can hold: `f32`, `f64`, `i16`, `i32`, `i64` or `bool`.
+/// What a field can hold: `f32`, `f64`, `i8`, `i16`, `i32`, `i64` or `bool`.
 pub trait Element:
     Sealed + Narrow + Copy + Default + PartialOrd + Debug + Send + Sync + 'static
 {
@@ -32,7 +32,7 @@ macro_rules! elements {
     )*};
 }
 
-elements!(x: f32 = x as f32, f64 = x, i16 = x as i16, i32 = x as i32, i64 = x as i64, bool = x != 0.0);
+elements!(x: f32 = x as f32, f64 = x, i8 = x as i8, i16 = x as i16, i32 = x as i32, i64 = x as i64, bool = x != 0.0);
 #[cfg(feature = "half")]
 elements!(x: half::f16 = half::f16::from_f32(x as f32));
 

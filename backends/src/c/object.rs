@@ -51,6 +51,7 @@ pub fn define(
     }
     if unit.options.python {
         object.python();
+        object.python_settings();
     }
     if unit.options.mpi {
         object.check();
@@ -321,6 +322,22 @@ impl Object<'_> {
             "return foehn_py_run(&self->core, {}, is_written, foehn_{name}_py_call, api, tuple, buffers, fields);",
             self.params()
         );
+        emit!(self.code, "}}");
+    }
+
+    /// One call sets each field's origin and all scalars. The block starts with the origins, goes on
+    /// with the scalars, unpadded, and must outlive the runs.
+    fn python_settings(&mut self) {
+        let (name, signature) = (self.name, &self.kernel.signature);
+        emit!(self.code, "\n#ifdef __cplusplus\nextern \"C\"\n#endif");
+        emit!(self.code, "void foehn_{name}_py_set({name}_object *self, const int64_t *block) {{");
+        emit!(self.code, "self->core.origins = block;");
+        let mut at = 3 * size_of::<i64>() * signature.fields.len();
+        for (scalar, member) in signature.scalars.iter().zip(&self.interface.scalars) {
+            let bytes = scalar.initial.ty().bytes();
+            emit!(self.code, "memcpy(&self->s_{member}, (const char *)block + {at}, {bytes});");
+            at += bytes;
+        }
         emit!(self.code, "}}");
     }
 }

@@ -99,7 +99,7 @@ pub fn scalar(
             // A compiler may warn about operands of mixed width or sign.
             let select =
                 Expr { text: format!("{condition} ? {yes} : {no}"), binding: Binding::Loose };
-            if ty.bytes() == 2 {
+            if ty.bytes() <= 2 && ty != Scalar::I1 {
                 Expr::prefix(&format!("({})", scalar_type(ty)), &select)
             } else {
                 select

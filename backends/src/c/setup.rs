@@ -108,7 +108,7 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
         if signature.footprints.iter().any(|it| it.field == field && it.is_column) {
             let (whole, levels) =
                 (format!("views[{field}].whole"), format!("fields[{field}].shape[2]"));
-            emit!(code, "{whole}.low[2] = -core->domain.halo_low[2];");
+            emit!(code, "{whole}.low[2] = -foehn_first(core, {field})[2];");
             emit!(
                 code,
                 "{whole}.high[2] = {whole}.low[2] + foehn_min(foehn_max({levels}, 0), 1 << 30) - 1;"

@@ -16,7 +16,7 @@ use crate::code::{banner, commas, harmless};
 use crate::mpi;
 
 /// What every procedure of the module may refer to.
-const IMPORTED: &str = "c_associated c_bool c_char c_double c_f_pointer c_float c_int c_int16_t c_int32_t \
+const IMPORTED: &str = "c_associated c_bool c_char c_double c_f_pointer c_float c_int c_int8_t c_int16_t c_int32_t \
     c_int64_t c_intptr_t c_loc c_null_char c_null_ptr c_ptr";
 
 /// What cannot name a type: intrinsic types, and whatever else the module's procedures use.
@@ -86,6 +86,7 @@ module {module}
 fn scalar_type(ty: Scalar) -> &'static str {
     match ty {
         Scalar::I1 => "logical(c_bool)",
+        Scalar::I8 => "integer(c_int8_t)",
         Scalar::I16 | Scalar::F16 => "integer(c_int16_t)",
         Scalar::I32 => "integer(c_int32_t)",
         Scalar::I64 => "integer(c_int64_t)",

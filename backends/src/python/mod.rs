@@ -48,7 +48,7 @@ fn identifier(name: &str, taken: &str) -> String {
 }
 
 fn dtype(ty: Scalar) -> &'static str {
-    ["bool", "int16", "int32", "int64", "float16", "float32", "float64"][ty as usize]
+    ["bool", "int16", "int32", "int64", "float16", "float32", "float64", "int8"][ty as usize]
 }
 
 fn hint(ty: Scalar) -> &'static str {

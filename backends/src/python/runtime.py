@@ -18,7 +18,7 @@ _Run = _typing.TypeVar("_Run", bound=_typing.Callable[..., None])
 _Halo = _typing.Sequence[_typing.Union[int, _typing.Sequence[int]]]  # noqa: UP007
 _Boundaries = _typing.Union[str, float, _typing.Sequence[_typing.Union[str, float]]]  # noqa: UP007
 _UNSUITABLE, _NO_MEMORY = -1, 1
-_TYPES = ("", "bool", "int16", "int32", "int64", "float16", "float32", "float64")
+_TYPES = ("", "bool", "int16", "int32", "int64", "float16", "float32", "float64", "int8")
 _BOUNDARIES = ("keep", "periodic", "zero_gradient")
 _BUSY = "this object is running on another thread; give each thread its own"
 _CACHE_LINE = 64
@@ -148,6 +148,7 @@ class _Stencil:
         self._destroy = self._function("destroy", None)
         self._handle = _ctypes.c_void_p(create(_ctypes.byref(domain)))
         self._run = self._library[f"foehn_{self._name}_py_run"]
+        self._set_all, self._settings = self._library[f"foehn_{self._name}_py_set"], b""
         self._setters = [self._function(f"set_{it.name}", None) for it in self._scalars]
         self._unset = {at for at, it in enumerate(self._scalars) if it.is_expected}
         if error := self._error():
@@ -273,7 +274,17 @@ class _Stencil:
                 plain = _ctypes.py_object(self._plain(arrays))
                 status = self._run(self._handle, _API, plain)
             if status:
-                raise (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
+                raise self._failure(status)
+
+    def _run_with(self, settings: bytes, arrays: tuple[_typing.Any, ...]) -> int:
+        """For the GT4Py back end, which packs the origins and scalars, and shares no object."""
+        if settings != self._settings:
+            self._settings = settings
+            self._set_all(self._handle, settings)
+        return self._run(self._handle, _API, _ctypes.py_object(arrays))
+
+    def _failure(self, status: int) -> Exception:
+        return (MemoryError if status == _NO_MEMORY else ValueError)(self._error())
 
     def _plain(self, arrays: tuple[_typing.Any, ...]) -> tuple[_np.ndarray, ...]:
         return tuple(

@@ -151,6 +151,10 @@ macro_rules! with_type {
                 type $T = u8;
                 $call
             }
+            Scalar::I8 => {
+                type $T = i8;
+                $call
+            }
             Scalar::I16 => {
                 type $T = i16;
                 $call

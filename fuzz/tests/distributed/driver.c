@@ -41,7 +41,7 @@ static foehn_domain grid, block;
 static foehn_field whole[MOST_FIELDS], part[MOST_FIELDS];
 static int64_t first[3];
 static int is_periodic[3];
-static const size_t BYTES[] = {0, 1, 2, 4, 8, 2, 4, 8};
+static const size_t BYTES[] = {0, 1, 2, 4, 8, 2, 4, 8, 1};
 
 static uint64_t mix(uint64_t x) {
   x = (x ^ x >> 31) * 0x9e3779b97f4a7c15u;
@@ -73,6 +73,7 @@ static foehn_field make_field(int f, const foehn_domain *domain, uint64_t dice) 
     const int number = (int)((dice = mix(dice + 1)) % 2001) - 1000;
     void *const to = cell(&field, at);
     if (field.type == FOEHN_BOOL) *(bool *)to = number > 0;
+    if (field.type == FOEHN_I8) *(int8_t *)to = (int8_t)(number % 5);
     if (field.type == FOEHN_I16) *(int16_t *)to = (int16_t)(number % 5);
     if (field.type == FOEHN_I32) *(int32_t *)to = number % 5;
     if (field.type == FOEHN_I64) *(int64_t *)to = number % 5;

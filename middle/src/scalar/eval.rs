@@ -103,6 +103,8 @@ mod tests {
 
     #[test]
     fn integer_faults_have_their_documented_results() {
+        check("add", I8, &["127", "1"], I8, "-128");
+        check("cast", F32, &["300.5"], I8, "127");
         check("add", I16, &["32767", "1"], I16, "-32768");
         check("div", I32, &["-7", "2"], I32, "-3");
         check("div", I32, &["7", "0"], I32, "0");

@@ -9,6 +9,7 @@ use std::fmt;
 pub use library::Library;
 pub use prim::Prim;
 
+/// In the order of C's `foehn_type`, whose released values may not move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scalar {
     I1,
@@ -18,14 +19,23 @@ pub enum Scalar {
     F16,
     F32,
     F64,
+    I8,
 }
 
 impl Scalar {
-    pub const ALL: [Scalar; 7] =
-        [Scalar::I1, Scalar::I16, Scalar::I32, Scalar::I64, Scalar::F16, Scalar::F32, Scalar::F64];
+    pub const ALL: [Scalar; 8] = [
+        Scalar::I1,
+        Scalar::I16,
+        Scalar::I32,
+        Scalar::I64,
+        Scalar::F16,
+        Scalar::F32,
+        Scalar::F64,
+        Scalar::I8,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["i1", "i16", "i32", "i64", "f16", "f32", "f64"][self as usize]
+        ["i1", "i16", "i32", "i64", "f16", "f32", "f64", "i8"][self as usize]
     }
 
     pub fn from_name(name: &str) -> Option<Scalar> {
@@ -34,7 +44,7 @@ impl Scalar {
 
     /// The size in memory. An `i1` takes a byte.
     pub fn bytes(self) -> usize {
-        [1, 2, 4, 8, 2, 4, 8][self as usize]
+        [1, 2, 4, 8, 2, 4, 8, 1][self as usize]
     }
 
     pub fn is_float(self) -> bool {
@@ -43,7 +53,7 @@ impl Scalar {
 
     /// `i1` is a truth value, not an integer.
     pub fn is_integer(self) -> bool {
-        matches!(self, Scalar::I16 | Scalar::I32 | Scalar::I64)
+        matches!(self, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)
     }
 }
 
@@ -74,6 +84,7 @@ impl Constant {
     pub fn int(ty: Scalar, value: i64) -> Constant {
         let wrapped = match ty {
             Scalar::I1 => (value != 0).into(),
+            Scalar::I8 => (value as i8).into(),
             Scalar::I16 => (value as i16).into(),
             Scalar::I32 => (value as i32).into(),
             Scalar::I64 => value,
@@ -87,6 +98,7 @@ impl Constant {
     pub fn float(ty: Scalar, value: f64) -> Constant {
         let rounded = match ty {
             Scalar::I1 => return Constant::bool(value != 0.0),
+            Scalar::I8 => return Constant::int(ty, (value as i8).into()),
             Scalar::I16 => return Constant::int(ty, (value as i16).into()),
             Scalar::I32 => return Constant::int(ty, (value as i32).into()),
             Scalar::I64 => return Constant::int(ty, value as i64),
@@ -101,7 +113,7 @@ impl Constant {
     pub fn parse(ty: Scalar, text: &str) -> Option<Constant> {
         match ty {
             Scalar::I1 => text.parse().ok().map(Constant::bool),
-            Scalar::I16 | Scalar::I32 | Scalar::I64 => {
+            Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
                 let value = text.parse().ok()?;
                 Some(Constant::int(ty, value)).filter(|constant| constant.as_i64() == value)
             }
@@ -160,7 +172,7 @@ impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.ty {
             Scalar::I1 => write!(f, "{}", self.is_true()),
-            Scalar::I16 | Scalar::I32 | Scalar::I64 => write!(f, "{}", self.as_i64()),
+            Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => write!(f, "{}", self.as_i64()),
             Scalar::F16 | Scalar::F32 => write!(f, "{:?}", self.as_f64() as f32),
             Scalar::F64 => write!(f, "{:?}", self.as_f64()),
         }

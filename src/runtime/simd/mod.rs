@@ -155,7 +155,7 @@ macro_rules! lanes {
     )*};
 }
 
-lanes!(u8, i16, i32, i64, f32, f64);
+lanes!(u8, i8, i16, i32, i64, f32, f64);
 #[cfg(feature = "half")]
 lanes!(half::f16);
 

@@ -104,7 +104,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i16, i32, i64);
+integers!(i8, i16, i32, i64);
 
 /// The system's maths library, which the C and the interpreter call too.
 pub mod libm {

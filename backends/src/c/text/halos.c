@@ -94,7 +94,7 @@ FOEHN_STATIC int foehn_fill_halos(foehn_core *core, const foehn_boundary *along,
     memset(&views[f], 0, sizeof views[f]);
     if (!fields[f].data && !fields[f].type) continue;
     views[f].used = foehn_halo_box(&job, f, &params[f], &fields[f]);
-    if (foehn_bind(core, &params[f], &fields[f], &views[f])) return FOEHN_BAD_FIELD;
+    if (foehn_bind(core, &params[f], &fields[f], foehn_first(core, f), &views[f])) return FOEHN_BAD_FIELD;
     if (views[f].used.is_set && foehn_repeats_elements(&views[f]))
       return foehn_fail(core, FOEHN_OVERLAP, "field `%s` has its halo filled, but its strides make elements overlap", params[f].name);
   }

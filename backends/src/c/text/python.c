@@ -25,8 +25,8 @@ typedef struct foehn_py_api {
 enum { FOEHN_PY_UNSUITABLE = -1, FOEHN_PY_STRIDED = 0x1c, FOEHN_PY_WRITABLE = 1 };
 
 FOEHN_INLINE bool foehn_py_field(const foehn_param *param, const foehn_py_buffer *buffer, foehn_field *field) {
-  static const char *const codes[] = {"", "?", "h", "il", "lq", "e", "f", "d"};
-  static const int shifts[] = {0, 0, 1, 2, 3, 1, 2, 3};
+  static const char *const codes[] = {"", "?", "h", "il", "lq", "e", "f", "d", "b"};
+  static const int shifts[] = {0, 0, 1, 2, 3, 1, 2, 3, 0};
   const int own_rank = param->axes[0] + param->axes[1] + param->axes[2], shift = shifts[param->type];
   const char *format = buffer->format, *code = codes[param->type];
   int d = 0;

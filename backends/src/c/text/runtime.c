@@ -12,6 +12,7 @@ typedef struct foehn_view {
 /* What every stencil's object starts with. */
 typedef struct foehn_core {
   foehn_domain domain;
+  const int64_t *origins; /* if set, three for each field, which take the place of the low halos */
   int64_t points[3], cache_bytes, shared_bytes, private_bytes;
   int threads, broken; /* why the object could not be set up, if it could not */
   char *memory, *scratch; /* the shared temporaries, then each thread's own */
@@ -75,16 +76,21 @@ FOEHN_STATIC void foehn_reach(foehn_view *view, bool is_write, int64_t i0, int64
   }
 }
 
-FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const foehn_field *field, foehn_view *view) {
-  static const char *const names[] = {"an unknown type", "i1", "i16", "i32", "i64", "f16", "f32", "f64"};
-  static const int sizes[] = {0, 1, 2, 4, 8, 2, 4, 8};
+/* The index in a field's array of the first point of the compute domain. */
+FOEHN_INLINE const int64_t *foehn_first(const foehn_core *core, int field) {
+  return core->origins ? core->origins + 3 * field : core->domain.halo_low;
+}
+
+FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const foehn_field *field, const int64_t *first, foehn_view *view) {
+  static const char *const names[] = {"an unknown type", "i1", "i16", "i32", "i64", "f16", "f32", "f64", "i8"};
+  static const int sizes[] = {0, 1, 2, 4, 8, 2, 4, 8, 1};
   uintptr_t origin = (uintptr_t)field->data, begin = view->begin, end = view->end;
   view->element = sizes[param->type];
   if (field->type != param->type)
     return foehn_fail(core, FOEHN_BAD_FIELD, "field `%s` holds %s, not %s", param->name,
-                      names[(unsigned)field->type <= FOEHN_F64 ? (int)field->type : 0], names[param->type]);
+                      names[(unsigned)field->type < sizeof sizes / sizeof *sizes ? (int)field->type : 0], names[param->type]);
   for (int axis = 0; axis < 3; axis++) {
-    const int64_t halo = core->domain.halo_low[axis], stride = param->axes[axis] ? field->stride[axis] : 0;
+    const int64_t halo = first[axis], stride = param->axes[axis] ? field->stride[axis] : 0;
     const uintptr_t step = (uintptr_t)stride * (uintptr_t)view->element;
     view->stride[axis] = stride;
     origin += (uintptr_t)halo * step;
@@ -166,7 +172,7 @@ FOEHN_STATIC bool foehn_repeats_elements(const foehn_view *view) {
 /* Checks the fields of a run against the cells that it uses, and completes their views. */
 FOEHN_STATIC int foehn_begin(foehn_core *core, int count, const foehn_param *params, const foehn_field *fields, foehn_view *views) {
   for (int f = 0; f < count; f++)
-    if (foehn_bind(core, &params[f], &fields[f], &views[f])) return FOEHN_BAD_FIELD;
+    if (foehn_bind(core, &params[f], &fields[f], foehn_first(core, f), &views[f])) return FOEHN_BAD_FIELD;
   for (int f = 0; f < count; f++) {
     if (!views[f].written.is_set) continue;
     if (foehn_repeats_elements(&views[f]))

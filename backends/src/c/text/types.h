@@ -14,7 +14,7 @@ typedef struct foehn_domain {
 
 /* FOEHN_BOOL is one byte. FOEHN_F16 is an IEEE half in a uint16_t. */
 typedef enum foehn_type {
-  FOEHN_BOOL = 1, FOEHN_I16, FOEHN_I32, FOEHN_I64, FOEHN_F16, FOEHN_F32, FOEHN_F64
+  FOEHN_BOOL = 1, FOEHN_I16, FOEHN_I32, FOEHN_I64, FOEHN_F16, FOEHN_F32, FOEHN_F64, FOEHN_I8
 } foehn_type;
 
 /* An array of any layout. Shape and stride are ignored along an axis that the field lacks. */

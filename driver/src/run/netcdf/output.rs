@@ -81,6 +81,7 @@ pub fn values_of(element: Scalar, constants: impl IntoIterator<Item = Constant>)
     let all = constants.into_iter();
     match element {
         Scalar::I1 => Values::Bytes(all.map(|it| it.is_true().into()).collect()),
+        Scalar::I8 => Values::Bytes(all.map(|it| it.as_i64() as i8).collect()),
         Scalar::I16 => Values::Shorts(all.map(|it| it.as_i64() as i16).collect()),
         Scalar::I32 => Values::Ints(all.map(|it| it.as_i64() as i32).collect()),
         Scalar::I64 => Values::Int64s(all.map(Constant::as_i64).collect()),

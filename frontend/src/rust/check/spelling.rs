@@ -13,7 +13,7 @@ use crate::rust::shape::Shape;
 use crate::rust::tree::{Kind, Length};
 use crate::rust::types::{Class, Ty, scalar_named};
 
-const TYPES: &str = "the scalar types are `f32`, `f64`, `i16`, `i32`, `i64` and `bool`";
+const TYPES: &str = "the scalar types are `f32`, `f64`, `i8`, `i16`, `i32`, `i64` and `bool`";
 
 /// Elements in one array that is a value, as a field or a table is not.
 const ARRAY_LENGTH: usize = 1024;
