@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ndarray::{Array, Array1, ArrayRef, Axis, Dimension, Order, Slice};
+use ndarray::{Array, Array1, ArrayRef, Axis, DimAdd, Dimension, IntoDimension, Order, Slice};
 
 use crate::axes::{Axes, IJK};
 use crate::{Domain, Element};
@@ -42,10 +42,34 @@ impl<T: Element, A: Axes> Field<T, A> {
     ///
     /// If its size in bytes exceeds `isize::MAX`.
     pub fn zeros(domain: &Domain) -> Self {
-        let axes = || (0..3).filter(|&axis| A::HAS[axis]);
-        let mut shape = A::Dim::default();
-        axes().enumerate().for_each(|(index, axis)| shape[index] = domain.size()[axis]);
-        Self::allocate(shape, axes().next().map_or(0, |axis| domain.halo().low[axis]))
+        let (shape, aligned) = Self::layout(domain);
+        Field { array: allocate(shape, aligned), aligned }
+    }
+
+    /// An array of zeros for a field with data dimensions of these lengths. Each of its elements
+    /// is laid out as a field is. Panics as [`Field::zeros`] does.
+    ///
+    /// ```
+    /// use foehn::{Domain, Field, axes::IJ};
+    ///
+    /// let dom = Domain::new([70, 70, 40]);
+    /// let tracers = Field::<f64>::zeros_with_data(&dom, 20);
+    /// assert_eq!(tracers.dim(), (70, 70, 40, 20));
+    /// assert_eq!(tracers.strides(), [1, 72, 72 * 70, 72 * 70 * 40]);
+    /// assert_eq!(Field::<f32, IJ>::zeros_with_data(&dom, [3, 2]).dim(), (70, 70, 3, 2));
+    /// ```
+    pub fn zeros_with_data<Data: Dimension>(
+        domain: &Domain,
+        lengths: impl IntoDimension<Dim = Data>,
+    ) -> Array<T, <A::Dim as DimAdd<Data>>::Output>
+    where
+        A::Dim: DimAdd<Data>,
+    {
+        let ((points, aligned), data) = (Self::layout(domain), lengths.into_dimension());
+        let mut shape = <A::Dim as DimAdd<Data>>::Output::zeros(points.ndim() + data.ndim());
+        (0..points.ndim()).for_each(|axis| shape[axis] = points[axis]);
+        (0..data.ndim()).for_each(|axis| shape[points.ndim() + axis] = data[axis]);
+        allocate(shape, aligned)
     }
 
     /// A field that holds `value(index)` at each point, the halo included. Panics as
@@ -59,30 +83,34 @@ impl<T: Element, A: Axes> Field<T, A> {
         field
     }
 
-    fn allocate(shape: A::Dim, aligned: usize) -> Self {
-        /// Fields start on different lines of a page, so that their streams share no cache sets.
-        static MADE: AtomicUsize = AtomicUsize::new(0);
-        const LINES: usize = 4096 / LINE;
-        const TOO_LARGE: &str = "the field is too large";
-
-        let lanes = LINE / size_of::<T>();
-        let mut padded = shape.clone();
-        padded[0] = shape[0].checked_next_multiple_of(lanes).expect(TOO_LARGE);
-        let length = padded.size_checked().expect(TOO_LARGE);
-        let stagger = if length > 4 * LINES * lanes {
-            MADE.fetch_add(7, Ordering::Relaxed) % LINES
-        } else {
-            0
-        };
-        let cells = vec![T::default(); length.checked_add((stagger + 1) * lanes).expect(TOO_LARGE)];
-        ask_for_huge_pages(&cells);
-        let past_line = (cells.as_ptr().addr() / size_of::<T>() + aligned % lanes) % lanes;
-        let start = stagger * lanes + (lanes - past_line) % lanes;
-        let cells =
-            Array1::from(cells).slice_axis_move(Axis(0), Slice::from(start..start + length));
-        let array = cells.into_shape_with_order((padded, Order::ColumnMajor)).expect(TOO_LARGE);
-        Field { array: array.slice_axis_move(Axis(0), Slice::from(..shape[0])), aligned }
+    /// The shape, and the index of the first interior point of a row.
+    fn layout(domain: &Domain) -> (A::Dim, usize) {
+        let axes = || (0..3).filter(|&axis| A::HAS[axis]);
+        let mut shape = A::Dim::default();
+        axes().enumerate().for_each(|(index, axis)| shape[index] = domain.size()[axis]);
+        (shape, axes().next().map_or(0, |axis| domain.halo().low[axis]))
     }
+}
+
+fn allocate<T: Element, D: Dimension>(shape: D, aligned: usize) -> Array<T, D> {
+    /// Fields start on different lines of a page, so that their streams share no cache sets.
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    const LINES: usize = 4096 / LINE;
+    const TOO_LARGE: &str = "the field is too large";
+
+    let lanes = LINE / size_of::<T>();
+    let mut padded = shape.clone();
+    padded[0] = shape[0].checked_next_multiple_of(lanes).expect(TOO_LARGE);
+    let length = padded.size_checked().expect(TOO_LARGE);
+    let stagger =
+        if length > 4 * LINES * lanes { MADE.fetch_add(7, Ordering::Relaxed) % LINES } else { 0 };
+    let cells = vec![T::default(); length.checked_add((stagger + 1) * lanes).expect(TOO_LARGE)];
+    ask_for_huge_pages(&cells);
+    let past_line = (cells.as_ptr().addr() / size_of::<T>() + aligned % lanes) % lanes;
+    let start = stagger * lanes + (lanes - past_line) % lanes;
+    let cells = Array1::from(cells).slice_axis_move(Axis(0), Slice::from(start..start + length));
+    let array = cells.into_shape_with_order((padded, Order::ColumnMajor)).expect(TOO_LARGE);
+    array.slice_axis_move(Axis(0), Slice::from(..shape[0]))
 }
 
 /// A sweep over a large grid touches more small pages than the processor can keep track of.
@@ -116,7 +144,8 @@ impl<T, A: Axes> DerefMut for Field<T, A> {
 
 impl<T: Element, A: Axes> Clone for Field<T, A> {
     fn clone(&self) -> Self {
-        let mut copy = Self::allocate(self.raw_dim(), self.aligned);
+        let mut copy =
+            Field { array: allocate(self.raw_dim(), self.aligned), aligned: self.aligned };
         copy.assign(self);
         copy
     }

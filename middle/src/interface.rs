@@ -30,7 +30,7 @@ pub struct Parameter {
     /// Also the name of the entry's field or of the context constant.
     pub name: String,
     pub element: Element,
-    /// The data dimensions of a field. A table is a field that has these and no axes.
+    /// The data dimensions of a field. A table has these and no axes.
     pub dims: Dims,
     pub passing: Passing,
 }
@@ -42,6 +42,8 @@ pub enum Passing {
     Update,
     Read(Axes),
     Write(Axes),
+    /// A field without axes that is read from a slice or an array. Only its first length may be open.
+    Table,
     /// A reference to one of [`Interface::structs`]. If it is generic, it is so in the element.
     Struct {
         name: String,

@@ -33,6 +33,13 @@ impl RawField {
         Self::new(view.as_mut_ptr().cast(), view.shape(), view.strides(), axes)
     }
 
+    /// The cells fill the shape, with the last index running fastest.
+    pub fn table<T: Element, const N: usize>(cells: &[T], shape: [usize; N]) -> Self {
+        let strides: [_; N] =
+            std::array::from_fn(|at| shape[at + 1..].iter().product::<usize>() as isize);
+        Self::new(cells.as_ptr().cast_mut().cast(), &shape, &strides, [false; 3])
+    }
+
     /// A field without axes.
     pub fn cell<T: Element>(cell: &mut T) -> Self {
         Self::new(std::ptr::from_mut(cell).cast(), &[], &[], [false; 3])

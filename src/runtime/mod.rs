@@ -19,7 +19,9 @@ pub mod tensor;
 #[cfg(feature = "half")]
 pub use half::f16;
 pub use ndarray::{ArrayView0, ArrayView1, ArrayView2, ArrayView3};
+pub use ndarray::{ArrayView4, ArrayView5, ArrayView6, ArrayViewD};
 pub use ndarray::{ArrayViewMut0, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3};
+pub use ndarray::{ArrayViewMut4, ArrayViewMut5, ArrayViewMut6, ArrayViewMutD};
 
 pub use arguments::{Arrays, RawField, RawScalar};
 pub use foreign::{CInstance, CKernel};

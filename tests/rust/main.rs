@@ -6,6 +6,7 @@ mod halos;
 mod hygiene;
 mod language;
 mod maths;
+mod physics;
 mod tensors;
 
 /// `TRYBUILD=overwrite` refreshes the expected messages.

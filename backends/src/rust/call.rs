@@ -13,7 +13,7 @@ const ERRORS: &str = "If the domain has no interior, a field is too small for wh
 
 const FILL_HALOS: [&str; 6] = [
     "Fills the halos that a run reads. It takes one `foehn::Boundary` for both i and j, or three",
-    "for i, j and k, and then the fields of a run. `None` leaves a field out.",
+    "for i, j and k, and then the fields of a run without its tables. `None` leaves a field out.",
     "",
     "# Errors",
     "",
@@ -167,6 +167,12 @@ impl<'a> Call<'a> {
             Passing::Write(Axes(axes)) => {
                 Some(format!("rt::RawField::write(&mut {name}, {axes:?}),"))
             }
+            Passing::Table => {
+                let inner = it.dims.iter().skip(1).flatten();
+                let cells = ".as_flattened()".repeat(it.dims.rank() - 1);
+                let lengths: String = inner.map(|length| format!(", {length}")).collect();
+                Some(format!("rt::RawField::table({name}{cells}, [{name}.len(){lengths}]),"))
+            }
             Passing::Scalar | Passing::Update | Passing::Struct { .. } => None,
         });
         let cells = results.iter().map(|name| format!("rt::RawField::cell(&mut {name}),"));
@@ -204,9 +210,13 @@ impl<'a> Call<'a> {
 
     fn fill_halos(&self, out: &mut Writer) {
         let (along, filling) = (self.fresh("along"), self.fresh("filling"));
-        let is_field = |it: &Parameter| matches!(it.passing, Passing::Read(_) | Passing::Write(_));
+        let is_field = |it: &Parameter| {
+            matches!(it.passing, Passing::Read(_) | Passing::Write(_) | Passing::Table)
+        };
         let fields = self.parameters().filter(|(_, it)| is_field(it));
-        let fields: Vec<_> = fields.zip(self.signature.fields.iter_enumerated()).collect();
+        let mut fields: Vec<_> = fields.zip(self.signature.fields.iter_enumerated()).collect();
+        // A table has no halo.
+        fields.retain(|(_, (_, field))| field.axes != Axes::NONE || field.dims.is_empty());
         doc(out, &FILL_HALOS);
         out.open("pub fn fill_halos<'a>(");
         out.line("&self,");
@@ -272,6 +282,10 @@ impl<'a> Call<'a> {
 
     fn parameter_type(&self, parameter: &Parameter) -> String {
         let element = self.element(parameter.element);
+        let rank = |axes: Axes| match axes.iter().count() + parameter.dims.rank() {
+            rank @ ..=6 => rank.to_string(),
+            _ => "D".into(),
+        };
         match parameter.passing {
             Passing::Struct { ref name, is_generic, .. } => {
                 let arguments = if is_generic { format!("<{element}>") } else { String::new() };
@@ -279,9 +293,16 @@ impl<'a> Call<'a> {
             }
             Passing::Scalar => element.to_owned(),
             Passing::Update => format!("&mut {element}"),
-            Passing::Read(axes) => format!("rt::ArrayView{}<'_, {element}>", axes.iter().count()),
-            Passing::Write(axes) => {
-                format!("rt::ArrayViewMut{}<'_, {element}>", axes.iter().count())
+            Passing::Read(axes) => format!("rt::ArrayView{}<'_, {element}>", rank(axes)),
+            Passing::Write(axes) => format!("rt::ArrayViewMut{}<'_, {element}>", rank(axes)),
+            Passing::Table => {
+                let lengths: Vec<_> = parameter.dims.iter().collect();
+                let nested =
+                    lengths.iter().rev().fold(element.to_owned(), |inner, length| match length {
+                        Some(length) => format!("[{inner}; {length}]"),
+                        None => format!("[{inner}]"),
+                    });
+                format!("&{nested}")
             }
         }
     }

@@ -60,7 +60,7 @@ impl Subject {
             Passing::Write(_) => format!("it.field({index})"),
             Passing::Scalar => format!("*it.scalar({})", index - fields),
             Passing::Update => format!("it.scalar({})", index - fields),
-            Passing::Struct { .. } => unreachable!("only `stencil!` declares structs"),
+            Passing::Table | Passing::Struct { .. } => unreachable!("only `stencil!` has these"),
         };
         let arguments: Vec<_> = interface.parameters.iter().enumerate().map(argument).collect();
         format!("|domain, it| {}(domain, {})", interface.name, arguments.join(", "))

@@ -197,7 +197,7 @@ codes! {
         MissingReturn = "missing-return",
         /// A value is computed and dropped.
         UnusedValue = "unused-value",
-        /// A literal does not fit its type.
+        /// A literal does not fit its type, or a constant index lies outside its array.
         OutOfRange = "out-of-range",
         /// The target cannot be assigned.
         ReadOnly = "read-only",

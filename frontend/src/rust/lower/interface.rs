@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::dims::Dims;
+use foehn_middle::geometry::Axes;
 use foehn_middle::interface::{Element, Parameter, Passing, Position};
 use foehn_middle::scalar::Scalar;
 
@@ -56,6 +57,7 @@ pub(super) fn parameter(function: &Function, parameter: &tree::Parameter) -> Par
     }
     let passing = match first.kind {
         Kind::Field(axes) if first.is_mutable => Passing::Write(axes),
+        Kind::Field(Axes::NONE) if first.dims[1..].iter().all(Option::is_some) => Passing::Table,
         Kind::Field(axes) => Passing::Read(axes),
         _ => Passing::Scalar,
     };
