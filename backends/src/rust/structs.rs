@@ -22,7 +22,7 @@ pub fn open(out: &mut Writer, module: &str, structs: &[Struct], krate: &str) {
     out.open(format!("mod {module} {{"));
     out.line("// For what the attributes name.");
     out.line("use super::*;");
-    out.line("use ::core::primitive::{bool, f32, f64, i16, i32, i64};");
+    out.line("use ::core::primitive::{bool, f32, f64, i8, i16, i32, i64};");
     out.line(format!("use {krate}::__private;"));
     for Struct { name, attributes, float, members, .. } in structs {
         out.line("");

@@ -31,6 +31,8 @@ pub(super) struct Function {
     pub body: Vec<Statement>,
     /// The reductions that a stencil returns.
     pub reductions: Vec<VariableId>,
+    /// A variable that it or a callee keeps in a temporary for other points to read.
+    pub kept: Option<Variable>,
     pub types: Types,
     /// Present if Rust code can call it.
     pub export: Option<Export>,
@@ -91,6 +93,8 @@ pub(super) struct Variable {
     /// The lengths of an array or of a field's data dimensions, outermost first.
     pub dims: Vec<Length>,
     pub is_mutable: bool,
+    /// It is a leaf of a tuple or struct.
+    pub is_member: bool,
     pub is_used: bool,
     /// An element is chosen at run time.
     pub is_indexed: bool,
@@ -307,6 +311,8 @@ pub(super) enum Argument {
     Field(Expr),
     /// A table, or a field with all its data dimensions.
     Whole(VariableId, Shift),
+    /// One element of a field's data, the same at every point, as a field without any.
+    Element(Access),
     Offset(Shift),
     /// A member of a struct or tuple that the callee never looks at.
     Unused,

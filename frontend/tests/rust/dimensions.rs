@@ -85,6 +85,28 @@ fn a_loop_over_tracers_reads_each_at_offsets() {
 }
 
 #[test]
+fn one_tracer_is_a_field_that_functions_write_and_read_at_any_level() {
+    let items = "fn lowest(f: Field<f64>) -> f64 { f[[j + 1, k_end]] }
+                 fn slope(f: Field<f64>) -> f64 { f[i + 1] - f }
+                 fn set(to: &mut Field<f64>, f: Field<f64>) { to = lowest(f[i + 1]); }
+                 fn sum(to: &mut Field<f64>, f: Field<f64>) { for k in .. { to = to[k - 1] + f; } }";
+    let parameters = "q: &Field<[[f64; 2]]>, out: &mut Field<[f64; 2]>";
+    check_elements(
+        &sweep(items, parameters, "for m in 0..2 { set(&mut out[m], q[3][1 - m]); }"),
+        |i, j, _, m| element(i + 1, j + 1, 4, 7 - m),
+    );
+    // An index that varies is computed where the function reads.
+    check_elements(&sweep(items, parameters, "out[0] = slope(q[i][i][0]);"), |i, j, k, m| match m {
+        0 => element(i + 1, j, k, 2 * i + 2) - element(i, j, k, 2 * i),
+        _ => 0.0,
+    });
+    let source = format!(
+        "{items} pub fn s({parameters}, top: i32) {{ sum(out[0], q[top][0]); sum(out[1], q[top][1]); }}"
+    );
+    check_elements(&source, |i, j, k, m| (0..=k).map(|k| element(i, j, k, 4 + m)).sum());
+}
+
+#[test]
 fn temporaries_have_data_dimensions_and_points_have_arrays() {
     check_elements(
         "fn turned(v: [f64; 2]) -> [f64; 2] { [v[1], -v[0]] }

@@ -80,6 +80,9 @@ fn in_a_sweep() {
 #[test]
 fn with_data_dimensions_and_tables() {
     let items = "fn three(q: Field<[f64; 3]>) -> f64 { q[0] } fn first(t: &[f64]) -> f64 { t[0] }
+                 fn keep(q: Field<f64>, to: &mut Field<f64>) { let x = q; to = x[k - 1]; }
+                 fn lagged(q: Field<f64>, to: &mut Field<f64>) { keep(q, to); }
+                 fn scaled(x: f64, to: &mut Field<f64>) { to = up(x * 2.0, k); }
                  fn s(q: &Field<[f64]>, v: &mut Field<[f64; 2]>, t: &[[f64; 2]], out: &mut Field<f64>)";
     for (code, body) in [
         ("type-mismatch", "out = §q;"),
@@ -104,7 +107,11 @@ fn with_data_dimensions_and_tables() {
         ("out-of-range", "out = t[9][§2];"),
         ("read-only", "§q[0] = 1.0;"),
         ("read-only", "§t[0][0] = 1.0;"),
-        ("read-only", "set(&mut §v[0]);"),
+        ("read-only", "set(&mut §v[i % 2]);"),
+        ("read-only", "set(&mut §q[0]);"),
+        ("out-of-range", "set(&mut v[§2]);"),
+        ("offset-on-variable", "for m in 0..2 { §lagged(q[m], &mut v[m]); }"),
+        ("offset-on-variable", "for m in 0..2 { §scaled(q[m], &mut v[m]); }"),
         ("offset-on-scalar", "out = t[0][0].§at(0);"),
         ("race", "§v[0] = v[i + 1][0];"),
         ("race", "for m in 0..2 { let x = v[m]; §v[m] = x[k - 1]; }"),
@@ -189,6 +196,7 @@ fn in_a_block() {
         ("unsupported", "struct S { a: §(f64, f64) }"),
         ("unsupported", "struct S { §#[cfg(test)] a: f64 }"),
         ("duplicate-name", "struct S { a: f64, §a: f64 }"),
+        ("unsupported", "struct S<§T: Float> { a: f64 }"),
         ("reserved-name", "struct §Field { a: f64 }"),
         ("recursion", "struct S { a: §S }"),
         ("unknown-type", "struct S { a: §[f64] }"),

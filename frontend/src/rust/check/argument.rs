@@ -33,10 +33,9 @@ impl Checker<'_, '_> {
                 let (path, inputs) = self.traced(|this| this.path(referent))?;
                 let found = self.shape_of(&path, referent)?;
                 self.unify_shapes(&shape, &found, given)?;
-                let is_group = matches!(shape, Shape::Group(..));
                 let leaves = path.leaves().into_iter().zip(&parameter.variables);
                 let arguments = leaves.map(|(leaf, &id)| match &callee.variables[id] {
-                    Variable { is_used: false, .. } if is_group => Ok(Argument::Unused),
+                    Variable { is_member: true, is_used: false, .. } => Ok(Argument::Unused),
                     variable => self.by_value(callee.role, variable, leaf, &inputs, referent),
                 });
                 return arguments.collect();
@@ -77,7 +76,7 @@ impl Checker<'_, '_> {
         let is_passed_on = matches!(&leaf, Path::Variable(access)
             if access.is_whole()
                 && self.variables[access.variable].kind == Kind::Scalar
-                && self.variables[access.variable].name.contains('.'));
+                && self.variables[access.variable].is_member);
         let (Value { shape, mut parts }, own) = self.traced(|this| this.load(leaf, given))?;
         if parameter.is_static {
             return self.member_level(parts.remove(0)).map(Argument::Level);
@@ -201,17 +200,30 @@ impl Checker<'_, '_> {
         ty: Ty,
         given: &syn::Expr,
     ) -> Checked<Argument> {
-        let (value, inputs) = self.traced(|this| this.expect(given, ty))?;
+        let (path, inputs) = self.traced(|this| this.path(given))?;
+        let (Value { shape, mut parts }, own) = self.traced(|this| this.load(path, given))?;
+        self.unify_shapes(&Shape::scalar(ty), &shape, given)?;
+        let value = parts.remove(0);
         if parameter.is_shifted {
             self.mark_all_shifted(&inputs, value.span)?;
+            self.mark_all_shifted(&own, value.span)?;
         }
         match &value.kind {
             ExprKind::Read(access) if access.is_whole() => {
                 self.require_field(parameter, axes, access, given)?;
             }
+            ExprKind::Read(access)
+                if inputs.is_uniform
+                    && access.level.is_none()
+                    && self.has_points(access.variable) =>
+            {
+                self.require_field(parameter, axes, access, given)?;
+                return Ok(Argument::Element((**access).clone()));
+            }
             ExprKind::Read(_) if parameter.is_mutable => {
-                let message = "a function writes a whole field, not an element or a computed level";
-                let help = "let it take `&mut f64`, or the field and the index";
+                let message =
+                    "expected a field, or an element of one that is the same at every point";
+                let help = "let the function take `&mut f64`";
                 return self.report.refuse_with_help(Code::ReadOnly, given, message, help);
             }
             _ if parameter.is_mutable => {

@@ -102,7 +102,8 @@ impl Checker<'_, '_> {
             }
             (syn::Pat::Tuple(_) | syn::Pat::Slice(_) | syn::Pat::Struct(_), _) => {
                 let message = format!("this pattern does not fit {}", self.describe_shape(shape));
-                return self.report.refuse(Code::TypeMismatch, pattern, message);
+                let help = "give each part a name, or `_`";
+                return self.report.refuse_with_help(Code::TypeMismatch, pattern, message, help);
             }
             _ => {
                 let (name, is_mutable) = self.pattern(pattern)?;
@@ -124,17 +125,11 @@ impl Checker<'_, '_> {
     }
 
     fn let_kind(&self, inputs: &Inputs, is_mutable: bool) -> Kind {
-        // A field could hold a `let` for only one trip of a loop, and so for only one tracer.
-        let has_data = || {
-            self.variables
-                .indices()
-                .any(|id| self.has_points(id) && !self.variables[id].dims.is_empty())
-        };
         let is_pure = self.role == Role::Value || self.place.in_expression.is_some();
         let is_uniform = inputs.is_uniform && !is_mutable;
         match self.place.is_point {
             false => Kind::Uniform,
-            true if is_pure || is_uniform || (self.place.in_loop && has_data()) => {
+            true if is_pure || is_uniform || self.is_in_loop_over_data() => {
                 Kind::Computed { inputs: inputs.variables.clone(), is_uniform }
             }
             true => Kind::Stored,
@@ -208,6 +203,7 @@ impl Checker<'_, '_> {
         let variables = shape.leaves().into_iter().map(|leaf| {
             let name = [&[name], &leaf.path[..]].concat().join(".");
             let id = self.variable(name, kind.clone(), leaf.ty, span);
+            self.variables[id].is_member = !leaf.path.is_empty();
             self.variables[id].dims = leaf.lengths.iter().copied().map(Some).collect();
             id
         });

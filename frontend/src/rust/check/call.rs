@@ -7,7 +7,7 @@ use super::argument::without_reference;
 use super::{Checker, Value, bare, name_of};
 use crate::rust::report::Checked;
 use crate::rust::shape::Shape;
-use crate::rust::tree::{Argument, Call, Expr, ItemId, Joint, Role, VariableId};
+use crate::rust::tree::{Argument, Call, Expr, Function, ItemId, Joint, Role, VariableId};
 use crate::rust::types::Class;
 
 impl Checker<'_, '_> {
@@ -128,7 +128,40 @@ impl Checker<'_, '_> {
         }
         outcome?;
         self.refuse_overlap(&loans)?;
+        if callee.role == Role::Procedure {
+            self.note_kept(callee, &arguments, node)?;
+        }
         Ok(Call { callee: id, float, arguments })
+    }
+
+    /// Refuses a procedure that would read the values of another tracer at another point.
+    fn note_kept(
+        &mut self,
+        callee: &Function,
+        arguments: &[Argument],
+        node: &syn::ExprCall,
+    ) -> Checked {
+        let mut parameters = callee.inputs().map(|id| &callee.variables[id]).zip(arguments);
+        let stored = parameters.find(|(parameter, argument)| {
+            parameter.is_shifted && matches!(argument, Argument::Values { is_uniform: false, .. })
+        });
+        let Some(kept) = callee.kept.as_ref().or(stored.map(|it| it.0)) else { return Ok(()) };
+        if !self.is_in_loop_over_data() {
+            self.kept.get_or_insert_with(|| kept.clone());
+            return Ok(());
+        }
+        let message = format!(
+            "`{}` reads `{}` at other points, where it holds the value of another trip of this loop",
+            callee.name, kept.name
+        );
+        let diagnostic = Diagnostic::error(
+            Code::OffsetOnVariable,
+            self.report.span(&node.func),
+            message,
+        )
+        .related(kept.span, "declared here")
+        .help("compute it in a function that returns a value, or move the loop into the procedure");
+        self.report.add(diagnostic)
     }
 
     /// A `&mut` scalar is copied in and out, which no other argument may disturb.

@@ -1,14 +1,14 @@
 //! The constants and structs of a block.
 
 use foehn_middle::diagnostic::Code;
-use foehn_middle::interface::{Member, Struct};
+use foehn_middle::interface::{Element, Member, Struct};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::{Binding, Checker};
 use crate::rust::report::Checked;
 use crate::rust::shape::Shape;
-use crate::rust::types::scalar_named;
+use crate::rust::types::{Ty, scalar_named};
 
 /// The types that the language has by itself, beside the scalars.
 const BUILT_IN: [&str; 6] = ["Field", "Axis", "Offset", "Sum", "Min", "Max"];
@@ -74,6 +74,13 @@ impl Checker<'_, '_> {
             shapes.push((name, shape));
         }
         let shape = self.within_limits(Shape::Group(Some(name.clone()), shapes), &item.ident)?;
+        if self.generic.is_some() && !shape.types().contains(&Ty::Known(Element::Generic)) {
+            return self.report.refuse(
+                Code::Unsupported,
+                &item.generics.params,
+                "no member has this type",
+            );
+        }
         structs.push(Struct {
             name,
             attributes: self.attributes(&item.attrs)?,

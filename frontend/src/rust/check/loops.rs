@@ -90,11 +90,11 @@ impl Checker<'_, '_> {
         };
         match inner {
             syn::Expr::Range(range) => Ok((range, direction)),
-            _ => self.report.refuse(
-                Code::BadRange,
-                range,
-                "expected `a..b`, `a..=b` or `(a..=b).rev()`",
-            ),
+            _ => {
+                let message = "expected `a..b`, `a..=b` or `(a..=b).rev()`";
+                let help = "there are no iterators; go through an array with `0..a.len()`";
+                self.report.refuse_with_help(Code::BadRange, range, message, help)
+            }
         }
     }
 
@@ -172,9 +172,15 @@ impl Checker<'_, '_> {
                 let (name, input) = (&variable.name, &self.variables[*id].name);
                 let message =
                     format!("other points compute `{name}` from `{input}`, which this loop writes");
+                let help = match self.variables[*id].kind {
+                    Kind::Field(_) => {
+                        "write to another field, or fill a temporary in an earlier loop"
+                    }
+                    _ => "other points can share only the counter of a `for` loop",
+                };
                 let diagnostic = Diagnostic::error(Code::Race, *at, message)
                     .related(variable.span, "computed here")
-                    .help("write to another field, or keep the values in a temporary that an earlier loop fills");
+                    .help(help);
                 return self.report.add(diagnostic);
             }
         }

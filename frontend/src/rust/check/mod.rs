@@ -122,6 +122,8 @@ struct Checker<'a, 'r> {
     writes: Vec<(VariableId, Span)>,
     /// Each index into a variable. Only at the end is it known which loops are unrolled.
     indices: Vec<(VariableId, Expr)>,
+    /// What its calls contribute to [`Function::kept`](super::tree::Function::kept).
+    kept: Option<Variable>,
 }
 
 impl<'a, 'r> Checker<'a, 'r> {
@@ -139,6 +141,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             reads: Vec::new(),
             writes: Vec::new(),
             indices: Vec::new(),
+            kept: None,
         }
     }
 
@@ -187,6 +190,7 @@ impl<'a, 'r> Checker<'a, 'r> {
             ty,
             dims: Vec::new(),
             is_mutable: false,
+            is_member: false,
             is_used: false,
             is_indexed: false,
             is_shifted: false,
@@ -203,6 +207,13 @@ impl<'a, 'r> Checker<'a, 'r> {
             Kind::Stored | Kind::Computed { .. } => variable.dims.is_empty(),
             _ => false,
         }
+    }
+
+    /// Whether this may be a loop over tracers. A temporary holds the value of only one trip, so a
+    /// `let` cannot be kept in one there.
+    fn is_in_loop_over_data(&self) -> bool {
+        let has_data = |id| self.has_points(id) && !self.variables[id].dims.is_empty();
+        self.place.in_loop && self.variables.indices().any(has_data)
     }
 
     fn scoped<T>(&mut self, place: Place, check: impl FnOnce(&mut Self) -> T) -> T {

@@ -135,6 +135,7 @@ impl Checker<'_, '_> {
                 let names = members.iter().map(|it| it.0.as_str());
                 suggest(error, &name, names)
             }
+            Shape::Plain(..) if matches!(member, syn::Member::Unnamed(_)) => error,
             Shape::Plain(..) => {
                 error.help(format!("a method is called with brackets, as in `.{name}()`"))
             }

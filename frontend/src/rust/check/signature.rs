@@ -12,7 +12,7 @@ use crate::rust::items::FunctionItem;
 use crate::rust::report::Checked;
 use crate::rust::shape::Shape;
 use crate::rust::tree::{
-    Exits, Export, Function, Kind, Parameter, Role, Statement, StatementKind, VariableId,
+    Exits, Export, Function, Kind, Parameter, Role, Statement, StatementKind, Variable, VariableId,
 };
 use crate::rust::types::scalar_named;
 
@@ -74,6 +74,8 @@ impl Checker<'_, '_> {
         for (id, index) in std::mem::take(&mut self.indices) {
             self.variables[id].is_indexed |= !self.is_static_if(&index, |it| it.is_static);
         }
+        let is_kept = |it: &&Variable| it.kind == Kind::Stored && it.is_shifted;
+        let kept = self.variables.iter().find(is_kept).cloned().or(self.kept);
         Ok(Function {
             name: sig.ident.unraw().to_string(),
             role: self.role,
@@ -83,6 +85,7 @@ impl Checker<'_, '_> {
             result: self.result,
             body,
             reductions,
+            kept,
             types: self.types,
             export: export?,
             allowed,

@@ -10,7 +10,7 @@ use super::expression::Joints;
 use super::variable::Slot;
 use super::{Instance, Lowered, Lowerer};
 use crate::rust::tree::{
-    Access, Argument, Base, Call, Expr, ExprKind, Kind, Level, Role, Variable,
+    Access, Argument, Base, Call, Expr, ExprKind, Kind, Level, Role, Variable, VariableId,
 };
 
 impl Lowerer<'_, '_> {
@@ -19,8 +19,13 @@ impl Lowerer<'_, '_> {
         let callee = &self.block.functions[call.callee];
         let float = call.float.map_or(Scalar::F64, |ty| self.scalar(ty));
         let element = |ty| callee.types.resolve(ty).with(float);
-        let mut instance =
-            Instance { item: call.callee, float, levels: Vec::new(), arrays: Vec::new() };
+        let mut instance = Instance {
+            item: call.callee,
+            float,
+            levels: Vec::new(),
+            arrays: Vec::new(),
+            elements: Vec::new(),
+        };
         let (mut arguments, mut loans, mut joints) = (Vec::new(), Vec::new(), Joints::new());
         for (argument, id) in call.arguments.iter().zip(callee.inputs()) {
             let (parameter, as_array) =
@@ -53,7 +58,15 @@ impl Lowerer<'_, '_> {
                     instance.levels.push(self.bound(level)?);
                     arguments.push(stencil::Argument::Scalar(self.level_value(level)?));
                 }
-                Argument::Field(value) => arguments.push(self.by_name(value, &parameter.name)?),
+                Argument::Field(value) => match self.named_field(value) {
+                    Some(access) => arguments.extend(self.by_name(access, id, &mut instance)?),
+                    None => {
+                        arguments.push(stencil::Argument::field(self.lazy(value, &parameter.name)?))
+                    }
+                },
+                Argument::Element(access) => {
+                    arguments.extend(self.by_name(access, id, &mut instance)?)
+                }
                 Argument::Whole(id, shift) => {
                     arguments.push(stencil::Argument::Field(self.place(*id), self.offset(shift)?));
                 }
@@ -117,15 +130,35 @@ impl Lowerer<'_, '_> {
         Ok(storage.fields.into_iter().map(stencil::Argument::field).collect())
     }
 
-    fn by_name(&mut self, value: &Expr, name: &str) -> Lowered<stencil::Argument> {
-        if let ExprKind::Read(access) = &value.kind
-            && access.is_whole()
-            && let [Slot::Place(field)] = self.slots[access.variable][..]
-            && self.variables[access.variable].kind != Kind::Uniform
+    /// The access, if that is all of the expression and the IR can pass its field.
+    fn named_field<'e>(&self, value: &'e Expr) -> Option<&'e Access> {
+        let ExprKind::Read(access) = &value.kind else { return None };
+        let is_field = matches!(self.slots[access.variable][0], Slot::Place(_))
+            && self.variables[access.variable].kind != Kind::Uniform;
+        (access.is_whole() && is_field).then_some(access)
+    }
+
+    /// A field and, if one element of its data is meant, a lazy field for each index.
+    fn by_name(
+        &mut self,
+        access: &Access,
+        parameter: VariableId,
+        instance: &mut Instance,
+    ) -> Lowered<Vec<stencil::Argument>> {
+        let mut fields = self.slots[access.variable].iter().map(|slot| slot.field());
+        let field = fields.next().expect("a declared variable has a slot");
+        let mut indices: Vec<_> = fields.collect();
+        for (index, length) in
+            access.indices.iter().zip(self.variables[access.variable].dims.clone())
         {
-            return Ok(stencil::Argument::Field(field, self.offset(&access.shift)?));
+            self.known_index(index, length)?;
+            indices.push(self.lazy_field("index", index.span, |this| this.index(index))?);
         }
-        self.lazy(value, name).map(stencil::Argument::field)
+        if !indices.is_empty() {
+            instance.elements.push((parameter, self.builder.function().dims(field)));
+        }
+        let whole = stencil::Argument::Field(field, self.offset(&access.shift)?);
+        Ok([whole].into_iter().chain(indices.into_iter().map(stencil::Argument::field)).collect())
     }
 
     fn level_value(&mut self, Level { base, distance }: &Level) -> Lowered<Value> {

@@ -11,6 +11,7 @@ mod variable;
 use std::collections::{HashMap, HashSet};
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::dims::Dims;
 use foehn_middle::geometry::{Anchor, Axes, Bound};
 use foehn_middle::interface::{Interface, Reduction, Struct};
 use foehn_middle::scalar::Scalar;
@@ -21,7 +22,6 @@ use foehn_middle::stencil::{
 use index_vec::{IndexVec, index_vec};
 
 use self::variable::Slot;
-use super::shape::Shape;
 use super::tree::{Export, Function, Functions, ItemId, Kind, Role, Variable, VariableId};
 use super::types::Ty;
 use super::{Stencils, unready};
@@ -69,6 +69,8 @@ struct Instance {
     levels: Vec<Bound>,
     /// The tables for which it is given the elements of an array, with their lengths.
     arrays: Vec<(VariableId, Vec<usize>)>,
+    /// The fields for which it is given one element of a field that has these dimensions.
+    elements: Vec<(VariableId, Dims)>,
 }
 
 struct Block<'a> {
@@ -96,7 +98,7 @@ impl Block<'_> {
             }
             let mut lowerer =
                 Lowerer::new(self, function, float, name.clone(), FunctionKind::Entry);
-            lowerer.run(&[])?;
+            lowerer.entry()?;
             lowerer.return_reductions(&results);
             let entry = lowerer.finish(None);
             unready::check(self.instances.module, entry, &self.lets)?;
@@ -129,10 +131,7 @@ impl Block<'_> {
             None => FunctionKind::Procedure,
         };
         let mut lowerer = Lowerer::new(self, function, float, String::new(), kind);
-        for (id, lengths) in &instance.arrays {
-            lowerer.variables[*id] = function.variables[*id].as_array(lengths);
-        }
-        lowerer.run(&instance.levels)?;
+        lowerer.callee(&instance)?;
         let id = lowerer.finish(Some(instance));
         // No entry has a name with `::`.
         self.instances.module.functions[id].name = format!("{}::v{}", function.name, id.0);
@@ -147,7 +146,8 @@ struct Lowerer<'a, 'b> {
     builder: Builder,
     /// Those of the function, as this instance has them.
     variables: IndexVec<VariableId, Variable>,
-    /// None before a variable's declaration, and then one, or one for each element.
+    /// None before a variable's declaration, and then one, or one for each element. A field that
+    /// stands for an element of another has that field, and then its indices.
     slots: IndexVec<VariableId, Vec<Slot>>,
     /// Where `return` leaves the scalars of the result.
     outputs: Vec<Value>,
@@ -191,20 +191,29 @@ impl<'a, 'b> Lowerer<'a, 'b> {
         }
     }
 
-    /// `levels` are the arguments that bound its sweeps, of which an entry has none.
-    fn run(&mut self, levels: &[Bound]) -> Lowered {
-        let (function, mut levels) = (self.function, levels.iter());
-        for parameter in &function.parameters {
-            let is_group = matches!(parameter.shape, Some(Shape::Group(..)));
-            for &id in &parameter.variables {
-                let Variable { kind, is_used, is_static, .. } = &function.variables[id];
-                if self.builder.function().kind == FunctionKind::Entry {
-                    self.slots[id] = self.entry_parameter(id);
-                } else if !is_group || *is_used || *kind == Kind::Borrowed {
-                    self.slots[id] = self.parameter(id);
-                    self.levels
-                        .extend(is_static.then(|| levels.next()).flatten().map(|&it| (id, it)));
-                }
+    fn entry(&mut self) -> Lowered {
+        for id in self.function.inputs() {
+            self.slots[id] = self.entry_parameter(id);
+        }
+        self.body()
+    }
+
+    fn callee(&mut self, instance: &Instance) -> Lowered {
+        let (function, mut levels) = (self.function, instance.levels.iter());
+        for (id, lengths) in &instance.arrays {
+            self.variables[*id] = function.variables[*id].as_array(lengths);
+        }
+        for id in function.inputs() {
+            let variable = &function.variables[id];
+            if variable.is_member && !variable.is_used && variable.kind == Kind::Scalar {
+                continue;
+            }
+            self.slots[id] = match instance.elements.iter().find(|it| it.0 == id) {
+                Some(&(_, dims)) => self.element_parameter(variable, dims),
+                None => self.parameter(id),
+            };
+            if variable.is_static {
+                self.levels.extend(levels.next().map(|&level| (id, level)));
             }
         }
         if function.role != Role::Value || function.yields() {
@@ -241,6 +250,15 @@ impl<'a, 'b> Lowerer<'a, 'b> {
         (0..count)
             .map(|_| slot(self.builder.param(ty, Some(variable.label()), variable.span)))
             .collect()
+    }
+
+    /// The whole field, and a field for each index, since a procedure can be given no scalars.
+    fn element_parameter(&mut self, variable: &Variable, dims: Dims) -> Vec<Slot> {
+        let whole = Type::Field(self.scalar(variable.ty), Axes::IJK, dims);
+        let indices = std::iter::repeat_n(Type::field(Scalar::I32, Axes::IJK), dims.rank());
+        let declare =
+            |ty| Slot::Place(self.builder.param(ty, Some(variable.label()), variable.span));
+        [whole].into_iter().chain(indices).map(declare).collect()
     }
 
     /// An entry takes only fields, and finds its scalars in the context.

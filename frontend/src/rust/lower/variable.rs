@@ -26,6 +26,15 @@ pub(super) enum Slot {
     Place(Value),
 }
 
+impl Slot {
+    pub fn field(self) -> Value {
+        match self {
+            Slot::Place(field) => field,
+            _ => unreachable!("only fields and mutable or shifted variables are used as places"),
+        }
+    }
+}
+
 /// What an access comes to, once its indices are computed.
 pub(super) enum Target {
     Place(Place),
@@ -109,10 +118,7 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn place(&self, id: VariableId) -> Value {
-        match self.slots[id][..] {
-            [Slot::Place(place)] => place,
-            _ => unreachable!("only fields and mutable or shifted variables are used as places"),
-        }
+        self.slots[id][0].field()
     }
 
     pub(super) fn locate(&mut self, access: &Access, span: Span) -> Lowered<Target> {
@@ -131,6 +137,10 @@ impl Lowerer<'_, '_> {
             };
             self.hazards += usize::from(*reach == Reach::Array);
             place.level = Some((self.expression(level)?, levels));
+        }
+        for index in self.slots[id][1..].iter().map(|slot| slot.field()) {
+            self.hazards += 1;
+            place.indices.push(self.builder.read(index, Offset::ZERO, span));
         }
         for (index, length) in access.indices.iter().zip(dims) {
             let known = self.known_index(index, length)?;
@@ -179,7 +189,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// Any integer as an `i32`, which is out of range if the integer is.
-    fn index(&mut self, index: &Expr) -> Lowered<Value> {
+    pub(super) fn index(&mut self, index: &Expr) -> Lowered<Value> {
         let mut value = self.expression(index)?;
         if self.scalar(index.ty) == Scalar::I64 {
             value = self.clamp(value, i32::MIN.into(), i32::MAX.into(), index.span);
@@ -223,15 +233,11 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn write(&mut self, target: Target, value: Value, span: Span) {
-        let field = |slot| match slot {
-            Slot::Place(field) => field,
-            _ => unreachable!("a mutable variable is a place"),
-        };
         match target {
             Target::Place(place) => self.builder.effect(OpKind::Write(place, value), span),
-            Target::Slot(slot) => self.builder.write(field(slot), Offset::ZERO, value, span),
+            Target::Slot(slot) => self.builder.write(slot.field(), Offset::ZERO, value, span),
             Target::Among(slots, index) => {
-                let locals: Vec<_> = slots.into_iter().map(field).collect();
+                let locals: Vec<_> = slots.into_iter().map(Slot::field).collect();
                 self.builder.write_element(&locals, index, value, OutOfRange::Clamped, span);
             }
         }
