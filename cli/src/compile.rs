@@ -53,6 +53,9 @@ pub struct Compile {
     /// Give the C and Fortran a call that fills halos, which Python and Rust always have
     #[arg(long)]
     fill_halos: bool,
+    /// Put #line into the C, so that debuggers, sanitizers and profilers show the stencil's source
+    #[arg(long)]
+    line_directives: bool,
     /// Also write a Make rule that lists every file read
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
@@ -80,9 +83,9 @@ impl Compile {
         ];
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
-        let (columns, halos) = (self.columns, self.fill_halos);
-        let options = c::Options { columns, halos, ..self.tuning.c_options() };
-        outputs::generate_for_build(program, &wrappers, options, pieces)
+        let (columns, halos, lines) = (self.columns, self.fill_halos, self.line_directives);
+        let options = c::Options { columns, halos, lines, ..self.tuning.c_options() };
+        outputs::generate_for_build(program, &wrappers, options, &self.output, pieces)
     }
 
     fn write(&self, program: &Program, files: &[File]) -> Result<()> {
@@ -115,8 +118,11 @@ impl Build {
 
         let bar = console.progress(pieces.len() as u64 + 1, "compiling the C");
         bar.tick();
-        let (bytes, has_openmp) =
-            Compiler::from_env().shared_library_with(&pieces, &|| bar.inc(1))?;
+        let mut compiler = Compiler::from_env();
+        if compile.line_directives {
+            compiler.flags.insert(0, "-g".into());
+        }
+        let (bytes, has_openmp) = compiler.shared_library_with(&pieces, &|| bar.inc(1))?;
         drop(bar);
         console.note_openmp(has_openmp);
         files.push(File::new(library, bytes));

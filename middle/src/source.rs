@@ -35,6 +35,14 @@ impl Span {
     }
 }
 
+/// Where the source computes a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// It may lie in a function that the statement calls.
+    pub operation: Span,
+    pub statement: Span,
+}
+
 #[derive(Clone, Debug)]
 pub struct SourceFile {
     pub name: String,

@@ -5,6 +5,7 @@ mod columns;
 mod halos;
 mod helpers;
 mod interface;
+pub mod lines;
 mod maths;
 mod nest;
 mod object;
@@ -38,6 +39,9 @@ pub struct Options {
     pub columns: bool,
     /// Adds `NAME_fill_halos`.
     pub halos: bool,
+    /// Marks the code of each operation with its line in the source. The text must then go through
+    /// [`lines::resolve`].
+    pub lines: bool,
     /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
     pub internal: bool,
 }

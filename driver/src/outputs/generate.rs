@@ -1,5 +1,7 @@
 //! The files that `compile` and `build` make.
 
+use std::path::Path;
+
 use foehn_backends::fortran::Halos;
 use foehn_backends::{c, fortran, gridtools, mpi, python, rust};
 use foehn_middle::columns;
@@ -28,14 +30,16 @@ pub fn library_name(stem: &str) -> String {
 
 /// `STEM.c`, `STEM.h` and the wrappers, with paths relative to the output folder.
 pub fn generate(program: &Program, wrappers: &[Wrapper], options: c::Options) -> Result<Vec<File>> {
-    generate_for_build(program, wrappers, options, 0).map(|(files, _)| files)
+    generate_for_build(program, wrappers, options, Path::new(""), 0).map(|(files, _)| files)
 }
 
 /// The same, and the code of `STEM.c` again in up to `count` pieces that compile at the same time.
+/// With `#line` directives, which name it by its `folder`, it stays whole and comes with its header.
 pub fn generate_for_build(
     program: &Program,
     wrappers: &[Wrapper],
     options: c::Options,
+    folder: &Path,
     count: usize,
 ) -> Result<(Vec<File>, Vec<File>)> {
     let (stem, signatures) = (program.source.stem.as_str(), &program.checked.signatures);
@@ -63,10 +67,11 @@ pub fn generate_for_build(
     let unit =
         c::Unit { stem, kernels: &program.kernels(), sources: &program.source.sources, options };
     let header = format!("{stem}.h");
-    let mut files = vec![
-        File::new(format!("{stem}.c"), unit.source(Some(&header))),
-        File::new(&header, unit.header()),
-    ];
+    let (name, mut source) = (format!("{stem}.c"), unit.source(Some(&header)));
+    if options.lines {
+        source = c::lines::resolve(&source, &folder.join(&name).to_string_lossy());
+    }
+    let mut files = vec![File::new(name, source), File::new(&header, unit.header())];
     let (exchanges, mpi_header) = (exchanges.as_deref(), format!("{stem}_mpi.h"));
     let mut add =
         |ending: &str, text: String| files.push(File::new(format!("{stem}{ending}"), text));
@@ -97,6 +102,9 @@ pub fn generate_for_build(
                 add(".rs", unit.file(rust::Engine::Rust) + &program.source.more_rust);
             }
         }
+    }
+    if options.lines {
+        return Ok((files.clone(), files[..2].to_vec()));
     }
     let pieces = if count == 0 { Vec::new() } else { unit.pieces(count) };
     let piece = |(text, number)| match number {

@@ -257,7 +257,9 @@ impl<'a> Emitter<'a> {
                 _ => unreachable!("only a loop has results"),
             },
         };
-        Defined::Value(self.push(site, op, def.ty, self.name(node)))
+        let value = self.push(site, op, def.ty, self.name(node));
+        self.nest.values[value.index()].origin = self.values.graph.origin(node);
+        Defined::Value(value)
     }
 
     /// A buffer has only one data dimension, so its indices are combined.
@@ -297,7 +299,7 @@ impl<'a> Emitter<'a> {
         let elements = dims.elements().expect("a temporary's lengths are known") as i64;
         let [zero, one, count] = [0, 1, elements].map(|it| self.int(site, it));
         let number = self.push(site, Op::Variable(zero), Scalar::I32, Some("element".into()));
-        let next = self.nest.add_value(ValueInfo { ty: Scalar::I32, is_vector: false, name: None });
+        let next = self.nest.add_value(ValueInfo { ty: Scalar::I32, is_vector: false, name: None, origin: None });
         access.picks.push((Dimension::Data(0), number));
         let body = vec![
             Stmt::Store { access, value, is_streaming: false },
@@ -359,7 +361,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn push(&mut self, site: usize, op: Op, ty: Scalar, name: Option<String>) -> Value {
-        let value = self.nest.add_value(ValueInfo { ty, is_vector: false, name });
+        let value = self.nest.add_value(ValueInfo { ty, is_vector: false, name, origin: None });
         self.sites[site].block.push(Stmt::Define(value, op));
         value
     }

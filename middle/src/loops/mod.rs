@@ -46,7 +46,7 @@ use crate::geometry::{Axes, Axis};
 use crate::maths::Elementary;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::{FieldIndex, ScalarIndex, Signature};
-use crate::source::Span;
+use crate::source::{Origin, Span};
 use crate::target::{Costs, Price, Target};
 
 #[derive(Clone, Debug)]
@@ -123,6 +123,7 @@ pub struct ValueInfo {
     pub ty: Scalar,
     pub is_vector: bool,
     pub name: Option<String>,
+    pub origin: Option<Origin>,
 }
 
 pub type Block = Vec<Stmt>;

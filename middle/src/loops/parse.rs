@@ -286,7 +286,7 @@ impl<'a, 'text> Parser<'a, 'text> {
         let is_vector = self.cursor.eat("vector") && self.cursor.eat("<");
         let ty = self.cursor.scalar()?;
         self.cursor.expect(if is_vector { "> =" } else { "=" })?;
-        let value = self.nest.add_value(ValueInfo { ty, is_vector, name });
+        let value = self.nest.add_value(ValueInfo { ty, is_vector, name, origin: None });
         let at = self.cursor.here();
         let op = match self.cursor.word("an operation", |word| Some(word.to_owned()))?.as_str() {
             "constant" => Op::Constant(self.cursor.constant(ty)?),

@@ -239,7 +239,7 @@ impl Arranger<'_> {
     }
 
     fn define(&mut self, block: &mut Block, ty: Scalar, is_vector: bool, op: Op) -> Value {
-        let value = self.nest.add_value(ValueInfo { ty, is_vector, name: None });
+        let value = self.nest.add_value(ValueInfo { ty, is_vector, name: None, origin: None });
         block.push(Stmt::Define(value, op));
         value
     }

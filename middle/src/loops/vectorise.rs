@@ -135,7 +135,8 @@ impl Widener<'_> {
                     }
                 }
                 Stmt::While(goes_on) if self.nest.info(*goes_on).is_vector => {
-                    let info = ValueInfo { ty: Scalar::I1, is_vector: false, name: None };
+                    let info =
+                        ValueInfo { ty: Scalar::I1, is_vector: false, name: None, origin: None };
                     let any = self.nest.add_value(info);
                     block.push(Stmt::Define(any, Op::AnyStored(std::mem::replace(goes_on, any))));
                 }

@@ -14,6 +14,7 @@ use crate::dims::Dimension;
 use crate::geometry::{Anchor, Axis, Bound, Interval, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::{ScalarIndex, Signature};
+use crate::source::{Origin, Span};
 use crate::stencil::*;
 use crate::target::Target;
 
@@ -46,6 +47,7 @@ pub fn flatten(entry: &Function, signature: &Signature, target: Target) -> Flatt
         guard: condition,
         condition,
         loop_depth: 0,
+        origin: Origin { operation: Span::NONE, statement: Span::NONE },
     };
     entry.params.iter().for_each(|&param| flattener.declare(param, true));
     flattener.block(&entry.body);
@@ -93,6 +95,8 @@ struct Flattener<'a> {
     /// Whether the code being flattened runs, given that.
     condition: Node,
     loop_depth: u16,
+    /// Of the operation being flattened.
+    origin: Origin,
 }
 
 impl Flattener<'_> {
@@ -107,17 +111,21 @@ impl Flattener<'_> {
     }
 
     fn block(&mut self, block: &[Op]) {
+        let outer = self.origin.operation;
         for op in block {
+            self.origin.operation = op.span;
             match op.result {
                 Some(result) if matches!(op.kind, OpKind::Temp) => self.declare(result, false),
                 Some(result) if matches!(op.kind, OpKind::Local) => self.local(result),
                 Some(result) => {
                     let node = self.value(&op.kind, self.entry.element(result));
+                    self.values.graph.suggest_origin(node, self.origin);
                     self.nodes.insert(result, node);
                 }
                 None => self.effect(&op.kind),
             }
         }
+        self.origin.operation = outer;
     }
 
     fn local(&mut self, local: Value) {
@@ -387,7 +395,9 @@ impl Flattener<'_> {
                 op.result.into_iter().for_each(|field| self.declare(field, false));
                 continue;
             };
+            self.origin.statement = op.span;
             let stores = self.statement(&statement.body);
+            self.origin.statement = Span::NONE;
             let scope = Scope {
                 levels: region.levels,
                 window: region.window,
@@ -452,6 +462,7 @@ impl Flattener<'_> {
     }
 
     fn set(&mut self, slot: Slot, node: Node) {
+        self.values.graph.suggest_origin(node, self.origin);
         match slot {
             Slot::Cell(id) if self.arrays.contains_key(&id) => self.arrays.insert(id, node),
             _ => self.states.last_mut().expect("the outermost state stays").insert(slot, node),

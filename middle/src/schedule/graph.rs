@@ -14,6 +14,7 @@ use crate::geometry::{Axes, Axis, Offset};
 use crate::passes::fold::Simplified;
 use crate::scalar::{Constant, Library, Prim, Scalar};
 use crate::signature::ScalarIndex;
+use crate::source::Origin;
 use crate::target::Costs;
 
 /// An API field, in the signature's order, or a temporary after them.
@@ -87,6 +88,8 @@ pub struct Graph {
     ids: FxHashMap<Def, Node>,
     /// The cell whose value a node first was, which gives generated code the user's names.
     names: FxHashMap<Node, (FieldId, Offset)>,
+    /// For each node, the first operation of the source that gave it.
+    origins: Vec<Option<Origin>>,
     field_axes: Vec<Axes>,
 }
 
@@ -128,6 +131,18 @@ impl Graph {
         self.names.entry(node).or_insert(cell);
     }
 
+    pub fn origin(&self, node: Node) -> Option<Origin> {
+        self.origins[node.0 as usize]
+    }
+
+    pub fn suggest_origin(&mut self, node: Node, origin: Origin) {
+        self.origins[node.0 as usize].get_or_insert(origin);
+    }
+
+    pub fn inherit_origin(&mut self, node: Node, from: Node) {
+        self.origin(from).into_iter().for_each(|origin| self.suggest_origin(node, origin));
+    }
+
     pub fn constant(&mut self, constant: Constant) -> Node {
         self.add(Expr::Constant(constant), &[], constant.ty())
     }
@@ -167,6 +182,7 @@ impl Graph {
         }
         let node = Node(self.nodes.len() as u32);
         self.nodes.push((def.clone(), self.variance_of(&def)));
+        self.origins.push(None);
         self.ids.insert(def, node);
         node
     }
@@ -315,6 +331,7 @@ impl Graph {
             if let Some(name) = self.name(node) {
                 self.suggest_name(replacement, name);
             }
+            self.inherit_origin(replacement, node);
             new.insert(node, replacement);
         }
         roots.iter_mut().for_each(|root| *root = new[root]);

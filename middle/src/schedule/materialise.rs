@@ -142,6 +142,7 @@ fn with_loads(graph: &mut Graph, root: Node, loads: &FxHashMap<Node, Node>) -> N
             let operands: Vec<_> = def.operands.iter().map(|operand| new[operand]).collect();
             graph.add(def.expr, &operands, def.ty)
         });
+        graph.inherit_origin(replacement, node);
         new.insert(node, replacement);
     }
     new[&root]

@@ -85,6 +85,7 @@ impl Merger<'_> {
             let (operands, costs): (Vec<_>, Vec<_>) =
                 pairs.map(|(&a, &b)| self.merge(a, b, depth + 1)).unzip();
             let merged = self.graph.add(a.expr, &operands, a.ty);
+            self.graph.inherit_origin(merged, yes);
             let own = |node| self.graph.cost(node, self.costs);
             let cost = costs.iter().sum::<f64>() + own(merged) - own(yes) - own(no);
             if cost < self.costs.add.time {

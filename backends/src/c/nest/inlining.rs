@@ -8,22 +8,23 @@ pub struct Uses {
 }
 
 impl Uses {
-    pub fn of(nest: &Nest) -> Uses {
+    /// A value goes into the statement that uses it only if `may_join` agrees.
+    pub fn of(nest: &Nest, may_join: &dyn Fn(Value, &Stmt) -> bool) -> Uses {
         let is_inlined = vec![false; nest.values.len()];
         let mut uses = Uses { counts: nest.use_counts(), is_inlined };
-        uses.visit(nest, &nest.body);
+        uses.visit(nest, &nest.body, may_join);
         uses
     }
 
     /// Inlining must not change the order of operations, so candidates wait on a stack.
-    fn visit(&mut self, nest: &Nest, block: &[Stmt]) {
+    fn visit(&mut self, nest: &Nest, block: &[Stmt], may_join: &dyn Fn(Value, &Stmt) -> bool) {
         let mut waiting: Vec<Value> = Vec::new();
         for stmt in block {
             // A splat is printed at each of its own uses, and a call once for each lane.
             let takes_any = !matches!(stmt, Stmt::Define(_, Op::Splat(_) | Op::Extern { .. }));
             let operands = stmt.operands();
             while let Some(value) = waiting.pop_if(|it| takes_any && operands.contains(it)) {
-                self.is_inlined[value.index()] = true;
+                self.is_inlined[value.index()] = may_join(value, stmt);
             }
             match stmt {
                 Stmt::Define(_, Op::Splat(_) | Op::Constant(_) | Op::Variable(_)) => {}
@@ -43,7 +44,7 @@ impl Uses {
                 }
                 _ => waiting.clear(),
             }
-            stmt.body().into_iter().for_each(|body| self.visit(nest, body));
+            stmt.body().into_iter().for_each(|body| self.visit(nest, body, may_join));
         }
     }
 

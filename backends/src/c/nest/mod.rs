@@ -18,6 +18,7 @@ use foehn_middle::source::Span;
 
 use self::inlining::Uses;
 use super::helpers::{Helpers, Lanes};
+use super::lines::END_MARK;
 use super::pieces::Function;
 use super::prims::{Binding, Expr};
 use super::setup::param_value;
@@ -67,11 +68,12 @@ pub fn functions(
         vars: HashMap::new(),
         values: HashMap::new(),
         splats: HashMap::new(),
-        uses: Uses::of(nest),
+        uses: Uses::of(nest, &|value, user| citations::may_share_line(unit, nest, value, user)),
         constants: HashSet::new(),
         frame: Frame::default(),
         functions: Vec::new(),
         quoted: HashSet::new(),
+        cited: &[],
         strips: None,
         vector: None,
         first_trip: None,
@@ -112,6 +114,8 @@ struct Printer<'a> {
     functions: Vec<Function>,
     /// The statements of the source whose text a comment has shown.
     quoted: HashSet<Span>,
+    /// Those that the code being printed computes.
+    cited: &'a [Span],
     /// The strips, and the vector loop, around the code being printed.
     strips: Option<&'a Strips>,
     vector: Option<Vector>,
@@ -183,10 +187,12 @@ impl<'a> Printer<'a> {
     }
 
     fn block(&mut self, block: &'a [Stmt]) {
+        let cited = self.cited;
         match self.is_in_team {
             true => self.in_team(block, false),
             false => block.iter().for_each(|stmt| self.stmt(stmt)),
         }
+        self.cited = cited;
     }
 
     /// All threads share each parallel loop, and leave any other effect to the first of them. They
@@ -222,6 +228,13 @@ impl<'a> Printer<'a> {
 
     fn stmt(&mut self, stmt: &'a Stmt) {
         self.frame.weight += 1;
+        let mark = self.line_mark(stmt);
+        mark.iter().for_each(|mark| self.code.line(mark));
+        self.unmarked(stmt);
+        mark.iter().for_each(|_| self.code.line(END_MARK));
+    }
+
+    fn unmarked(&mut self, stmt: &'a Stmt) {
         match stmt {
             Stmt::Source(spans) => self.cite(spans),
             Stmt::Let(var, index) => self.define_var(*var, index),
