@@ -16,7 +16,7 @@ use foehn_middle::loops::{Kernel, Layout};
 use foehn_middle::maths::Maths;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 use foehn_tensor::build;
 
 use crate::console::Console;
@@ -240,9 +240,44 @@ pub struct Workload {
     /// The halo on both sides of each axis [default: what the stencil needs]
     #[arg(long, value_name = "HI,HJ,HK", value_parser = triple)]
     halo: Option<[i64; 3]>,
+    /// The lengths of the data dimensions that a field leaves open [default: 4 each]
+    #[arg(long = "length", value_name = "FIELD=N[,N...]", value_parser = lengths)]
+    lengths: Vec<(String, Vec<usize>)>,
+}
+
+const USUAL_LENGTH: usize = 4;
+
+fn lengths(text: &str) -> std::result::Result<(String, Vec<usize>), &'static str> {
+    let length =
+        |it: &str| it.trim().parse::<i32>().ok().filter(|&it| it > 0).map(|it| it as usize);
+    let parse = |(name, list): (&str, &str)| {
+        Some((name.trim().into(), list.split(',').map(length).collect::<Option<_>>()?))
+    };
+    text.rsplit_once('=')
+        .and_then(parse)
+        .ok_or("expected a field and lengths of 1 or more, such as q=20")
 }
 
 impl Workload {
+    /// Each `--length` must suit the fields of its name in the chosen stencils, of which there is one at least.
+    pub fn check(&self, program: &Program, stencils: &[usize]) -> Result<()> {
+        let fields = stencils.iter().flat_map(|&index| &program.checked.signatures[index].fields);
+        for (name, lengths) in &self.lengths {
+            let named = fields.clone().filter(|field| field.name == *name);
+            let open: Vec<_> =
+                named.map(|it| it.dims.iter().filter(Option::is_none).count()).collect();
+            let fault = match open.iter().find(|&&count| count != lengths.len()) {
+                _ if open.is_empty() => format!("there is no field `{name}` to give lengths"),
+                Some(count) => {
+                    format!("`{name}` leaves {count} data dimensions open, not {}", lengths.len())
+                }
+                None => continue,
+            };
+            return Err(Error::new(Code::BadInput, fault));
+        }
+        Ok(())
+    }
+
     pub fn trial(&self, signature: &Signature, given: &Scalars) -> Result<Trial> {
         let needed = signature.halo(None);
         let halo_low = self.halo.unwrap_or(needed.low.0.map(|it| -i64::from(it)));
@@ -250,7 +285,12 @@ impl Workload {
         let usual = Axis::ALL.map(|axis| halo_low[axis] + [256, 256, 80][axis] + halo_high[axis]);
         let domain =
             Domain { size: self.size.unwrap_or(usual), halo_low, halo_high, ..Domain::default() };
-        Trial::for_timing(signature, domain, given)
+        let length = |field: FieldIndex, number: usize| {
+            let given =
+                self.lengths.iter().rfind(|(name, _)| *name == signature.fields[field].name);
+            given.map_or(USUAL_LENGTH, |(_, lengths)| lengths[number])
+        };
+        Trial::for_timing(signature, domain, &length, given)
     }
 }
 

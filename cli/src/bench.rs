@@ -39,6 +39,7 @@ impl Bench {
     pub fn run(self, console: &Console) -> Result<()> {
         let program = &self.input.program(&self.tuning, console)?;
         let stencils = program.select(self.selection.stencil.as_deref())?;
+        self.workload.check(program, &stencils)?;
         let given = self.selection.scalars(program, &stencils)?;
         let (library, kernels) = &self.tuning.library(program, &stencils, console)?;
         let arrangement = match self.layout {
@@ -58,7 +59,7 @@ impl Bench {
                 (library.create(kernel, &trial.domain)?, trial.lay_out(&[arrangement])?);
             instance.set_scalars(&trial.scalars);
             let traffic =
-                Traffic::of(&program.checked.module.functions[stencil], signature, &trial.domain);
+                Traffic::of(&program.checked.module.functions[stencil], signature, &trial);
             let found =
                 bench::measure(&mut instance, &mut fields, traffic, &Compiler::from_env(), 9)?;
             let [ni, nj, nk] = Axis::ALL.map(|axis| trial.domain.points(axis));

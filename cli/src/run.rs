@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
 use foehn_driver::outputs::{File, Naming};
+use foehn_driver::run::netcdf::Role;
 use foehn_driver::run::{Arrangement, Trial, netcdf, npz};
 use foehn_driver::{Error, Result};
 use foehn_middle::diagnostic::Code;
@@ -33,9 +34,9 @@ pub struct Run {
     /// Where to write every field afterwards: NetCDF if the name ends in .nc, or else .npz
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The axis of a NetCDF dimension whose name does not tell, as in west_east=i
+    /// The axis of a NetCDF dimension whose name does not tell, as in west_east=i; or `data` for a data dimension
     #[arg(long = "dim", value_name = "NAME=AXIS", value_delimiter = ',', value_parser = dimension)]
-    dimensions: Vec<(String, Axis)>,
+    dimensions: Vec<(String, Role)>,
     /// Points along each axis, halos included [default: the smallest among the arrays]
     #[arg(long, value_name = "NI,NJ,NK", value_parser = triple)]
     size: Option<[i64; 3]>,
@@ -96,7 +97,12 @@ impl Run {
         if netcdf::holds_netcdf(&self.arrays) {
             let (arrays, description) = netcdf::read(&self.arrays, signature, &self.dimensions)?;
             let own_shape = |(field, array): (&FieldParam, &Array)| {
-                field.axes.iter().map(|axis| array.shape()[axis]).collect()
+                field
+                    .axes
+                    .iter()
+                    .map(|axis| array.shape()[axis])
+                    .chain(array.dims().iter().copied())
+                    .collect()
             };
             let shapes = fields.iter().zip(&arrays).map(own_shape).collect();
             let left_out = description.left_out.clone();
@@ -147,9 +153,10 @@ struct Form {
     left_out: Vec<String>,
 }
 
-fn dimension(text: &str) -> std::result::Result<(String, Axis), &'static str> {
-    let parse = |(name, axis): (&str, &str)| Some((name.to_owned(), Axis::from_name(axis)?));
-    text.rsplit_once('=').and_then(parse).ok_or("expected NAME=i, NAME=j or NAME=k")
+fn dimension(text: &str) -> std::result::Result<(String, Role), &'static str> {
+    let role = |it| Axis::from_name(it).map(Role::Axis).or((it == "data").then_some(Role::Data));
+    let parsed = text.rsplit_once('=').and_then(|(name, it)| Some((name.to_owned(), role(it)?)));
+    parsed.ok_or("expected NAME=i, NAME=j, NAME=k or NAME=data")
 }
 
 /// Staggered fields are larger than the domain. A smaller one than the rest is more likely a

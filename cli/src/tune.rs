@@ -38,6 +38,7 @@ impl Tune {
         let program = &self.input.program(&self.tuning, console)?;
         let stencils = program.select(self.selection.stencil.as_deref())?;
         program.require_self_contained(stencils.iter().copied())?;
+        self.workload.check(program, &stencils)?;
         let given = self.selection.scalars(program, &stencils)?;
         let mut file = match &self.output {
             Some(path) => File::named(path, ""),

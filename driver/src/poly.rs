@@ -155,6 +155,8 @@ pub fn has_regions(path: &Path) -> bool {
 impl Product {
     fn of_stencil(program: &Program, index: usize) -> Result<(Product, Kernel)> {
         program.require_self_contained([index])?;
+        stencil::require_affine(&program.checked.module.functions[index])
+            .map_err(|error| Error::located(vec![*error], &program.source.sources))?;
         let (inputs, sources) = (program.source.files.clone(), program.source.sources.clone());
         Ok((
             Product { inputs, sources, ..Product::default() },

@@ -18,7 +18,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::geometry::{Axis, Extent, Interval, Offset, Window};
+use crate::geometry::{Anchor, Axis, Bound, Extent, Interval, Offset, Window};
 use crate::limits;
 use crate::signature::FieldIndex;
 use crate::source::Span;
@@ -46,6 +46,14 @@ pub struct Patch {
     pub depth: [i32; 2],
 }
 
+impl Patch {
+    /// As `levels`, it stands for all that an array has.
+    pub const COLUMN: Interval = Interval {
+        first: Bound { anchor: Anchor::Start, offset: -i32::MAX / 2 },
+        last: Bound { anchor: Anchor::End, offset: i32::MAX / 2 },
+    };
+}
+
 impl Exchange {
     /// Takes a checked entry.
     pub fn of(entry: &Function) -> Result<Exchange, Box<Diagnostic>> {
@@ -62,6 +70,11 @@ impl Exchange {
     /// Whether the exchange fills some of a field's halo.
     pub fn fills(&self, field: FieldIndex) -> bool {
         self.patches.iter().any(|patch| patch.field == field)
+    }
+
+    /// Whether it does so on all the levels that the array has.
+    pub fn fills_columns(&self, field: FieldIndex) -> bool {
+        self.patches.iter().any(|patch| (patch.field, patch.levels) == (field, Patch::COLUMN))
     }
 }
 
@@ -104,8 +117,10 @@ struct Node<'a> {
 struct Write {
     node: usize,
     offset: Offset,
-    /// No `if` or loop within the statement is around it.
+    /// It sets the whole cell, wherever its statement's extent reaches.
     is_certain: bool,
+    /// Its level is computed.
+    is_anywhere: bool,
 }
 
 /// A read, and where its values may come from.
@@ -149,9 +164,11 @@ impl<'a> Graph<'a> {
         let siblings = self.nodes.len()..self.nodes.len() + statements(&region.body).count();
         for (node, (statement, _)) in siblings.clone().zip(statements(&region.body)) {
             for op in &statement.body {
-                let is_certain = op.blocks().next().is_none();
+                let always_runs = op.blocks().next().is_none() && statement.within == Window::WHOLE;
                 for it in accesses(std::slice::from_ref(op)).iter().filter(|it| it.is_write) {
-                    let write = Write { node, offset: it.offset, is_certain };
+                    let is_certain = always_runs && self.entry.dims(it.field).is_empty();
+                    let write =
+                        Write { node, offset: it.offset, is_certain, is_anywhere: it.any_level() };
                     self.writes.entry(it.field).or_default().push(write);
                 }
             }
@@ -200,11 +217,15 @@ impl<'a> Graph<'a> {
     fn tie(&self, index: usize, read: Access) -> Tie {
         let Node { region, siblings, .. } = &self.nodes[index];
         let has_levels = self.entry.axes(read.field).has(Axis::K);
-        let levels = match read.any_level() || !has_levels {
-            true => Interval::WHOLE,
-            false => region.levels.shift(read.offset.k()),
+        let levels = match read.levels {
+            _ if !has_levels => Interval::WHOLE,
+            Some(Levels::Column(_)) => Patch::COLUMN,
+            Some(_) => Interval::WHOLE,
+            None => region.levels.shift(read.offset.k()),
         };
         let all = self.writes.get(&read.field).map_or(&[][..], Vec::as_slice);
+        // Where a sweep writes other levels, the order of its statements is not that of the writes.
+        let is_in_order = all.iter().all(|write| !write.is_anywhere && write.offset.k() == 0);
         let between = |first, end| {
             let position = |node| all.partition_point(|write| write.node < node);
             all[position(first)..position(end)].iter().rev()
@@ -216,7 +237,7 @@ impl<'a> Graph<'a> {
         let (before, after) = (between(siblings.start, index), between(index, siblings.end));
         for write in before.chain(after) {
             let distance = read.offset.k() - write.offset.k();
-            if read.any_level() || !has_levels {
+            if read.any_level() || write.is_anywhere || !has_levels {
                 let is_first = write.node < index;
                 earlier.extend(
                     (is_first || !is_one_level).then_some((write, is_first && !has_levels)),
@@ -236,6 +257,7 @@ impl<'a> Graph<'a> {
         let (mut open, mut writes) = (vec![levels], Vec::new());
         for (write, is_surely_earlier) in earlier {
             let written = match has_levels {
+                true if write.is_anywhere => Patch::COLUMN,
                 true => self.nodes[write.node].region.levels.shift(write.offset.k()),
                 false => Interval::WHOLE,
             };
@@ -243,7 +265,7 @@ impl<'a> Graph<'a> {
                 continue;
             }
             writes.push(*write);
-            if is_surely_earlier && self.hides(write, index, &read) {
+            if is_surely_earlier && is_in_order && self.hides(write, index, &read) {
                 open = open.into_iter().flat_map(|it| remainder(it, written)).collect();
                 open.sort();
                 open.dedup();

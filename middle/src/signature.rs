@@ -192,6 +192,13 @@ impl Signature {
         self.halo_of(|it| it.field == field && !it.is_write)
     }
 
+    /// Whether a field may be read on any level that its array has.
+    pub fn reads_column(&self, field: FieldIndex) -> bool {
+        let has_levels = self.fields[field].axes.has(Axis::K);
+        has_levels
+            && self.footprints.iter().any(|it| it.field == field && it.is_column && !it.is_write)
+    }
+
     fn halo_of(&self, is_chosen: impl Fn(&&Footprint) -> bool) -> Extent {
         let beyond = |it: &Footprint| {
             let points = it.part.map_or(it.window.envelope(), |(extent, part)| part.cut(extent));

@@ -41,6 +41,27 @@ pub(super) fn holds(
     Err(format!("field `{name}` is too small along {}: {fault}", AXES[axis]))
 }
 
+/// Whether a field has `rank` data dimensions of the wanted lengths. `None` is any length.
+pub(super) fn has_lengths(
+    name: &str,
+    wanted: &[Option<usize>],
+    rank: usize,
+    given: &[usize],
+) -> Result<(), String> {
+    if rank != wanted.len() {
+        return Err(format!("field `{name}` has {rank} data dimensions, not {}", wanted.len()));
+    }
+    for (at, (wanted, given)) in wanted.iter().zip(given).enumerate() {
+        if !wanted.map_or(1..=i32::MAX as usize, |it| it..=it).contains(given) {
+            let wanted = wanted.map_or("1 or more".into(), |it| it.to_string());
+            return Err(format!(
+                "field `{name}` has {given} elements along data dimension {at}, not {wanted}"
+            ));
+        }
+    }
+    Ok(())
+}
+
 pub(super) struct Call<'a> {
     pub kernel: &'a Kernel,
     pub domain: &'a Domain,
@@ -68,21 +89,7 @@ impl Call<'_> {
     fn has_dims(&self, field: usize) -> Result<(), String> {
         let ((name, _, lengths), RawField { shape, data_rank, .. }) =
             (self.kernel.fields[field], self.fields[field]);
-        if data_rank != lengths.len() {
-            return Err(format!(
-                "field `{name}` has {data_rank} data dimensions, not {}",
-                lengths.len()
-            ));
-        }
-        for (at, (wanted, given)) in lengths.iter().zip(&shape[3..]).enumerate() {
-            if !wanted.map_or(1..=i32::MAX as usize, |it| it..=it).contains(given) {
-                let wanted = wanted.map_or("1 or more".into(), |it| it.to_string());
-                return Err(format!(
-                    "field `{name}` has {given} elements along data dimension {at}, not {wanted}"
-                ));
-            }
-        }
-        Ok(())
+        has_lengths(name, lengths, data_rank, &shape[3..])
     }
 
     fn covers(&self, field: usize, cells: [Range<i64>; 3]) -> Result<(), String> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayViewMut, ArrayViewMutD, Axis, Dimension};
 
-use super::check;
+use super::{K, check};
 use crate::{Boundary, Domain, Element, Error, Halo};
 
 /// One call of `fill_halos`.
@@ -12,6 +12,17 @@ pub struct Filling<'a> {
     pub stencil: &'static str,
     pub domain: &'a Domain,
     pub along: [Boundary; 3],
+}
+
+/// What a stencil reads of a field.
+pub struct Reading {
+    pub name: &'static str,
+    pub axes: [bool; 3],
+    /// Of its data dimensions.
+    pub lengths: &'static [Option<usize>],
+    pub halo: Halo,
+    /// It reads all the levels that the array has.
+    pub is_column: bool,
 }
 
 /// A field that has passed its checks, cut to the cells that the stencil reads.
@@ -25,15 +36,25 @@ impl Filling<'_> {
     /// Along an axis that is not filled, it takes as much as the array has of what is read.
     pub fn check<'a, T: Element, D: Dimension>(
         &self,
-        name: &str,
-        has_axis: [bool; 3],
-        read: Halo,
+        Reading { name, axes: has_axis, lengths, halo: mut read, is_column }: Reading,
         field: Option<ArrayViewMut<'a, T, D>>,
     ) -> Result<Option<Checked<'a, T>>, Error> {
+        let Some(field) = field else { return Ok(None) };
+        let refuse = |fault| Error::new(format!("{}: {fault}", self.stencil));
+        let rank = has_axis.iter().filter(|&&has| has).count();
+        let data = field.shape().get(rank..).unwrap_or_default();
+        check::has_lengths(name, lengths, data.len(), data).map_err(refuse)?;
+        if is_column {
+            let interior = &self.domain.interior()[K];
+            read.low[K] = read.low[K].max(interior.start);
+            read.high[K] = read.high[K].max(field.shape()[rank - 1].saturating_sub(interior.end));
+        }
         let is_filled = |axis: usize| {
             self.along[axis] != Boundary::Keep && read.low[axis] + read.high[axis] > 0
         };
-        let Some(field) = field.filter(|_| (0..3).any(is_filled)) else { return Ok(None) };
+        if !(0..3).any(is_filled) {
+            return Ok(None);
+        }
         let mut checked = Checked { cells: field.into_dyn(), axes: Vec::new() };
         for (own, axis) in (0..).map(Axis).zip((0..3).filter(|&axis| has_axis[axis])) {
             let (interior, length) = (&self.domain.interior()[axis], checked.cells.len_of(own));
@@ -46,8 +67,7 @@ impl Filling<'_> {
                 cells = cells.start.max(-first)..cells.end.min((length as i64 - first).max(1));
             }
             let cells = first + cells.start..first + cells.end;
-            check::holds(name, axis, length, &cells)
-                .map_err(|fault| Error::new(format!("{}: {fault}", self.stencil)))?;
+            check::holds(name, axis, length, &cells).map_err(refuse)?;
             checked
                 .cells
                 .slice_axis_inplace(own, (cells.start as usize..cells.end as usize).into());

@@ -1,7 +1,7 @@
 //! `fill_halos`, against the cell that each one should repeat.
 
 use foehn::Boundary::{Keep, Periodic, Value, ZeroGradient};
-use foehn::ndarray::{Array1, Array3, s};
+use foehn::ndarray::{Array1, Array3, Array4, s};
 use foehn::{Boundary, Domain, Halo};
 
 foehn::stencil! {
@@ -70,4 +70,24 @@ fn a_field_that_is_too_small_is_refused_before_any_is_written() {
     op.fill_halos(Value(1e9), wide.slice_mut(s![.., .., ..2]), row.view_mut(), None).unwrap();
     assert_eq!((wide[[1, 1, 0]], wide[[4, 2, 0]]), (1e9, 0.0));
     assert_eq!(row.slice(s![..3]).to_vec(), [i16::MAX, i16::MAX, 0]);
+}
+
+#[test]
+fn a_cell_is_filled_with_all_its_elements_and_a_column_on_all_its_levels() {
+    foehn::stencil! {
+        pub fn surface(q: &Field<[f64; 2]>, weights: &[f64], p: &Field<f64>, out: &mut Field<f64>) {
+            for k in .. { out = q[i - 1][1] * weights[0] + p[[i - 1, k_end + 1]]; }
+        }
+    }
+    let op = Surface::new(&Domain::new([3, 1, 2]).with_halo(Surface::HALO)).unwrap();
+    let mut q = Array4::from_shape_fn((3, 1, 2, 2), |(i, _, k, m)| (100 * i + 10 * k + m) as f64);
+    let mut p = Array3::from_shape_fn((3, 1, 4), |(i, _, k)| (100 * i + k) as f64);
+    let refusal = op.fill_halos(Periodic, q.slice_mut(s![.., .., .., ..1]), p.view_mut(), None);
+    assert!(refusal.unwrap_err().to_string().contains("`q` has 1 elements") && p[[0, 0, 0]] == 0.0);
+
+    op.fill_halos(Periodic, q.view_mut(), p.view_mut(), None).unwrap();
+    assert_eq!(Vec::from_iter(q.slice(s![0, 0, .., ..])), [&200.0, &201.0, &210.0, &211.0]);
+    assert_eq!(p.slice(s![0, 0, ..]).to_vec(), [200.0, 201.0, 202.0, 203.0]);
+    op.fill_halos([Keep, Keep, ZeroGradient], None, p.view_mut(), None).unwrap();
+    assert_eq!(p.slice(s![1, 0, ..]).to_vec(), [100.0, 101.0, 101.0, 101.0]);
 }

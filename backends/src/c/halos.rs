@@ -2,17 +2,17 @@
 
 use foehn_middle::scalar::{Prim, Scalar};
 
-use super::Interface;
 use super::helpers::Helpers;
 use super::prims::{self, Expr};
 use super::scalars::element_type;
+use super::{Interface, setup};
 use crate::code::{Code, commas, emit};
 use crate::names::Scope;
 
 /// Also returns the name of the parameter that holds the boundaries.
-fn prototype(Interface { name, fields, .. }: &Interface) -> (String, String) {
+fn prototype(interface @ Interface { name, fields, .. }: &Interface) -> (String, String) {
     let along = Scope::with(fields.iter().map(String::as_str)).fresh("along");
-    let fields: String = fields.iter().map(|it| format!(", const foehn_field *{it}")).collect();
+    let fields = interface.field_params();
     let params = format!("{name}_object *self, const foehn_boundary {along}[3]{fields}");
     (format!("int {name}_fill_halos({params})"), along)
 }
@@ -32,23 +32,28 @@ pub fn define(code: &mut Code, helpers: &mut Helpers, interface: &Interface, par
     emit!(code, "\n/* For wrappers. */\n#ifdef __cplusplus\nextern \"C\"\n#endif");
     emit!(
         code,
-        "int foehn_{name}_fill({name}_object *self, const foehn_boundary *along, const foehn_field *fields) {{"
+        "int foehn_{name}_fill({name}_object *self, const foehn_boundary *along, {}) {{",
+        interface.arrays()
     );
-    emit!(code, "static const foehn_halo halos[{count}] = {{");
+    emit!(code, "foehn_halo halos[{count}] = {{");
     for (index, field) in signature.fields.iter_enumerated() {
         let halo = signature.read_halo(index);
         let [low, high] = [-halo.low, halo.high].map(|it| commas(it.0.map(|n| n.to_string())));
-        emit!(code, "{{{{{low}}}, {{{high}}}, {}}},", converter(helpers, field.element));
+        let (is_column, convert) =
+            (signature.reads_column(index), converter(helpers, field.element));
+        emit!(code, "{{{{{low}}}, {{{high}}}, {is_column}, {convert}}},");
     }
     if fields.is_empty() {
-        emit!(code, "{{{{0}}, {{0}}, NULL}},");
+        emit!(code, "{{{{0}}, {{0}}, false, NULL}},");
     }
     emit!(code, "}};");
     emit!(code, "foehn_view views[{count}];");
-    emit!(
-        code,
-        "return self ? foehn_fill_halos(&self->core, along, {params}, halos, fields, views) : FOEHN_NO_MEMORY;"
-    );
+    emit!(code, "memset(views, 0, sizeof views);");
+    emit!(code, "if (!self) return FOEHN_NO_MEMORY;");
+    emit!(code, "foehn_core *const core = &self->core;");
+    emit!(code, "if (core->broken) return core->broken;");
+    setup::check_dims(code, signature, |at| format!("fields[{at}].type && "));
+    emit!(code, "return foehn_fill_halos(core, along, {params}, halos, fields, views);");
     emit!(code, "}}\n");
 
     let (prototype, along) = prototype(interface);
@@ -58,7 +63,8 @@ pub fn define(code: &mut Code, helpers: &mut Helpers, interface: &Interface, par
     for (at, field) in fields.iter().enumerate() {
         emit!(code, "if ({field}) fields[{at}] = *{field};");
     }
-    emit!(code, "return foehn_{name}_fill(self, {along}, fields);");
+    let and_dims = interface.gather_dims(code);
+    emit!(code, "return foehn_{name}_fill(self, {along}, fields{and_dims});");
     emit!(code, "}}");
 }
 

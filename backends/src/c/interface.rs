@@ -92,19 +92,53 @@ impl Interface<'_> {
     }
 
     pub fn run(&self) -> String {
+        format!("int {0}_run({0}_object *self{1})", self.name, self.field_params())
+    }
+
+    /// Each comes after a comma.
+    pub fn field_params(&self) -> String {
         let param = |(field, dims): (&String, &Option<String>)| {
             let dims = dims.as_ref().map(|it| format!(", const foehn_dims *{it}"));
             format!(", const foehn_field *{field}{}", dims.unwrap_or_default())
         };
-        let fields: String = self.fields.iter().zip(&self.dims).map(param).collect();
-        format!("int {0}_run({0}_object *self{fields})", self.name)
+        self.fields.iter().zip(&self.dims).map(param).collect()
     }
 
     pub fn run_fields(&self) -> String {
         format!("int {0}_run_fields({0}_object *self, {1})", self.name, self.arrays())
     }
 
-    fn arrays(&self) -> &'static str {
+    /// The arguments for [`Interface::arrays`].
+    pub fn pass_arrays(&self) -> &'static str {
+        if self.signature.has_dims() { "fields, dims" } else { "fields" }
+    }
+
+    /// The body of `NAME_run`.
+    pub fn forward_run(&self, code: &mut Code) {
+        let name = &self.name;
+        if self.fields.is_empty() {
+            return emit!(code, "return {name}_run_fields(self, NULL);");
+        }
+        let fields = commas(self.fields.iter().map(|field| format!("*{field}")));
+        emit!(code, "const foehn_field fields[] = {{{fields}}};");
+        let and_dims = self.gather_dims(code);
+        emit!(code, "return {name}_run_fields(self, fields{and_dims});");
+    }
+
+    /// Puts the parameters for data dimensions into an array, if there are any, and returns that as
+    /// a further argument. A null pointer counts as no dimensions, which the checks then refuse.
+    pub fn gather_dims(&self, code: &mut Code) -> &'static str {
+        if !self.signature.has_dims() {
+            return "";
+        }
+        emit!(code, "foehn_dims foehn_all_dims[{}] = {{{{0, {{0}}, {{0}}}}}};", self.dims.len());
+        for (at, dims) in self.dims.iter().enumerate() {
+            dims.iter().for_each(|dims| emit!(code, "if ({dims}) foehn_all_dims[{at}] = *{dims};"));
+        }
+        ", foehn_all_dims"
+    }
+
+    pub fn arrays(&self) -> &'static str {
         match self.signature.has_dims() {
             true => "const foehn_field *fields, const foehn_dims *dims",
             false => "const foehn_field *fields",

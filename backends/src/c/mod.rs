@@ -174,13 +174,13 @@ impl Unit<'_> {
             &include_str!("text/runtime.c").replace("$CAP", &cap).replace("$RANK", &rank),
         );
         if self.options.columns {
-            code.verbatim(concat!("\n", include_str!("text/columns.c")));
+            code.verbatim(&concat!("\n", include_str!("text/columns.c")).replace("$RANK", &rank));
         }
         if self.options.halos {
-            code.verbatim(concat!("\n", include_str!("text/halos.c")));
+            code.verbatim(&concat!("\n", include_str!("text/halos.c")).replace("$RANK", &rank));
         }
         if self.options.python {
-            code.verbatim(concat!("\n", include_str!("text/python.c")));
+            code.verbatim(&["", prelude::DIMS, include_str!("text/python.c")].join("\n"));
         }
         code.verbatim(&helpers.finish());
         let (common, pieces) = (code.finish(), pieces::split(&sections, files));

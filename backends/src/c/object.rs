@@ -241,7 +241,7 @@ impl Object<'_> {
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if (core->broken) return core->broken;");
         run_time::check_reach(self.code, self.kernel, self.interface);
-        run_time::check_dims(self.code, &self.kernel.signature);
+        run_time::check_dims(self.code, &self.kernel.signature, |_| String::new());
         emit!(self.code, "const int status = foehn_begin(core, {}, fields, views);", self.params());
     }
 
@@ -257,7 +257,7 @@ impl Object<'_> {
     }
 
     fn run(&mut self, plans: &[Placed]) {
-        let (name, signature) = (self.name, &self.kernel.signature);
+        let name = self.name;
         self.open(self.interface.run_fields());
         self.begin();
         emit!(self.code, "if (status != FOEHN_OK) return status;");
@@ -276,50 +276,43 @@ impl Object<'_> {
         emit!(self.code, "}}");
 
         self.open(self.interface.run());
-        if signature.fields.is_empty() {
-            emit!(self.code, "return {name}_run_fields(self, NULL);");
-        } else {
-            let fields = commas(self.interface.fields.iter().map(|field| format!("*{field}")));
-            emit!(self.code, "const foehn_field fields[] = {{{fields}}};");
-            let mut arrays = "fields".to_owned();
-            if signature.has_dims() {
-                let dims = |it: &Option<String>| {
-                    it.as_ref().map_or("{0, {0}, {0}}".into(), |it| format!("*{it}"))
-                };
-                emit!(
-                    self.code,
-                    "const foehn_dims foehn_all_dims[] = {{{}}};",
-                    commas(self.interface.dims.iter().map(dims))
-                );
-                arrays += ", foehn_all_dims";
-            }
-            emit!(self.code, "return {name}_run_fields(self, {arrays});");
-        }
+        self.interface.forward_run(self.code);
         emit!(self.code, "}}");
     }
 
     fn python(&mut self) {
         let (name, signature) = (self.name, &self.kernel.signature);
         let count = signature.fields.len().max(1);
-        let is_written = commas((0..count).map(|field| signature.writes(field.into()).to_string()));
+        let param = |field: usize| {
+            let rank = signature.fields.get(field).map_or(0, |it| it.dims.rank());
+            format!("{{{}, {rank}}}", signature.writes(field.into()))
+        };
         self.code.gap();
         emit!(
             self.code,
-            "static int foehn_{name}_py_call(void *self, const foehn_field *fields) {{"
+            "static int foehn_{name}_py_call(void *self, const foehn_field *fields, const foehn_dims *dims) {{"
         );
-        let dims = if signature.has_dims() { ", NULL" } else { "" };
-        emit!(self.code, "return {name}_run_fields(({name}_object *)self, fields{dims});");
+        let arrays = self.interface.pass_arrays();
+        if !signature.has_dims() {
+            emit!(self.code, "(void)dims;");
+        }
+        emit!(self.code, "return {name}_run_fields(({name}_object *)self, {arrays});");
         emit!(self.code, "}}\n\n#ifdef __cplusplus\nextern \"C\"\n#endif");
         emit!(
             self.code,
             "int foehn_{name}_py_run({name}_object *self, const foehn_py_api *api, void *tuple) {{"
         );
-        emit!(self.code, "static const bool is_written[] = {{{is_written}}};");
-        emit!(self.code, "foehn_py_buffer buffers[{count}];");
-        emit!(self.code, "foehn_field fields[{count}];");
         emit!(
             self.code,
-            "return foehn_py_run(&self->core, {}, is_written, foehn_{name}_py_call, api, tuple, buffers, fields);",
+            "static const foehn_py_param uses[] = {{{}}};",
+            commas((0..count).map(param))
+        );
+        emit!(self.code, "foehn_py_buffer buffers[{count}];");
+        emit!(self.code, "foehn_field fields[{count}];");
+        emit!(self.code, "foehn_dims dims[{count}];");
+        emit!(
+            self.code,
+            "return foehn_py_run(&self->core, {}, uses, foehn_{name}_py_call, api, tuple, buffers, fields, dims);",
             self.params()
         );
         emit!(self.code, "}}");

@@ -3,6 +3,9 @@
 /// For a header: `foehn_type` and the status codes.
 pub const TYPES: &str = include_str!("text/types.h");
 
+/// `foehn_dims`. It may be repeated.
+pub const DIMS: &str = include_str!("text/dims.h");
+
 /// For a source file: system headers, and macros that hide the compiler and OpenMP.
 pub const PLATFORM: &str = include_str!("text/platform.h");
 

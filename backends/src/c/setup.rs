@@ -4,7 +4,7 @@ use foehn_middle::dims::Dimension;
 use foehn_middle::geometry::Axis;
 use foehn_middle::loops::setup::{self, Area, Choice};
 use foehn_middle::loops::{Aim, Index, Kernel, Param};
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldIndex, Signature};
 
 use super::Interface;
 use super::object::Placed;
@@ -125,15 +125,19 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
     }
 }
 
-/// It follows [`check_reach`].
-pub fn check_dims(code: &mut Code, signature: &Signature) {
+/// It needs `core`, `dims` and zeroed `views`. `only_if` gives a field's condition and `&&`, if any.
+pub fn check_dims(code: &mut Code, signature: &Signature, only_if: impl Fn(FieldIndex) -> String) {
     for (at, field) in signature.fields.iter_enumerated().filter(|(_, it)| !it.dims.is_empty()) {
         let lengths = commas(field.dims.iter().map(|length| length.unwrap_or(0).to_string()));
         let (name, bytes, rank) = (harmless(&field.name), field.element.bytes(), field.dims.rank());
         emit!(code, "static const int64_t lengths_{at}[] = {{{lengths}}};");
         let arguments =
             format!("core, \"{name}\", {bytes}, dims ? dims + {at} : NULL, views + {at}, {rank}");
-        emit!(code, "if (foehn_bind_dims({arguments}, lengths_{at})) return FOEHN_BAD_FIELD;");
+        emit!(
+            code,
+            "if ({}foehn_bind_dims({arguments}, lengths_{at})) return FOEHN_BAD_FIELD;",
+            only_if(at)
+        );
     }
 }
 

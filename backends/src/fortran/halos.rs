@@ -1,7 +1,7 @@
 //! `op%fill_halos`.
 
 use super::text::{LONGEST_NAME, identifiers};
-use super::{Stencil, assumed_shape, describer, scalar_type};
+use super::{Stencil, assumed_shape, scalar_type};
 
 pub const TYPE: &str = "
   type, bind(c) :: foehn_boundary
@@ -15,13 +15,13 @@ pub const SUPPORT: &str = concat!("\n", include_str!("halos.f90"));
 impl Stencil<'_> {
     pub(super) fn fill_interface(&self) -> String {
         let (prefix, c_name) = (&self.prefix, &self.interface.name);
+        let (arrays, array_types) = self.c_arrays();
         format!(
-            r#"    integer(c_int) function {prefix}_c_fill(self, along, fields) bind(c, name="foehn_{c_name}_fill")
+            r#"    integer(c_int) function {prefix}_c_fill(self, along, {arrays}) bind(c, name="foehn_{c_name}_fill")
       import
       type(c_ptr), value :: self
       type(foehn_boundary) :: along(3)
-      type(foehn_field) :: fields(*)
-    end function
+{array_types}    end function
 "#
         )
     }
@@ -31,14 +31,12 @@ impl Stencil<'_> {
         let taken = format!("{name} {}", fields.join(" "));
         let own = identifiers(["boundary", "value"].into_iter(), &taken, LONGEST_NAME);
         let (boundary, value) = (&own[0], &own[1]);
-        let (mut params, mut dummies, mut described) =
-            (String::new(), String::new(), String::new());
-        for ((field, dummy), number) in interface.signature.fields.iter().zip(fields).zip(1..) {
+        let (mut params, mut dummies) = (String::new(), String::new());
+        let [locals, described, arrays] = self.described();
+        for (field, dummy) in interface.signature.fields.iter().zip(fields) {
             let (ty, shape) = (scalar_type(field.element), assumed_shape(field));
             params += &format!("{dummy}, ");
             dummies += &format!("    {ty}, intent(inout), target, optional :: {dummy}{shape}\n");
-            // A field may hide `present`, so it is asked in a procedure of its own.
-            described += &format!("    foehn_fields({number}) = {}({dummy})\n", describer(field));
         }
         format!(
             r#"
@@ -51,15 +49,13 @@ impl Stencil<'_> {
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(foehn_boundary) :: foehn_along(3)
-    type(foehn_field) :: foehn_fields({})
-    integer(c_int) :: foehn_status
+{locals}    integer(c_int) :: foehn_status
     if (.not. foehn_is_created(self%handle, stat, errmsg)) return
     if (.not. foehn_read_boundary({boundary}, {value}, foehn_along, stat, errmsg)) return
-{described}    foehn_status = {prefix}_c_fill(self%handle, foehn_along, foehn_fields)
+{described}    foehn_status = {prefix}_c_fill(self%handle, foehn_along, {arrays})
     call foehn_report(foehn_status, {prefix}_c_error(self%handle), stat, errmsg)
   end subroutine
-"#,
-            fields.len()
+"#
         )
     }
 }

@@ -6,7 +6,6 @@ mod text;
 use std::collections::BTreeMap;
 
 use foehn_middle::exchange::Exchange;
-use foehn_middle::geometry::Axes;
 use foehn_middle::scalar::Scalar;
 use foehn_middle::signature::{FieldParam, Signature};
 
@@ -22,6 +21,12 @@ const IMPORTED: &str = "c_associated c_bool c_char c_double c_f_pointer c_float 
 /// What cannot name a type: intrinsic types, and whatever else the module's procedures use.
 const NOT_TYPES: &str = "character comm complex doublecomplex doubleprecision errmsg error_unit halo halo_high \
     int integer iso_c_binding iso_fortran_env len logical present real self size stat transfer trim value";
+
+const DIMS: &str = "
+  type, bind(c) :: foehn_dims
+    integer(c_int64_t) :: rank, shape(6), stride(6)
+  end type
+";
 
 /// Who fills the halos.
 #[derive(Clone, Copy)]
@@ -66,6 +71,7 @@ module {module}
     );
     if !stencils.is_empty() {
         text += concat!("\n", include_str!("types.f90"));
+        text.extend(signatures.iter().any(Signature::has_dims).then_some(DIMS));
         text.extend(can_fill.then_some(halos::TYPE));
         text.extend(stencils.iter().map(Stencil::declaration));
         text += "\ncontains\n";
@@ -73,7 +79,7 @@ module {module}
         let fields = signatures.iter().flat_map(|signature| &signature.fields);
         let kinds: BTreeMap<_, _> = fields.map(|field| (describer(field), field)).collect();
         text.extend(kinds.values().copied().map(define_describer));
-        if kinds.values().any(|field| field.axes != Axes::NONE) {
+        if kinds.values().any(|field| rank(field) > 0) {
             text += concat!("\n", include_str!("stride.f90"));
         }
         text += concat!("\n", include_str!("support.f90"));
@@ -100,36 +106,52 @@ fn subscripts(each: impl Iterator<Item = impl AsRef<str>>) -> String {
     Some(commas(each)).filter(|it| !it.is_empty()).map_or(String::new(), |it| format!("({it})"))
 }
 
+fn rank(field: &FieldParam) -> usize {
+    field.axes.iter().count() + field.dims.rank()
+}
+
 fn assumed_shape(field: &FieldParam) -> String {
-    subscripts(field.axes.iter().map(|_| ":"))
+    subscripts(std::iter::repeat_n(":", rank(field)))
 }
 
 fn describer(field: &FieldParam) -> String {
-    format!("foehn_describe_{}{}", field.element, field.axes)
+    let data =
+        if field.dims.is_empty() { String::new() } else { format!("_{}", field.dims.rank()) };
+    format!("foehn_describe_{}{}{data}", field.element, field.axes)
 }
 
 /// Strides come from the addresses of elements, which every compiler can take of any section.
 fn define_describer(field: &FieldParam) -> String {
-    let (axes, bytes) = (field.axes, field.element.bytes());
+    let (bytes, data_rank) = (field.element.bytes(), field.dims.rank());
     let element =
-        |second| subscripts(axes.iter().map(|it| if Some(it) == second { "2" } else { "1" }));
+        |second| subscripts((1..=rank(field)).map(|it| if it == second { "2" } else { "1" }));
+    let axes = field.axes.iter().map(|axis| ("field", axis as usize + 1));
     let (mut shapes, mut strides) = (String::new(), String::new());
-    for (dimension, axis) in (1..).zip(axes.iter()) {
-        let (number, second) = (axis as usize + 1, element(Some(axis)));
-        shapes += &format!("    field%shape({number}) = size(array, {dimension}, c_int64_t)\n");
+    for (dimension, (record, at)) in (1..).zip(axes.chain((1..=data_rank).map(|at| ("dims", at)))) {
+        let second = element(dimension);
+        shapes += &format!("    {record}%shape({at}) = size(array, {dimension}, c_int64_t)\n");
         strides += &format!(
-            "    if (field%shape({number}) > 1) call foehn_set_stride(field, {number}, c_loc(array{second}), {bytes})\n"
+            "    if ({record}%shape({at}) > 1) call foehn_set_stride({record}%stride({at}), field%element, field%data, c_loc(array{second}), {bytes})\n"
         );
     }
-    if axes != Axes::NONE {
+    if rank(field) > 0 {
         shapes += "    if (size(array, kind=c_int64_t) == 0) return\n";
     }
+    let (param, dims) = match data_rank {
+        0 => Default::default(),
+        rank => (
+            ", dims",
+            format!(
+                "    type(foehn_dims), intent(out) :: dims\n    dims = foehn_dims({rank}, 0, 0)\n"
+            ),
+        ),
+    };
     format!(
         "
-  function {}(array) result(field)
+  function {}(array{param}) result(field)
     {}, intent(in), target, optional :: array{}
     type(foehn_field) :: field
-    field = foehn_field(c_null_ptr, 0, 1, 0)
+{dims}    field = foehn_field(c_null_ptr, 0, 1, 0)
     if (.not. present(array)) return
     field%element = {}
 {shapes}    field%data = c_loc(array{})
@@ -139,7 +161,7 @@ fn define_describer(field: &FieldParam) -> String {
         scalar_type(field.element),
         assumed_shape(field),
         field.element as usize + 1,
-        element(None)
+        element(0)
     )
 }
 
@@ -177,6 +199,46 @@ impl<'a> Stencil<'a> {
             fields,
             scalars,
         }
+    }
+
+    /// The text, if the C takes an array of data dimensions after that of the fields.
+    fn with_dims<T: Default>(&self, text: T) -> T {
+        if self.interface.signature.has_dims() { text } else { T::default() }
+    }
+
+    /// The names of those arrays in an interface, and their declarations.
+    fn c_arrays(&self) -> (String, String) {
+        let dims = self.with_dims("      type(foehn_dims) :: dims(*)\n");
+        (
+            format!("fields{}", self.with_dims(", dims")),
+            format!("      type(foehn_field) :: fields(*)\n{dims}"),
+        )
+    }
+
+    /// The declarations of those arrays, the statements that fill them, and their names.
+    fn described(&self) -> [String; 3] {
+        let count = self.fields.len();
+        let describe = |((field, dummy), at): ((&FieldParam, _), usize)| {
+            let dims = if field.dims.is_empty() {
+                String::new()
+            } else {
+                format!(", foehn_all_dims({at})")
+            };
+            format!("    foehn_fields({at}) = {}({dummy}{dims})\n", describer(field))
+        };
+        let dims = self.with_dims(format!("    type(foehn_dims) :: foehn_all_dims({count})\n"));
+        [
+            format!("    type(foehn_field) :: foehn_fields({count})\n{dims}"),
+            self.interface
+                .signature
+                .fields
+                .iter()
+                .zip(&self.fields)
+                .zip(1..)
+                .map(describe)
+                .collect(),
+            format!("foehn_fields{}", self.with_dims(", foehn_all_dims")),
+        ]
     }
 
     fn declaration(&self) -> String {
@@ -218,7 +280,7 @@ impl<'a> Stencil<'a> {
             ),
             None => ("one domain", format!(r#"(domain) bind(c, name="{c_name}_create")"#), ""),
         };
-        let shown = harmless(&signature.name);
+        let (shown, (arrays, array_types)) = (harmless(&signature.name), self.c_arrays());
         format!(
             r#"
   !> The stencil `{shown}` on {place}. A copy of it refers to the same object.
@@ -233,11 +295,10 @@ impl<'a> Stencil<'a> {
       import
 {comm}      type(foehn_domain), intent(in) :: domain
     end function
-    integer(c_int) function {prefix}_c_run(self, fields) bind(c, name="{c_name}_run_fields")
+    integer(c_int) function {prefix}_c_run(self, {arrays}) bind(c, name="{c_name}_run_fields")
       import
       type(c_ptr), value :: self
-      type(foehn_field) :: fields(*)
-    end function
+{array_types}    end function
     type(c_ptr) function {prefix}_c_error(self) bind(c, name="{c_name}_error")
       import
       type(c_ptr), value :: self
@@ -257,6 +318,7 @@ impl<'a> Stencil<'a> {
             Some(_) => ("comm, ", "    integer, intent(in) :: comm\n", "int(comm, c_int), "),
             None => ("", "", ""),
         };
+        let no_dims = self.with_dims(", [foehn_dims(0, 0, 0)]");
         let mut text = format!(
             "
   !> `size` counts the points along i, j and k, with `halo` of them at each end: 3, 3 and 0 unless given.
@@ -272,7 +334,7 @@ impl<'a> Stencil<'a> {
     self%handle = {prefix}_c_create({handle}foehn_make_domain(size, halo, halo_high))
     foehn_status = 0
     ! An object that could not be set up answers every run with the cause, and reads no field.
-    if (c_associated({prefix}_c_error(self%handle))) foehn_status = {prefix}_c_run(self%handle, [foehn_field(c_null_ptr, 0, 0, 0)])
+    if (c_associated({prefix}_c_error(self%handle))) foehn_status = {prefix}_c_run(self%handle, [foehn_field(c_null_ptr, 0, 0, 0)]{no_dims})
     call foehn_report(foehn_status, {prefix}_c_error(self%handle), stat, errmsg)
   end subroutine
 
@@ -292,8 +354,8 @@ impl<'a> Stencil<'a> {
     fn run(&self) -> String {
         let Stencil { interface, name, prefix, .. } = self;
         let signature = interface.signature;
-        let (mut params, mut dummies, mut described) =
-            (String::new(), String::new(), String::new());
+        let (mut params, mut dummies) = (String::new(), String::new());
+        let [locals, described, arrays] = self.described();
         for ((index, field), dummy) in signature.fields.iter_enumerated().zip(&self.fields) {
             let is_changed =
                 signature.writes(index) || self.exchange.is_some_and(|it| it.fills(index));
@@ -306,8 +368,6 @@ impl<'a> Stencil<'a> {
                 if is_changed { "inout" } else { "in" },
                 assumed_shape(field)
             );
-            described +=
-                &format!("    foehn_fields({}) = {}({dummy})\n", index + 1, describer(field));
         }
         format!(
             "
@@ -316,14 +376,12 @@ impl<'a> Stencil<'a> {
     class({name}), intent(inout) :: self
 {dummies}    integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(foehn_field) :: foehn_fields({})
-    integer(c_int) :: foehn_status
+{locals}    integer(c_int) :: foehn_status
     if (.not. foehn_is_created(self%handle, stat, errmsg)) return
-{described}    foehn_status = {prefix}_c_run(self%handle, foehn_fields)
+{described}    foehn_status = {prefix}_c_run(self%handle, {arrays})
     call foehn_report(foehn_status, {prefix}_c_error(self%handle), stat, errmsg)
   end subroutine
-",
-            self.fields.len()
+"
         )
     }
 

@@ -1,11 +1,12 @@
-  ! Takes a stride from the address of the second element along an axis.
-  subroutine foehn_set_stride(field, axis, second, bytes)
-    type(foehn_field), intent(inout) :: field
-    integer, intent(in) :: axis, bytes
-    type(c_ptr), intent(in) :: second
+  ! Takes a stride from the addresses of the first and the second element along a dimension.
+  subroutine foehn_set_stride(stride, element, first, second, bytes)
+    integer(c_int64_t), intent(out) :: stride
+    integer(c_int), intent(inout) :: element
+    type(c_ptr), intent(in) :: first, second
+    integer, intent(in) :: bytes
     integer(c_intptr_t) :: step
-    step = transfer(second, 0_c_intptr_t) - transfer(field%data, 0_c_intptr_t)
-    field%stride(axis) = step / bytes
+    step = transfer(second, 0_c_intptr_t) - transfer(first, 0_c_intptr_t)
+    stride = step / bytes
     ! A component of a packed type has no such stride, and is refused as of an unknown type.
-    if (field%stride(axis) * bytes /= step) field%element = 0
+    if (stride * bytes /= step) element = 0
   end subroutine

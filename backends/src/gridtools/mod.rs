@@ -23,6 +23,9 @@ pub fn wrapper(
     let mut code = Code::default();
     emit!(code, "// {}\n#ifndef {guard}\n#define {guard}\n\n#include \"{header}\"\n", banner(stem));
     code.verbatim(include_str!("support.hpp"));
+    if signatures.iter().any(Signature::has_dims) {
+        code.verbatim(include_str!("dims.hpp"));
+    }
     code.verbatim("\nnamespace foehn_generated {\n");
     for (index, interface) in interfaces.iter().enumerate() {
         class(&mut code, interface, exchanges.map(|all| &all[index]));
@@ -99,7 +102,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         "void run({}) {{",
         commas(types.iter().zip(fields).map(|(ty, field)| format!("{ty}&& {field}")))
     );
-    let mut described = Vec::new();
+    let (mut described, dims) = (Vec::new(), scope.fresh("dims"));
     for ((index, field), ty) in signature.fields.iter_enumerated().zip(&types) {
         let (shown, element) = (harmless(&field.name), c::scalar_type(field.element));
         emit!(
@@ -119,10 +122,19 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         }
         let (axes, tag) =
             (commas(field.axes.0.map(|has| has.to_string())), c::type_tag(field.element));
+        let data = match field.dims.rank() {
+            0 => String::new(),
+            rank => format!(", {dims}[{index}], ::std::make_integer_sequence<int, {rank}>()"),
+        };
         described.push(format!(
-            "::foehn::detail::field_of<{axes}>({}, {tag}, foehn_domain_, \"{shown}\")",
+            "::foehn::detail::field_of<{axes}>({}, {tag}, foehn_domain_, \"{shown}\"{data})",
             fields[index.index()]
         ));
+    }
+    let mut and_dims = String::new();
+    if signature.has_dims() {
+        emit!(code, "::foehn_dims {dims}[{}] = {{}};", fields.len());
+        and_dims = format!(", {dims}");
     }
     if !fields.is_empty() && exchange.is_some() {
         emit!(code, "::foehn_field fields[{}];", fields.len());
@@ -131,7 +143,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
         emit!(code, "}} catch (...) {{");
         emit!(
             code,
-            "::{name}_run_fields(foehn_self_.get(), nullptr);  // fails on the other ranks too"
+            "::{name}_run_fields(foehn_self_.get(), nullptr{and_dims});  // fails on the other ranks too"
         );
         emit!(code, "throw;");
         emit!(code, "}}");
@@ -142,7 +154,7 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
     }
     emit!(
         code,
-        "::{name}_run_fields(foehn_self_.get(), {});",
+        "::{name}_run_fields(foehn_self_.get(), {}{and_dims});",
         if fields.is_empty() { "nullptr" } else { "fields" }
     );
     emit!(code, "::foehn::detail::check(::{name}_error(foehn_self_.get()));");

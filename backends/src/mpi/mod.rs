@@ -13,11 +13,12 @@ use crate::code::{Code, banner, commas, emit, harmless};
 /// The interfaces of the distributed stencils.
 pub(crate) fn interfaces(signatures: &[Signature]) -> Vec<Interface<'_>> {
     let mut all = c::interfaces(signatures.iter());
-    for Interface { name, fields, .. } in &mut all {
+    for Interface { name, fields, dims, .. } in &mut all {
         *name += "_mpi";
         // No parameter may hide the type or the function that `run` needs.
         fields
             .iter_mut()
+            .chain(dims.iter_mut().flatten())
             .filter(|it| it.starts_with(&**name))
             .for_each(|it| it.insert_str(0, "u_"));
     }
@@ -52,13 +53,15 @@ pub fn source(
     let mut code = Code::default();
     emit!(code, "/* {} */\n#include \"{header}\"\n", banner(stem));
     if !signatures.is_empty() {
-        code.verbatim(concat!(include_str!("runner.c"), "\n", include_str!("setup.c")));
+        let texts = [c::prelude::DIMS, include_str!("runner.c"), include_str!("setup.c")];
+        code.verbatim(&texts.join("\n"));
     }
     let plain = c::interfaces(signatures.iter());
     for ((interface, plain), exchange) in interfaces(signatures).iter().zip(plain).zip(exchanges) {
         emit!(code, "\n/* ---- {} ---- */\n", harmless(&plain.signature.name));
-        tables(&mut code, &plain, exchange);
-        functions(&mut code, interface, &plain.name);
+        let votes = votes(interface, exchange);
+        tables(&mut code, &plain, exchange, &votes);
+        functions(&mut code, interface, &plain.name, &votes);
     }
     code.finish()
 }
@@ -147,13 +150,45 @@ fn table(code: &mut Code, ty: &str, name: String, rows: Vec<String>) -> String {
     name
 }
 
-fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
+/// A number of a run that must be the same on all ranks.
+struct Vote {
+    /// What a message calls it.
+    name: String,
+    /// In `NAME_run_fields`.
+    value: String,
+}
+
+/// The levels, and then what decides the lengths of the messages.
+fn votes(Interface { signature, name, scalars, .. }: &Interface, exchange: &Exchange) -> Vec<Vote> {
+    let mut votes = Vec::new();
+    let mut vote = |name: String, value: String| votes.push(Vote { name, value });
+    for level in &signature.levels {
+        vote("a level".into(), format!("{name}_get_{}(self)", scalars[level.index()]));
+    }
+    for (at, field) in signature.fields.iter_enumerated().filter(|it| exchange.fills(it.0)) {
+        let shown = harmless(&field.name);
+        if exchange.fills_columns(at) {
+            vote("the low halo along k".into(), "self->runner.domain.halo_low[2]".into());
+            vote(
+                format!("the number of levels of `{shown}`"),
+                format!("fields ? fields[{at}].shape[2] : 0"),
+            );
+        }
+        for number in 0..field.dims.rank() {
+            let name = format!("the length of data dimension {number} of `{shown}`");
+            vote(name, format!("fields && dims ? dims[{at}].shape[{number}] : 0"));
+        }
+    }
+    votes
+}
+
+fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange, votes: &[Vote]) {
     let Interface { signature, name, .. } = plain;
     let fields = signature.fields.iter_enumerated().map(|(index, field)| {
         let (axes, reach) =
             (commas(field.axes.0.map(|it| it.to_string())), signature.halo(Some(index)));
         let (shown, bytes) = (harmless(&field.name), field.element.bytes());
-        format!("{{\"{shown}\", {bytes}, {{{axes}}}, {}}}", ends(reach))
+        format!("{{\"{shown}\", {bytes}, {}, {{{axes}}}, {}}}", field.dims.rank(), ends(reach))
     });
     let fields = table(code, "foehn_mpi_param", format!("foehn_{name}_params"), fields.collect());
     let bound = |Bound { anchor, offset }| match anchor {
@@ -165,11 +200,16 @@ fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
         }
     };
     let patches = exchange.patches.iter().map(|&Patch { side: [i, j], field, levels, depth }| {
-        let (first, last) = (bound(levels.first), bound(levels.last));
+        let (first, last) = match levels {
+            Patch::COLUMN => ("{FOEHN_MPI_LOWEST, 0}".into(), "{FOEHN_MPI_HIGHEST, 0}".into()),
+            _ => (bound(levels.first), bound(levels.last)),
+        };
         format!("{{{{{i}, {j}}}, {field}, {{{}, {}}}, {first}, {last}}}", depth[0], depth[1])
     });
     let patches =
         table(code, "foehn_mpi_patch", format!("foehn_{name}_patches"), patches.collect());
+    let names = votes.iter().map(|vote| format!("\"{}\"", vote.name)).collect();
+    let names = table(code, "char *const", format!("foehn_{name}_votes"), names);
 
     emit!(code, "#ifdef __cplusplus\nextern \"C\"\n#endif\n{};\n", plain.check());
     let (call, object) = (format!("foehn_{name}_call"), format!("{name}_object *"));
@@ -178,25 +218,28 @@ fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
         "static void *{call}_create(const foehn_domain *domain) {{ return {name}_create(domain); }}"
     );
     emit!(code, "static void {call}_destroy(void *part) {{ {name}_destroy(({object})part); }}");
-    emit!(
-        code,
-        "static int {call}_check(void *part, const foehn_field *fields) {{ return foehn_{name}_check(({object})part, fields); }}"
-    );
-    emit!(
-        code,
-        "static int {call}_run(void *part, const foehn_field *fields) {{ return {name}_run_fields(({object})part, fields); }}"
-    );
+    let (arrays, unused) =
+        (plain.pass_arrays(), if signature.has_dims() { "" } else { "(void)dims; " });
+    for (verb, function) in
+        [("check", format!("foehn_{name}_check")), ("run", format!("{name}_run_fields"))]
+    {
+        emit!(
+            code,
+            "static int {call}_{verb}(void *part, const foehn_field *fields, const foehn_dims *dims) {{ {unused}return {function}(({object})part, {arrays}); }}"
+        );
+    }
     emit!(
         code,
         "static const char *{call}_error(const void *part) {{ return {name}_error((const {object})part); }}\n"
     );
     emit!(code, "static const foehn_mpi_stencil foehn_{name}_stencil = {{");
-    let counts = format!("{}, {}", exchange.patches.len(), signature.levels.len());
+    let counts = format!("{}, {}", exchange.patches.len(), votes.len());
     emit!(
         code,
-        "{fields}, {patches}, {counts}, {}, {},",
+        "{fields}, {patches}, {names}, {counts}, {}, {}, {},",
         ends(exchange.margin),
-        exchange.is_divisible
+        exchange.is_divisible,
+        votes.len() > signature.levels.len()
     );
     emit!(
         code,
@@ -206,8 +249,8 @@ fn tables(code: &mut Code, plain: &Interface, exchange: &Exchange) {
     emit!(code, "}};\n");
 }
 
-fn functions(code: &mut Code, interface: &Interface, plain: &str) {
-    let Interface { signature, name, fields, scalars, .. } = interface;
+fn functions(code: &mut Code, interface: &Interface, plain: &str, votes: &[Vote]) {
+    let Interface { signature, name, scalars, .. } = interface;
     emit!(code, "struct {name}_object {{ foehn_mpi_runner runner; }};\n");
     emit!(code, "{} {{", create(name));
     emit!(code, "return ({name}_object *)foehn_mpi_create(&foehn_{plain}_stencil, comm, block);");
@@ -248,24 +291,13 @@ fn functions(code: &mut Code, interface: &Interface, plain: &str) {
         emit!(code, "}}\n");
     }
     emit!(code, "{} {{", interface.run_fields());
-    let levels = signature
-        .levels
-        .iter()
-        .map(|&index| format!("{name}_get_{}(self)", scalars[index.index()]));
-    let room = 2 * signature.levels.len() + 1;
-    emit!(code, "int64_t levels[{room}] = {{{}}};", commas(levels.chain(["0".to_owned()])));
-    emit!(code, "return self ? foehn_mpi_run(&self->runner, fields, levels) : FOEHN_NO_MEMORY;");
+    emit!(code, "if (!self) return FOEHN_NO_MEMORY;");
+    let values = commas(votes.iter().map(|vote| &*vote.value).chain(["0"]));
+    emit!(code, "int64_t votes[{}] = {{{values}}};", 2 * votes.len() + 1);
+    let dims = if signature.has_dims() { "dims" } else { "NULL" };
+    emit!(code, "return foehn_mpi_run(&self->runner, fields, {dims}, votes);");
     emit!(code, "}}\n");
     emit!(code, "{} {{", interface.run());
-    if fields.is_empty() {
-        emit!(code, "return {name}_run_fields(self, NULL);");
-    } else {
-        emit!(
-            code,
-            "const foehn_field fields[] = {{{}}};",
-            commas(fields.iter().map(|it| format!("*{it}")))
-        );
-        emit!(code, "return {name}_run_fields(self, fields);");
-    }
+    interface.forward_run(code);
     emit!(code, "}}");
 }

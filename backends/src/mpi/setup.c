@@ -37,31 +37,6 @@ static inline int foehn_mpi_add_parts(foehn_mpi_runner *self) {
   return status;
 }
 
-static inline int foehn_mpi_add_buffers(foehn_mpi_runner *self) {
-  double bytes[FOEHN_MPI_SIDES] = {0};
-  for (int next = 0; next < self->stencil->patch_count;) {
-    const foehn_mpi_patch *const patch = &self->stencil->patches[next];
-    const foehn_mpi_param *const param = &self->stencil->fields[patch->field];
-    const int side = foehn_mpi_side(patch->side[0], patch->side[1]);
-    const foehn_mpi_box box = foehn_mpi_next_box(self, &next, NULL, true);
-    bytes[side] += (double)box.count[0] * (double)box.count[1] * (double)box.count[2] * param->bytes;
-    for (int axis = 0; axis < 2; axis++)
-      if (self->neighbours[8 - side] != MPI_PROC_NULL && patch->side[axis] && box.count[axis] > self->points[axis])
-        return foehn_mpi_fail(self, FOEHN_BAD_DOMAIN, "the block has %d points along %c, but its neighbour needs %d of `%s`",
-                              (int)self->points[axis], "ij"[axis], (int)box.count[axis], param->name);
-  }
-  for (int side = 0; side < FOEHN_MPI_SIDES; side++) {
-    const bool receives = self->neighbours[side] != MPI_PROC_NULL, sends = self->neighbours[8 - side] != MPI_PROC_NULL;
-    if (bytes[side] == 0 || !(receives || sends)) continue;
-    if (bytes[side] > INT32_MAX) return foehn_mpi_fail(self, FOEHN_BAD_DOMAIN, "a halo of %.0f bytes is too large for one message", bytes[side]);
-    self->capacity[side] = (int)bytes[side];
-    if ((receives && !(self->incoming[side] = (char *)malloc((size_t)bytes[side]))) ||
-        (sends && !(self->outgoing[side] = (char *)malloc((size_t)bytes[side]))))
-      return foehn_mpi_fail(self, FOEHN_NO_MEMORY, "out of memory for the halos");
-  }
-  return FOEHN_OK;
-}
-
 static inline int foehn_mpi_take_block(foehn_mpi_runner *self, const foehn_domain *block) {
   if (!block) return foehn_mpi_fail(self, FOEHN_BAD_DOMAIN, "the domain is a null pointer");
   self->domain = *block;
@@ -120,6 +95,7 @@ static inline void foehn_mpi_release(foehn_mpi_runner *self) {
 static inline int foehn_mpi_set_up(foehn_mpi_runner *self, MPI_Comm comm, const foehn_domain *block, bool has_memory) {
   int has_started, topology = MPI_UNDEFINED, dimensions = 0, status;
   int64_t votes[3];
+  const char *const what[] = {"the number of levels"};
   MPI_Initialized(&has_started);
   if (has_started && comm != MPI_COMM_NULL) MPI_Topo_test(comm, &topology);
   if (topology == MPI_CART) MPI_Cartdim_get(comm, &dimensions);
@@ -134,9 +110,9 @@ static inline int foehn_mpi_set_up(foehn_mpi_runner *self, MPI_Comm comm, const 
   MPI_Comm_size(self->comm, &self->ranks);
   status = has_memory ? foehn_mpi_take_block(self, block) : foehn_mpi_fail(self, FOEHN_NO_MEMORY, "out of memory");
   votes[0] = self->points[2];
-  if ((status = foehn_mpi_agree(self, status, votes, 1, "the number of levels"))) return status;
-  if (!(status = foehn_mpi_place(self)) && !(status = foehn_mpi_add_parts(self))) status = foehn_mpi_add_buffers(self);
-  return foehn_mpi_agree(self, status, votes, 0, "");
+  if ((status = foehn_mpi_agree(self, status, votes, 1, what))) return status;
+  if (!(status = foehn_mpi_place(self)) && !(status = foehn_mpi_add_parts(self))) status = foehn_mpi_make_room(self, NULL, NULL);
+  return foehn_mpi_agree(self, status, votes, 0, what);
 }
 
 static inline foehn_mpi_runner *foehn_mpi_create(const foehn_mpi_stencil *stencil, MPI_Comm comm, const foehn_domain *block) {

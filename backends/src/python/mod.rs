@@ -91,10 +91,17 @@ fn tables(Interface { signature, scalars, .. }: &Interface) -> String {
     for (index, field) in signature.fields.iter_enumerated() {
         let (shown, dtype, axes) = (harmless(&field.name), dtype(field.element), field.axes);
         let (is_written, halo) = (truth(signature.writes(index)), signature.read_halo(index));
-        let with_halo: String =
-            axes.iter().filter(|&axis| halo.growth(axis) > 0).map(Axis::name).collect();
+        let has_halo = |&axis: &Axis| {
+            halo.growth(axis) > 0 || axis == Axis::K && signature.reads_column(index)
+        };
+        let with_halo: String = axes.iter().filter(has_halo).map(Axis::name).collect();
+        let lengths = field.dims.iter().map(|it| it.map_or("None".into(), |it| it.to_string()));
+        let dims = match Vec::from_iter(lengths) {
+            lengths if lengths.is_empty() => String::new(),
+            lengths => format!(", {}", tuple(&lengths)),
+        };
         text += &format!(
-            "        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}, \"{with_halo}\"),\n"
+            "        _Field(\"{shown}\", \"{dtype}\", \"{axes}\", {is_written}, \"{with_halo}\"{dims}),\n"
         );
     }
     if !scalars.is_empty() {

@@ -44,6 +44,14 @@ class _Described(_ctypes.Structure):
     )
 
 
+class _Dims(_ctypes.Structure):
+    _fields_ = (
+        ("rank", _ctypes.c_int64),
+        ("shape", _ctypes.c_int64 * 6),
+        ("stride", _ctypes.c_int64 * 6),
+    )
+
+
 class _Boundary(_ctypes.Structure):
     _fields_ = (("kind", _ctypes.c_int), ("value", _ctypes.c_double))
 
@@ -54,6 +62,8 @@ class _Field(_typing.NamedTuple):
     axes: str
     is_written: bool
     axes_with_halo: str = ""
+    # Of its data dimensions. None is any length.
+    lengths: tuple[int | None, ...] = ()
 
 
 class _Scalar(_typing.NamedTuple):
@@ -161,15 +171,19 @@ class _Stencil:
     def __reduce__(self) -> _typing.NoReturn:
         raise TypeError("a stencil object owns scratch memory and cannot be copied; make another")
 
-    def zeros(self, field: str | None = None) -> _np.ndarray:
-        """Zeros in the layout that runs fastest, with the type and axes of `field` or the first."""
+    def zeros(self, field: str | None = None, *lengths: int) -> _np.ndarray:
+        """Zeros in the layout that runs fastest, with the type and axes of `field` or the first.
+
+        lengths: one for each data dimension that the stencil leaves open
+        """
         known = [f for f in self._fields if field in (None, f.name)]
         if not known:
             raise KeyError(f"`{self._name}` has no field `{field}`")
         dtype, axes = _np.dtype(known[0].dtype), ["ijk".index(axis) for axis in known[0].axes]
+        data = _data_shape(known[0], lengths)
         if not axes:
-            return _np.zeros((), dtype)
-        row, *outer = (self._size[axis] for axis in axes)
+            return _np.zeros(data, dtype)
+        row, *outer = (*(self._size[axis] for axis in axes), *data)
         line = _CACHE_LINE // dtype.itemsize
         shape = (*outer[::-1], -(-row // line) * line)
         count = int(_np.prod(shape))
@@ -186,7 +200,7 @@ class _Stencil:
         described, field = None, _Field("mask", "bool", "ij", False)
         if mask is not None:
             array = _as_array(field, _unlabelled(field, mask, self._dims))
-            described = _ctypes.byref(_describe(field, array))
+            described = _ctypes.byref(_describe(field, array)[0])
         if self._lock.locked():
             raise ValueError(_BUSY)
         with self._lock:
@@ -243,16 +257,17 @@ class _Stencil:
     def _fill(self, boundaries: _Boundaries, arrays: tuple[_typing.Any, ...]) -> None:
         along = _as_boundaries(boundaries)
         filled = [axis for axis, it in zip("ijk", along) if it.kind]
-        described, views = (_Described * len(arrays))(), []
+        described, dims, views = (_Described * len(arrays))(), (_Dims * len(arrays))(), []
         for at, (field, array) in enumerate(zip(self._fields, arrays)):
             if array is not None:
                 field = field._replace(is_written=any(it in field.axes_with_halo for it in filled))
                 views.append(_as_array(field, _unlabelled(field, array, self._dims)))
-                described[at] = _describe(field, views[-1])
+                described[at], dims[at] = _describe(field, views[-1])
+        arguments = (described, dims) if any(it.lengths for it in self._fields) else (described,)
         if self._lock.locked():
             raise RuntimeError(_BUSY)
         with self._lock:
-            if self._library[f"foehn_{self._name}_fill"](self._handle, along, described):
+            if self._library[f"foehn_{self._name}_fill"](self._handle, along, *arguments):
                 raise ValueError(self._error())
 
     def _run_on(
@@ -330,18 +345,34 @@ def _as_boundaries(given: _typing.Any) -> _ctypes.Array[_Boundary]:
     return (_Boundary * 3)(*(one(it) for it in each))
 
 
-def _describe(field: _Field, array: _np.ndarray) -> _Described:
+def _data_shape(field: _Field, given: tuple[int, ...]) -> list[int]:
+    lengths, count = [_operator.index(it) for it in given], field.lengths.count(None)
+    if len(lengths) != count or any(it < 1 for it in lengths):
+        raise ValueError(
+            f"field `{field.name}` has {_layout(field)}, so give a length of 1 or more for each of "
+            f"the {count} left open, not {given}"
+        )
+    return [it or lengths.pop(0) for it in field.lengths]
+
+
+def _layout(field: _Field) -> str:
+    axes = f"the axes ({', '.join(field.axes)})"
+    data = ", ".join(str(it or "?") for it in field.lengths)
+    return f"{axes} and the data dimensions [{data}]" if data else axes
+
+
+def _describe(field: _Field, array: _np.ndarray) -> tuple[_Described, _Dims]:
     """Takes a view that `_as_array` has made."""
+    rank, strides = array.ndim - len(field.lengths), [it // array.itemsize for it in array.strides]
     described = _Described(array.ctypes.data, _TYPES.index(field.dtype))
-    axes = field.axes if array.ndim == len(field.axes) else "ijk"
-    for axis, length, stride in zip(axes, array.shape, array.strides):
+    for own, axis in enumerate(field.axes if rank == len(field.axes) else "ijk"):
         at = "ijk".index(axis)
-        described.shape[at], described.stride[at] = length, stride // array.itemsize
-    return described
+        described.shape[at], described.stride[at] = array.shape[own], strides[own]
+    return described, _Dims(len(field.lengths), array.shape[rank:], tuple(strides[rank:]))
 
 
 def _unlabelled(field: _Field, array: _typing.Any, dims: dict[str, _typing.Hashable]) -> object:
-    """The data of a DataArray, with its dimensions in the field's order."""
+    """The data of a DataArray, with the field's axes first and its data dimensions after them."""
     if isinstance(array, _np.ndarray) or not (hasattr(array, "dims") and hasattr(array, "data")):
         return array
     where, data = f"field `{field.name}`", array.data
@@ -351,13 +382,21 @@ def _unlabelled(field: _Field, array: _typing.Any, dims: dict[str, _typing.Hasha
         raise ValueError(f"{where} is written, but is not in memory; call its `load()` first")
     wanted, given = [dims[axis] for axis in field.axes], list(array.dims)
     others = [at for at, name in enumerate(given) if name not in wanted]
-    if len(given) - len(others) != len(wanted) or any(data.shape[at] != 1 for at in others):
+    # A table has no axes, so any dimension may be its own.
+    spare = [at for at in others if field.axes and given[at] in dims.values()]
+    rest = [at for at in others if at not in spare]
+    spare += [at for at in rest if data.shape[at] == 1][: len(rest) - len(field.lengths)]
+    kept = [at for at in others if at not in spare]
+    if (len(given) - len(others), len(kept)) != (len(wanted), len(field.lengths)) or any(
+        data.shape[at] != 1 for at in spare
+    ):
+        more = f" and {len(field.lengths)} more for its data" if field.lengths else ""
         raise ValueError(
-            f"{where} needs the dimensions {tuple(wanted)}, but the array has {tuple(given)}; "
-            "`dims=` tells the stencil other names"
+            f"{where} needs the dimensions {tuple(wanted)}{more}, but the array has "
+            f"{tuple(given)}; `dims=` tells the stencil other names"
         )
-    ordered = data.transpose(others + [given.index(name) for name in wanted])
-    return ordered.squeeze(tuple(range(len(others))))
+    ordered = data.transpose(spare + [given.index(name) for name in wanted] + kept)
+    return ordered.squeeze(tuple(range(len(spare))))
 
 
 def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
@@ -376,14 +415,10 @@ def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
         )
     if array.dtype != _np.dtype(field.dtype):
         raise TypeError(f"{where} must hold {field.dtype}, not {array.dtype}")
-    is_padded = array.ndim == 3 and all(
-        a in field.axes or n == 1 for a, n in zip("ijk", array.shape)
-    )
-    if array.ndim != len(field.axes) and not is_padded:
-        axes = ", ".join(field.axes)
-        raise ValueError(
-            f"{where} has the axes ({axes}), but the array has the shape {array.shape}"
-        )
+    rank = array.ndim - len(field.lengths)
+    is_padded = rank == 3 and all(a in field.axes or n == 1 for a, n in zip("ijk", array.shape))
+    if rank != len(field.axes) and not is_padded:
+        raise ValueError(f"{where} has {_layout(field)}, but the array has the shape {array.shape}")
     if field.is_written and not array.flags.writeable:
         raise ValueError(f"{where} is written, but the array is read-only")
     if not array.flags.aligned:

@@ -235,11 +235,16 @@ impl<'a> Call<'a> {
             "let {filling} = rt::halos::Filling {{ {members}, along: {along}.into() }};"
         ));
         for ((name, _), (index, field)) in &fields {
-            let (shown, axes, read) =
-                (&field.name, field.axes.0, halo(self.signature.read_halo(*index)));
+            let (shown, axes, lengths) =
+                (&field.name, field.axes.0, Vec::from_iter(field.dims.iter()));
+            let (read, is_column) =
+                (halo(self.signature.read_halo(*index)), self.signature.reads_column(*index));
+            out.open(format!("let {name} = {filling}.check(rt::halos::Reading {{"));
             out.line(format!(
-                "let {name} = {filling}.check({shown:?}, {axes:?}, {read}, {name}.into())?;"
+                "name: {shown:?}, axes: {axes:?}, lengths: &{lengths:?}, is_column: {is_column},"
             ));
+            out.line(format!("halo: {read},"));
+            out.close(&format!("}}, {name}.into())?;"));
         }
         fields.iter().for_each(|((name, _), _)| out.line(format!("rt::halos::fill({name});")));
         out.line("Ok(())");

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use foehn_middle::dims::Dims;
 use foehn_middle::explain::{Explanation, Loop, Nest, Temporary, Work};
-use foehn_middle::geometry::{Axis, Extent};
+use foehn_middle::geometry::{Axes, Axis, Extent};
 use foehn_middle::signature::Signature;
 use foehn_middle::source::{Sources, Span};
 
@@ -34,6 +35,11 @@ pub fn text(explanation: &Explanation, sources: &Sources) -> String {
     let other_loops = |[lower, upper]: &[_; 2]| format!("If {lower} > {upper}, other loops run.\n");
     parts.extend(explanation.level_order.iter().map(other_loops));
     parts.push(work(explanation));
+    parts.extend(
+        signature
+            .has_dims()
+            .then(|| "Those count one trip of each loop, and one element of each field.\n".into()),
+    );
     parts.join("\n")
 }
 
@@ -65,7 +71,11 @@ fn fields(signature: &Signature) -> String {
             (false, true) => "written",
             (false, false) => "unused",
         };
-        let ty = format!("{} {}", field.element, field.axes);
+        let ty = match (field.axes, field.dims) {
+            (axes, Dims::NONE) => format!("{} {axes}", field.element),
+            (Axes::NONE, dims) => format!("{} {dims}", field.element),
+            (axes, dims) => format!("{} {axes} {dims}", field.element),
+        };
         [field.name.clone(), ty, usage.to_owned(), halo(signature.halo(Some(index)))]
     });
     let head = ["Field", "Type", "Use", "Halo along i, j, k"].map(String::from);

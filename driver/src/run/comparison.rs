@@ -30,7 +30,9 @@ impl Trial {
         };
         let mut nudged = self.clone();
         for field in &mut nudged.fields {
-            *field = Array::from_fn(field.element(), field.shape(), |at| nudge(field.get(at)));
+            for (at, number) in field.places() {
+                field.set_element(at, number, nudge(field.get_element(at, number)));
+            }
         }
         // A default or a round number may be a switch, as in `if (order == 2.0)`.
         for scalar in &signature.scalars {
@@ -71,10 +73,14 @@ impl Trial {
                 .then(|| format!("is {found}, but the interpreter gives {wanted}"))
         };
         let in_field = |(index, field): (FieldIndex, &FieldParam)| {
-            self.fields[index.index()].first_difference(&expected.fields[index.index()])?;
-            Array::indices(self.fields[index.index()].shape()).find_map(|at| {
-                let how = differ(&|trial| Some(trial.fields[index.index()].get(at)))?;
-                let place: Vec<_> = field.axes.iter().map(|axis| at[axis].to_string()).collect();
+            let array = &self.fields[index.index()];
+            array.first_difference(&expected.fields[index.index()])?;
+            array.places().find_map(|(at, number)| {
+                let how =
+                    differ(&|trial| Some(trial.fields[index.index()].get_element(at, number)))?;
+                let cell = field.axes.iter().map(|axis| at[axis]);
+                let indices = cell.chain(Array::data_indices(array.dims(), number));
+                let place: Vec<_> = indices.map(|index| index.to_string()).collect();
                 Some(format!("`{}[{}]` {how}", field.name, place.join(", ")))
             })
         };

@@ -239,6 +239,8 @@ impl Instance<'_> {
         along: [Boundary; 3],
     ) -> Result<()> {
         type Fill = extern "C" fn(Object, &[RawBoundary; 3], *const RawField) -> c_int;
+        type WithDims =
+            extern "C" fn(Object, &[RawBoundary; 3], *const RawField, *const RawDims) -> c_int;
         let along = along.map(|boundary| match boundary {
             Boundary::Keep => RawBoundary(0, 0.0),
             Boundary::Periodic => RawBoundary(1, 0.0),
@@ -246,12 +248,17 @@ impl Instance<'_> {
             Boundary::Value(value) => RawBoundary(3, value),
         });
         let mut raw: Vec<_> = self.signature.fields.iter().map(|_| RawField::LEFT_OUT).collect();
-        raw[index] = RawField::of(field);
-        // SAFETY: the C defines this signature, and checks that it stays within the field.
-        let fill = unsafe {
-            self.library.function::<Fill>(&format!("foehn_{}_fill", self.symbols.prefix))
+        let mut dims: Vec<_> = raw.iter().map(|_| RawDims::default()).collect();
+        (dims[index], raw[index]) = (RawDims::of(field), RawField::of(field));
+        let (name, object) = (format!("foehn_{}_fill", self.symbols.prefix), self.object);
+        // SAFETY: the C defines one of these signatures, and checks that it stays within the field.
+        let status = match self.signature.has_dims() {
+            true => unsafe { self.library.function::<WithDims>(&name) }
+                .map(|fill| fill(object, &along, raw.as_ptr(), dims.as_ptr())),
+            false => unsafe { self.library.function::<Fill>(&name) }
+                .map(|fill| fill(object, &along, raw.as_ptr())),
         };
-        fill.expect("the library fills halos")(self.object, &along, raw.as_ptr());
+        status.expect("the library fills halos");
         self.status()
     }
 

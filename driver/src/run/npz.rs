@@ -45,15 +45,21 @@ fn convert(source: &Npy, field: &FieldParam) -> Outcome<Stored> {
     let stored = (source.scalar().filter(|&ty| class(ty) == class(field.element)))
         .ok_or_else(|| format!("holds {}, but the field holds {}", source.descr, field.element))?;
     let given = source.shape.clone();
-    let shape = full_shape(&given, field).ok_or_else(|| {
-        let axes: Vec<_> = field.axes.iter().map(Axis::name).collect();
-        format!("has the shape {given:?}, but the field has the axes ({})", axes.join(", "))
-    })?;
-    let [ni, nj, nk] = shape;
+    let (spatial, dims) = given.split_at(given.len().saturating_sub(field.dims.rank()));
+    let shape = full_shape(spatial, field).filter(|_| field.dims.check(&field.name, dims).is_ok());
+    let shape = shape
+        .ok_or_else(|| format!("has the shape {given:?}, but the field has {}", layout(field)))?;
+    let ([ni, nj, nk], elements) = (shape, dims.iter().product::<usize>());
     let mut misfit = None;
-    let array = Array::from_fn(field.element, shape, |[i, j, k]| {
-        let position =
-            if source.is_fortran { (k * nj + j) * ni + i } else { (i * nj + j) * nk + k };
+    let array = Array::from_elements(field.element, shape, dims, |[i, j, k], number| {
+        let position = match source.is_fortran {
+            true => {
+                let indices = dims.iter().zip(Array::data_indices(dims, number)).rev();
+                let number = indices.fold(0, |outer, (length, index)| outer * length + index);
+                ((number * nk + k) * nj + j) * ni + i
+            }
+            false => ((i * nj + j) * nk + k) * elements + number,
+        };
         let value = Constant::from_bits(stored, source.bits(position));
         if stored.is_integer() && value.cast(field.element).as_i64() != value.as_i64() {
             misfit = Some(value);
@@ -63,6 +69,15 @@ fn convert(source: &Npy, field: &FieldParam) -> Outcome<Stored> {
     misfit.map_or(Ok((array, given)), |value| {
         Err(format!("holds {value}, which is too large for {}", field.element))
     })
+}
+
+/// `the axes (i, j) and the data dimensions [3, ?]`
+pub(super) fn layout(field: &FieldParam) -> String {
+    let axes = Vec::from_iter(field.axes.iter().map(Axis::name)).join(", ");
+    match field.dims.is_empty() {
+        true => format!("the axes ({axes})"),
+        false => format!("the axes ({axes}) and the data dimensions {}", field.dims),
+    }
 }
 
 /// An array has the field's own axes, or all three with length 1 along the others.
@@ -84,7 +99,9 @@ pub fn encode<'a>(
 ) -> std::io::Result<Vec<u8>> {
     npy::encode_archive(arrays.map(|(name, array, shape)| {
         let ty = array.element();
-        let bytes = |at| array.get(at).to_bits().to_le_bytes().into_iter().take(ty.bytes());
-        (name, npy::encode(&npy::descr(ty), shape, Array::indices(array.shape()).flat_map(bytes)))
+        let value = |(at, number)| array.get_element(at, number).to_bits();
+        let bytes =
+            array.places().map(value).flat_map(|it| it.to_le_bytes().into_iter().take(ty.bytes()));
+        (name, npy::encode(&npy::descr(ty), shape, bytes))
     }))
 }

@@ -2,17 +2,16 @@
 
 use std::ffi::c_int;
 
-use foehn_middle::domain::Domain;
 use foehn_middle::geometry::{Anchor, Axes, Axis, Bound, Window};
 use foehn_middle::signature::{FieldIndex, Signature};
 use foehn_middle::stencil::{self, Function};
 
-use super::{Compiler, Pages, native};
+use super::{Compiler, Pages, Trial, native};
 use crate::Result;
 use crate::outputs::File;
 
 /// Each compute point of each three-dimensional field that is read, and of each that is written,
-/// once. Halos, temporaries, lower-dimensional fields and parts of the plane count as free.
+/// once, with all its elements. Halos, temporaries, lower-dimensional fields and parts of the plane count as free.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Traffic {
     pub bytes: usize,
@@ -24,7 +23,11 @@ pub struct Traffic {
 
 impl Traffic {
     /// Takes an inlined entry.
-    pub fn of(entry: &Function, signature: &Signature, domain: &Domain) -> Traffic {
+    pub fn of(
+        entry: &Function,
+        signature: &Signature,
+        Trial { domain, fields, .. }: &Trial,
+    ) -> Traffic {
         let accesses = stencil::accesses(&entry.body);
         let is_input = |index: FieldIndex| {
             accesses
@@ -46,6 +49,7 @@ impl Traffic {
                 let all = signature.footprints.iter();
                 let own = all.filter(|it| {
                     (it.field, it.is_write, it.window) == (index, is_write, Window::WHOLE)
+                        && it.part.is_none()
                 });
                 let ranges = own.map(|it| {
                     (level(it.levels.first, 0)..=level(it.levels.last, nk - 1), it.reach)
@@ -61,7 +65,8 @@ impl Traffic {
             };
             // What the stencil overwrites before it reads it need not come from memory.
             let (read, written) = (if is_input(index) { levels(false) } else { 0 }, levels(true));
-            traffic.bytes += (read + written) * (ni * nj) as usize * field.element.bytes();
+            let cell = field.element.bytes() * fields[index.index()].elements();
+            traffic.bytes += (read + written) * (ni * nj) as usize * cell;
             traffic.reads += usize::from(read > 0);
             traffic.writes += usize::from(written > 0);
             traffic.in_place += usize::from(read > 0 && written > 0);

@@ -1,18 +1,21 @@
 //! The arguments of a run, and how each engine runs on them.
 
 use foehn_middle::boundary::{self, Boundary};
-use foehn_middle::diagnostic::Code;
+use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::domain::Domain;
-use foehn_middle::geometry::{Anchor, Axis, Bound};
+use foehn_middle::geometry::{Anchor, Axes, Axis, Bound};
 use foehn_middle::interp::{self, Array, Scalars};
 use foehn_middle::scalar::{Constant, Scalar};
-use foehn_middle::signature::{FieldParam, Signature};
+use foehn_middle::signature::{FieldIndex, FieldParam, Signature};
 
 use super::{Arrangement, Library, Memory};
 use crate::{Error, Program, Result};
 
-/// The length of a data dimension that the stencil leaves open.
-const OPEN_LENGTH: u32 = 4;
+/// Gives the length of a field's data dimension, of those that the stencil leaves open the one with this number.
+pub type Lengths<'a> = &'a dyn Fn(FieldIndex, usize) -> usize;
+
+/// On random data a search may never find what it looks for.
+const MOST_TRIPS: i32 = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -34,17 +37,17 @@ impl Trial {
         let scalars = random_scalars(signature, points[Axis::K], given, &mut rng);
         // Many kernels make sense only for positive data, and others branch on the sign.
         let is_positive = rng.bool();
-        Trial::filled(
-            signature,
-            tight_domain(signature, points, &scalars),
-            scalars,
-            is_positive,
-            &mut rng,
-        )
+        let domain = tight_domain(signature, points, &scalars);
+        Trial::filled(signature, domain, scalars, is_positive, &mut rng)
     }
 
     /// Positive data, which keeps maths functions off their slow paths, and the scalars' defaults.
-    pub fn for_timing(signature: &Signature, domain: Domain, given: &Scalars) -> Result<Trial> {
+    pub fn for_timing(
+        signature: &Signature,
+        domain: Domain,
+        lengths: Lengths,
+        given: &Scalars,
+    ) -> Result<Trial> {
         let mut rng = fastrand::Rng::with_seed(0);
         let flags = signature
             .scalars
@@ -52,7 +55,7 @@ impl Trial {
             .filter(|it| it.initial.is_true() || it.initial.ty() == Scalar::I1);
         let given = flags.map(|it| (it.name.clone(), it.initial)).chain(given.clone()).collect();
         let scalars = random_scalars(signature, domain.points(Axis::K), &given, &mut rng);
-        Trial::filled(signature, domain, scalars, true, &mut rng)
+        Trial::with_lengths(signature, domain, lengths, scalars, true, &mut rng)
     }
 
     /// Random fields on any domain, whether or not it suits the stencil.
@@ -63,8 +66,22 @@ impl Trial {
         is_positive: bool,
         rng: &mut fastrand::Rng,
     ) -> Result<Trial> {
+        // Lengths that differ from each other show an index that goes to the wrong dimension.
+        let first = if signature.has_dims() { rng.usize(..5) } else { 0 };
+        let lengths = |field: FieldIndex, number| 1 + (first + field.index() + 2 * number) % 5;
+        Trial::with_lengths(signature, domain, &lengths, scalars, is_positive, rng)
+    }
+
+    fn with_lengths(
+        signature: &Signature,
+        domain: Domain,
+        lengths: Lengths,
+        scalars: Scalars,
+        is_positive: bool,
+        rng: &mut fastrand::Rng,
+    ) -> Result<Trial> {
         domain.validate().map_err(|fault| Error::new(Code::BadInput, fault))?;
-        let field = |field: &FieldParam| {
+        let field = |(index, field): (FieldIndex, &FieldParam)| {
             let shape = Axis::ALL
                 .map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
             let too_large = || {
@@ -77,31 +94,54 @@ impl Trial {
                     ),
                 )
             };
+            let mut open = (0..).map(|number| lengths(index, number));
             let dims =
-                Vec::from_iter(field.dims.iter().map(|it| it.unwrap_or(OPEN_LENGTH) as usize));
+                field.dims.iter().filter_map(|it| it.map(|it| it as usize).or_else(|| open.next()));
+            let dims = Vec::from_iter(dims);
             let mut array =
                 Array::zeros_with_dims(field.element, shape, &dims).ok_or_else(too_large)?;
-            for at in Array::indices(shape) {
-                for number in 0..array.elements() {
-                    array.set_element(at, number, random_value(field.element, rng, is_positive));
-                }
+            for (at, number) in array.places() {
+                array.set_element(at, number, random_value(field.element, rng, is_positive));
+            }
+            if field.axes == Axes::NONE && !dims.is_empty() && field.element != Scalar::I1 {
+                make_searchable(&mut array, is_positive);
             }
             Ok(array)
         };
         Ok(Trial {
             domain,
-            fields: signature.fields.iter().map(field).collect::<Result<_>>()?,
+            fields: signature.fields.iter_enumerated().map(field).collect::<Result<_>>()?,
             scalars,
         })
     }
 
     /// Runs an entry as the front end made it.
     pub fn interpret(&mut self, program: &Program, index: usize) -> Result<()> {
+        self.interpret_up_to(program, index, None)
+    }
+
+    /// The same on random data, on which a loop that does not end is an error.
+    pub fn interpret_random(&mut self, program: &Program, index: usize) -> Result<()> {
+        self.interpret_up_to(program, index, Some(MOST_TRIPS))
+    }
+
+    fn interpret_up_to(
+        &mut self,
+        program: &Program,
+        index: usize,
+        most_trips: Option<i32>,
+    ) -> Result<()> {
         let (module, entry) = (&program.source.module, program.entry(index));
-        interp::run(module, entry, &self.domain, &mut self.fields, &mut self.scalars).map_err(
+        interp::run_up_to(module, entry, &self.domain, &mut self.fields, &mut self.scalars, most_trips).map_err(
             |error| match error {
                 interp::Error::Program(diagnostic) => {
                     Error::located(vec![*diagnostic], &program.source.sources)
+                }
+                interp::Error::Endless(span) => {
+                    let message = format!("on random data, this loop goes on for more than {MOST_TRIPS} trips");
+                    let help = "let it end whatever the data are, as at the last index, or try the stencil on your own data with `foehn run`";
+                    let error = Diagnostic::error(Code::Limit, span, message).help(help);
+                    Error::located(vec![error], &program.source.sources)
                 }
                 interp::Error::Call(message) => Error::new(Code::BadInput, message),
             },
@@ -118,7 +158,7 @@ impl Trial {
         for ((index, array), &along) in
             signature.fields.indices().zip(&mut self.fields).zip(boundaries)
         {
-            boundary::fill(array, &self.domain, signature.read_halo(index), along);
+            boundary::fill(array, &self.domain, signature, index, along);
         }
         Ok(())
     }
@@ -198,6 +238,20 @@ fn random_value(ty: Scalar, rng: &mut fastrand::Rng, is_positive: bool) -> Const
         Scalar::I1 => Constant::bool(rng.bool()),
         _ if ty.is_integer() => Constant::int(ty, sign * rng.i64(0..5)),
         _ => Constant::float(ty, sign as f64 * (0.5 + 2.0 * rng.f64())),
+    }
+}
+
+/// Each row of a table rises, from no more than any [`random_value`] to more than all of them.
+fn make_searchable(table: &mut Array, is_positive: bool) {
+    let (ty, length) = (table.element(), table.dims()[table.dims().len() - 1]);
+    let lowest = if is_positive { 0.5 } else { -5.0 };
+    for start in (0..table.elements()).step_by(length) {
+        let mut row =
+            Vec::from_iter((start..start + length).map(|it| table.get_element([0; 3], it)));
+        row.sort_by(|a, b| a.as_f64().total_cmp(&b.as_f64()));
+        row[0] = Constant::float(ty, lowest);
+        row[length - 1] = Constant::float(ty, 5.0);
+        (start..).zip(row).for_each(|(number, value)| table.set_element([0; 3], number, value));
     }
 }
 

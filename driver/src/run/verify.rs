@@ -52,7 +52,7 @@ impl Subject<'_> {
         let trial =
             Trial::random(&self.program.checked.signatures[self.stencil], points, given, seed)?;
         let mut expected = trial.clone();
-        expected.interpret(self.program, self.stencil)?;
+        expected.interpret_random(self.program, self.stencil)?;
         self.against(&trial, &expected, seed)
     }
 
@@ -83,7 +83,7 @@ impl Subject<'_> {
             if difference.is_some() && self.tolerance != EXACT {
                 for number in nearby.len() as u64..NUDGES {
                     let mut nudged = trial.nudged(signature, number);
-                    nudged.interpret(self.program, self.stencil)?;
+                    nudged.interpret_random(self.program, self.stencil)?;
                     nearby.push(nudged);
                 }
                 difference = found.difference_beyond(expected, &nearby, signature, self.tolerance);

@@ -12,11 +12,12 @@ typedef struct test_case {
   int seed, halo[3], depth, field_count;
   foehn_type types[MOST_FIELDS];
   bool axes[MOST_FIELDS][3];
+  int64_t lengths[MOST_FIELDS][6]; /* of the data dimensions, up to the first 0 */
   /* Makes both objects, calls `step` before each run, and returns why it failed. */
   const char *(*run)(MPI_Comm, const foehn_domain *, const foehn_domain *, const foehn_field *, const foehn_field *, uint64_t, void (*step)(void));
 } test_case;
 
-#define DEFINE_RUN(name, set_scalars, same_scalars)                                                                     \
+#define DEFINE_RUN(name, arrays, set_scalars, same_scalars)                                                             \
   static const char *run_##name(MPI_Comm comm, const foehn_domain *grid, const foehn_domain *block,                     \
                                 const foehn_field *whole, const foehn_field *part, uint64_t dice, void (*step)(void)) { \
     name##_object *one = name##_create(grid);                                                                           \
@@ -26,19 +27,24 @@ typedef struct test_case {
     set_scalars;                                                                                                        \
     for (int n = 0; n < STEPS; n++) {                                                                                   \
       step();                                                                                                           \
-      if (name##_run_fields(one, whole)) return name##_error(one);                                                      \
-      if (name##_mpi_run_fields(many, part)) return name##_mpi_error(many);                                             \
+      if (name##_run_fields(one, arrays(whole))) return name##_error(one);                                              \
+      if (name##_mpi_run_fields(many, arrays(part))) return name##_mpi_error(many);                                     \
     }                                                                                                                   \
     if (!(same_scalars)) return "a global differs";                                                                     \
     name##_destroy(one);                                                                                                \
     name##_mpi_destroy(many);                                                                                           \
     return NULL;                                                                                                        \
   }
+#define PLAIN(fields) fields
+#define WITH_DIMS(fields) fields, dims
 #define SAME(x, y) ((x) == (y) || ((x) != (x) && (y) != (y)))
 
 static const test_case *it;
 static foehn_domain grid, block;
 static foehn_field whole[MOST_FIELDS], part[MOST_FIELDS];
+/* The elements of a cell are adjacent, in the whole grid as in the block. */
+static foehn_dims dims[MOST_FIELDS];
+static size_t elements[MOST_FIELDS];
 static int64_t first[3];
 static int is_periodic[3];
 static const size_t BYTES[] = {0, 1, 2, 4, 8, 2, 4, 8, 1};
@@ -62,6 +68,11 @@ static void *cell(const foehn_field *field, const int64_t *at) {
 static foehn_field make_field(int f, const foehn_domain *domain, uint64_t dice) {
   foehn_field field = {NULL, it->types[f], {0}, {0}};
   int64_t count = 1, at[3];
+  for (dims[f].rank = 0; dims[f].rank < 6 && it->lengths[f][dims[f].rank]; dims[f].rank++) {
+    dims[f].stride[dims[f].rank] = count;
+    count *= dims[f].shape[dims[f].rank] = it->lengths[f][dims[f].rank];
+  }
+  elements[f] = (size_t)count;
   for (int n = 0; n < 3; n++) {
     const int axis = mix(dice) % 3 ? n : 2 - n;
     field.shape[axis] = it->axes[f][axis] ? domain->size[axis] : 1;
@@ -69,9 +80,9 @@ static foehn_field make_field(int f, const foehn_domain *domain, uint64_t dice) 
     count *= field.shape[axis];
   }
   field.data = malloc((size_t)count * BYTES[field.type]);
-  EACH(field, at) {
+  EACH(field, at) for (size_t n = 0; n < elements[f]; n++) {
     const int number = (int)((dice = mix(dice + 1)) % 2001) - 1000;
-    void *const to = cell(&field, at);
+    void *const to = (char *)cell(&field, at) + n * BYTES[field.type];
     if (field.type == FOEHN_BOOL) *(bool *)to = number > 0;
     if (field.type == FOEHN_I8) *(int8_t *)to = (int8_t)(number % 5);
     if (field.type == FOEHN_I16) *(int16_t *)to = (int16_t)(number % 5);
@@ -104,7 +115,7 @@ static void fill_periodic_halos(void) {
       const int64_t halo = it->halo[axis], points = grid.size[axis] - 2 * halo;
       from[axis] = is_periodic[axis] && it->axes[f][axis] ? ((at[axis] - halo) % points + points) % points + halo : at[axis];
     }
-    memmove(cell(&whole[f], at), cell(&whole[f], from), BYTES[whole[f].type]);
+    memmove(cell(&whole[f], at), cell(&whole[f], from), elements[f] * BYTES[whole[f].type]);
   }
 }
 
@@ -141,13 +152,14 @@ static void check(int variant) {
   for (int f = 0; f < it->field_count; f++) {
     whole[f] = make_field(f, &grid, dice + (uint64_t)f);
     part[f] = make_field(f, &block, ~dice + (uint64_t)(rank * MOST_FIELDS + f));
-    EACH(part[f], at) if (owned(f, at)) memcpy(cell(&part[f], at), owned(f, at), BYTES[part[f].type]);
+    EACH(part[f], at) if (owned(f, at)) memcpy(cell(&part[f], at), owned(f, at), elements[f] * BYTES[part[f].type]);
   }
   const char *error = it->run(comm, &grid, &block, whole, part, dice, fill_periodic_halos);
   for (int f = 0; f < it->field_count; f++) {
-    EACH(part[f], at) {
-      const void *const got = cell(&part[f], at), *const want = owned(f, at);
-      if (!error && want && memcmp(got, want, BYTES[part[f].type]) && !(is_nan(part[f].type, got) && is_nan(part[f].type, want))) {
+    EACH(part[f], at) for (size_t n = 0; owned(f, at) && n < elements[f]; n++) {
+      const size_t element = n * BYTES[part[f].type];
+      const void *const got = (char *)cell(&part[f], at) + element, *const want = (char *)owned(f, at) + element;
+      if (!error && memcmp(got, want, BYTES[part[f].type]) && !(is_nan(part[f].type, got) && is_nan(part[f].type, want))) {
         printf("field %d at %d, %d, %d on rank %d of %dx%d: ", f, (int)at[0], (int)at[1], (int)at[2], rank, layout[0], layout[1]);
         error = "differs from the whole grid";
       }

@@ -8,7 +8,7 @@ use foehn_middle::exchange::Exchange;
 use foehn_middle::geometry::{Axis, Extent};
 use foehn_middle::loops::Kernel;
 use foehn_middle::schedule::Schedule;
-use foehn_middle::signature::Signature;
+use foehn_middle::signature::{FieldParam, Signature};
 use foehn_middle::source::Sources;
 
 /// Programs that share one executable.
@@ -53,10 +53,17 @@ impl Case {
             fields.iter().map(|it| format!("{},", it.element as usize + 1)).collect();
         let axes: String = fields.iter().map(|it| format!("{:?},", it.axes.0)).collect();
         let (axes, count) = (axes.replace('[', "{").replace(']', "}"), fields.len());
+        let lengths = |field: &FieldParam| {
+            let lengths =
+                field.dims.iter().map(|it| format!("{},", it.unwrap_or(2 + self.seed as u32 % 2)));
+            format!("{{{}0}},", String::from_iter(lengths))
+        };
+        let lengths: String = fields.iter().map(lengths).collect();
+        let arrays = if signature.has_dims() { "WITH_DIMS" } else { "PLAIN" };
         (
-            format!("DEFINE_RUN({prefix}, {set}, {same}true)\n"),
+            format!("DEFINE_RUN({prefix}, {arrays}, {set}, {same}true)\n"),
             format!(
-                "{{{}, {{{hi}, {hj}, {hk}}}, {depth}, {count}, {{{types}}}, {{{axes}}}, run_{prefix}}},\n",
+                "{{{}, {{{hi}, {hj}, {hk}}}, {depth}, {count}, {{{types}}}, {{{axes}}}, {{{lengths}}}, run_{prefix}}},\n",
                 self.seed
             ),
         )
@@ -67,7 +74,8 @@ impl Case {
         let beyond = |extent: Extent| extent.high.0[axis].max(-extent.low.0[axis]);
         let reach = signature.footprints.iter().map(|it| {
             let shallow = it.levels.first.offset.abs().max(it.levels.last.offset.abs());
-            beyond(it.reach) + if axis == Axis::K { shallow } else { 0 }
+            let grown = it.part.map_or(0, |(extent, _)| beyond(extent));
+            grown + beyond(it.reach) + if axis == Axis::K { shallow } else { 0 }
         });
         reach.max().unwrap_or(0) + beyond(self.exchange.margin)
     }
@@ -82,7 +90,8 @@ fn check_batch(cases: &[Case]) {
     let (functions, rows): (String, String) =
         cases.iter().zip(unit.symbols()).map(|(case, symbols)| case.code(&symbols)).unzip();
     let main = format!(
-        "{}{functions}static const test_case cases[] = {{\n{rows}}};\nint main(void) {{ return check_all(cases, {}); }}\n",
+        "{}{}{functions}static const test_case cases[] = {{\n{rows}}};\nint main(void) {{ return check_all(cases, {}); }}\n",
+        format_args!("#include <stdint.h>\n{}", c::prelude::DIMS),
         include_str!("driver.c"),
         cases.len()
     );

@@ -125,7 +125,11 @@ fn nest(values: &mut Values, signature: &Signature, nest: &schedule::Nest) -> Ne
             let mut seen = BTreeSet::new();
             let written = stage.stores().iter().map(|store| name(store.field));
             loops.push(Loop {
-                range: format!("{levels}{}{guard}", print::window(scope.window)),
+                range: format!(
+                    "{levels}{}{}{guard}",
+                    print::window(scope.window),
+                    print::window(scope.within)
+                ),
                 writes: written.filter(|&name| seen.insert(name)).cloned().collect(),
                 spans: stage.spans.clone(),
             });

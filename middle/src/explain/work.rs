@@ -72,7 +72,7 @@ fn counts(graph: &mut Graph, signature: &Signature, scope: Scope) -> bool {
     });
     let is_wide = |range: &Interval| range.first.anchor < range.last.anchor;
     graph.as_constant(guard[0]).is_none_or(|it| it.is_true())
-        && scope.window.0.iter().flatten().all(is_wide)
+        && scope.window.0.iter().chain(&scope.within.0).flatten().all(is_wide)
 }
 
 fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {

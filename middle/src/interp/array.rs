@@ -53,6 +53,21 @@ impl Array {
         (0..ni).flat_map(move |i| (0..nj).flat_map(move |j| (0..nk).map(move |k| [i, j, k])))
     }
 
+    /// Every cell with the number of each of its elements, in the order of [`Array::from_elements`].
+    pub fn places(&self) -> impl Iterator<Item = ([usize; 3], usize)> + use<> {
+        let count = self.elements();
+        Array::indices(self.shape).flat_map(move |at| (0..count).map(move |number| (at, number)))
+    }
+
+    /// The index along each data dimension of the element with this number.
+    pub fn data_indices(dims: &[usize], mut number: usize) -> Vec<usize> {
+        let mut indices = vec![0; dims.len()];
+        for (index, length) in indices.iter_mut().zip(dims).rev() {
+            (*index, number) = (number % length, number / length);
+        }
+        indices
+    }
+
     pub fn element(&self) -> Scalar {
         self.element
     }

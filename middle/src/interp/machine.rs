@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 use super::resolve::{
     Element, Field, FieldId, Place, Program, Register, Source, Step, Stmt, ThunkId,
 };
-use super::{Array, Scalars, rules};
+use super::{Array, Error, Scalars, rules};
 use crate::domain::Domain;
 use crate::geometry::{Anchor, Axis, Bound, ContextId, Direction, Interval};
 use crate::scalar::{Constant, Scalar};
+use crate::source::Span;
 use crate::stencil::{Context, Feedback, GlobalId, Levels, Module, Region};
 
 /// Counted from the first point of the compute domain.
@@ -24,7 +25,8 @@ pub fn execute(
     domain: &Domain,
     arrays: &mut [Array],
     scalars: &mut Scalars,
-) -> Result<(), String> {
+    most_trips: Option<i32>,
+) -> Result<(), Error> {
     let given =
         |name: &str, initial: Constant| scalars.get(name).map_or(initial, |x| x.cast(initial.ty()));
     let mut machine = Machine {
@@ -39,17 +41,23 @@ pub fn execute(
         stores: IndexVec::new(),
         copies: Vec::new(),
         now: Now::default(),
+        most_trips,
+        endless: None,
     };
-    machine.check_levels(module)?;
+    machine.check_levels(module).map_err(Error::Call)?;
     machine.columns = machine.columns(arrays);
     let reach = machine.reach();
     for (index, field) in program.fields.iter_enumerated() {
-        machine.stores.push(match arrays.get(index.index()) {
-            Some(array) => Store::api(field, array, domain, reach[index])?,
-            None => Store::temporary(field, reach[index])?,
-        });
+        let store = match arrays.get(index.index()) {
+            Some(array) => Store::api(field, array, domain, reach[index]),
+            None => Store::temporary(field, reach[index]),
+        };
+        machine.stores.push(store.map_err(Error::Call)?);
     }
     machine.steps(&program.control);
+    if let Some(span) = machine.endless {
+        return Err(Error::Endless(span));
+    }
     arrays.iter_mut().zip(machine.stores).for_each(|(array, store)| *array = store.array);
     scalars.extend(module.globals.iter().map(|global| global.name.clone()).zip(machine.globals));
     Ok(())
@@ -130,7 +138,7 @@ struct Now {
     old_values: FxHashMap<(FieldId, Point), Constant>,
     /// The fields of which it picks elements or levels to write. Their cells are simply memory.
     in_place: Vec<FieldId>,
-    /// What this point has written, latest last.
+    /// What this point has last written to each place.
     written: Vec<(Place, Constant)>,
 }
 
@@ -149,6 +157,9 @@ struct Machine<'a> {
     stores: IndexVec<FieldId, Store>,
     copies: Vec<PrivateCopy>,
     now: Now,
+    most_trips: Option<i32>,
+    /// The loop that has taken more.
+    endless: Option<Span>,
 }
 
 impl Machine<'_> {
@@ -269,11 +280,14 @@ impl Machine<'_> {
                     (0..array.elements())
                         .for_each(|n| array.set_element([0; 3], n, Constant::bool(false)));
                 }
-                Step::Loop(body, again) => {
-                    (0..i32::MAX).any(|_| {
+                Step::Loop(body, again, span) => {
+                    let has_ended = (0..self.most_trips.unwrap_or(i32::MAX)).any(|_| {
                         self.steps(body);
-                        !self.registers[*again].is_true()
+                        !self.registers[*again].is_true() || self.endless.is_some()
                     });
+                    if !has_ended && self.most_trips.is_some() {
+                        self.endless = Some(*span);
+                    }
                 }
                 Step::SetGlobal(id, value) => self.globals[*id] = self.registers[*value],
                 Step::If(condition, then, otherwise) => {
@@ -415,7 +429,7 @@ impl Machine<'_> {
     }
 
     fn own_write(&self, place: &Place) -> Option<Constant> {
-        self.now.written.iter().rev().find(|(written, _)| written == place).map(|it| it.1)
+        self.now.written.iter().find(|(written, _)| written == place).map(|it| it.1)
     }
 
     /// A point sees its own writes. All else is as it was before the statement, except that a cell
@@ -452,6 +466,7 @@ impl Machine<'_> {
             }
             store.array.set(index, value);
         }
+        self.now.written.retain(|(written, _)| written != place);
         self.now.written.push((*place, value));
     }
 }

@@ -17,6 +17,7 @@ pub use array::Array;
 use crate::diagnostic::Diagnostic;
 use crate::domain::Domain;
 use crate::scalar::Constant;
+use crate::source::Span;
 use crate::stencil::{Function, Module};
 
 /// Globals and context constants by name. One that is absent has its initial value.
@@ -28,6 +29,8 @@ pub enum Error {
     Program(Box<Diagnostic>),
     /// The domain, the fields or the scalars do not suit the stencil.
     Call(String),
+    /// This loop took more trips than [`run_up_to`] allowed.
+    Endless(Span),
 }
 
 impl fmt::Display for Error {
@@ -35,6 +38,7 @@ impl fmt::Display for Error {
         match self {
             Error::Program(diagnostic) => f.write_str(&diagnostic.message),
             Error::Call(message) => f.write_str(message),
+            Error::Endless(_) => f.write_str("a loop does not end"),
         }
     }
 }
@@ -52,6 +56,18 @@ pub fn run(
     fields: &mut [Array],
     scalars: &mut Scalars,
 ) -> Result<(), Error> {
+    run_up_to(module, entry, domain, fields, scalars, None)
+}
+
+/// The same, but it may give up on a `loop` after so many trips.
+pub fn run_up_to(
+    module: &Module,
+    entry: &Function,
+    domain: &Domain,
+    fields: &mut [Array],
+    scalars: &mut Scalars,
+    most_trips: Option<i32>,
+) -> Result<(), Error> {
     domain.validate().map_err(Error::Call)?;
     if fields.len() != entry.params.len() {
         let (name, wanted, given) = (&entry.name, entry.params.len(), fields.len());
@@ -59,5 +75,5 @@ pub fn run(
     }
     let mut program = resolve::resolve(module, entry).map_err(Error::Program)?;
     rules::grow_extents(&mut program);
-    machine::execute(module, &program, domain, fields, scalars).map_err(Error::Call)
+    machine::execute(module, &program, domain, fields, scalars, most_trips)
 }

@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::dims::Dims;
 use crate::geometry::{Axes, Axis, Extent, Offset, Window};
 use crate::scalar::{Constant, Prim, Scalar};
+use crate::source::Span;
 use crate::stencil::{self, *};
 
 define_index_type! { pub struct Register = u32; }
@@ -83,7 +84,7 @@ pub enum Step<'m> {
     If(Register, Vec<Step<'m>>, Vec<Step<'m>>),
     Repeat(Register, Vec<Step<'m>>),
     /// Runs again while the register is true.
-    Loop(Vec<Step<'m>>, Register),
+    Loop(Vec<Step<'m>>, Register, Span),
     Sweep(&'m Region, Range<usize>),
 }
 
@@ -232,13 +233,13 @@ impl<'m> Resolver<'m> {
             OpKind::Assert(_) => return Ok(None),
             OpKind::Call { callee, arguments } => return self.call(scope, *callee, arguments),
             OpKind::Yield(value) => return Ok(Some(scope.names[value])),
-            _ => return self.effect(scope, &op.kind).map(|()| None),
+            _ => return self.effect(scope, op).map(|()| None),
         };
         Ok(Some(self.assign(source)))
     }
 
-    fn effect(&mut self, scope: &mut Scope<'m>, kind: &'m OpKind) -> Resolved<()> {
-        let step = match kind {
+    fn effect(&mut self, scope: &mut Scope<'m>, op: &'m Op) -> Resolved<()> {
+        let step = match &op.kind {
             OpKind::SetGlobal(id, value) => Step::SetGlobal(*id, scope.register(*value)),
             OpKind::Write(place, value) => match moved(scope, place.field, &place.offset) {
                 Binding::Register(local) => {
@@ -265,7 +266,7 @@ impl<'m> Resolver<'m> {
             }
             OpKind::Loop(body) => {
                 let steps = self.nested(scope, body)?;
-                Step::Loop(steps, scope.register(yielded(body).expect("a loop yields")))
+                Step::Loop(steps, scope.register(yielded(body).expect("a loop yields")), op.span)
             }
             OpKind::Region(region) => {
                 let first = self.program.statements.len();

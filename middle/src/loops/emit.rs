@@ -299,7 +299,12 @@ impl<'a> Emitter<'a> {
         let elements = dims.elements().expect("a temporary's lengths are known") as i64;
         let [zero, one, count] = [0, 1, elements].map(|it| self.int(site, it));
         let number = self.push(site, Op::Variable(zero), Scalar::I32, Some("element".into()));
-        let next = self.nest.add_value(ValueInfo { ty: Scalar::I32, is_vector: false, name: None, origin: None });
+        let next = self.nest.add_value(ValueInfo {
+            ty: Scalar::I32,
+            is_vector: false,
+            name: None,
+            origin: None,
+        });
         access.picks.push((Dimension::Data(0), number));
         let body = vec![
             Stmt::Store { access, value, is_streaming: false },

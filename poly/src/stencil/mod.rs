@@ -5,10 +5,12 @@ mod extract;
 mod lower;
 
 use foehn_middle::diagnostic::{Code, Diagnostic};
+use foehn_middle::geometry::Window;
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::signature::{FieldIndex, Footprint, ScalarParam, Signature};
 use foehn_middle::source::Span;
+use foehn_middle::stencil::{self as ir, Function, Levels, OpKind, Place};
 
 use self::extract::Extracted;
 use crate::sketch::{Request, Specification};
@@ -24,6 +26,34 @@ pub struct TimeLoop<'a> {
     pub steps: i32,
     /// Fields that trade places after each step.
     pub swaps: &'a [[String; 2]],
+}
+
+/// Takes a checked entry, and refuses what the model has no subscripts or bounds for.
+pub fn require_affine(entry: &Function) -> Result<()> {
+    let mut obstacles = Vec::new();
+    ir::walk(&entry.body, &mut |op| {
+        let obstacle = match (&op.kind, op.kind.place()) {
+            (OpKind::Statement(it), _) if it.within != Window::WHOLE => {
+                "runs a statement on a part of its plane"
+            }
+            (OpKind::Length(..), _) => "has data dimensions",
+            (_, Some(place)) if !place.indices.is_empty() => "has data dimensions",
+            (_, Some(Place { level: Some((_, Levels::Column(_))), .. })) => {
+                "computes a level of a whole column"
+            }
+            (OpKind::Write(place, _), _) if place.offset.constant.k() != 0 => {
+                "writes another level"
+            }
+            _ => return,
+        };
+        obstacles.push((op.span, obstacle));
+    });
+    let unused = entry.params.iter().filter(|&&it| !entry.dims(it).is_empty());
+    obstacles.extend(unused.map(|&it| (entry.info(it).span, "has data dimensions")));
+    let Some(&(span, obstacle)) = obstacles.first() else { return Ok(()) };
+    let message = format!("the loops of `{}` cannot be reordered, since it {obstacle}", entry.name);
+    let help = "`foehn compile` optimises it, and `foehn tune` searches for a faster schedule";
+    Err(Diagnostic::error(Code::NotAffine, span, message).help(help).into())
 }
 
 /// Takes a kernel with plain loops.

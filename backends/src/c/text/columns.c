@@ -82,6 +82,20 @@ FOEHN_INLINE char *foehn_cell(const foehn_view *view, int64_t i, int64_t j, int6
   return (char *)((uintptr_t)view->origin + (uintptr_t)((i * view->stride[0] + j * view->stride[1] + k * view->stride[2]) * view->element));
 }
 
+/* How many elements each cell has. */
+FOEHN_INLINE int64_t foehn_elements(const foehn_view *view) {
+  int64_t count = 1;
+  for (int d = 3; d < $RANK; d++) count = foehn_capped_mul(count, view->whole.high[d] + 1);
+  return count;
+}
+
+/* The bytes from the first element of a cell to the one with this number. */
+FOEHN_INLINE int64_t foehn_element(const foehn_view *view, int64_t number) {
+  int64_t offset = 0;
+  for (int d = 3; d < $RANK; number /= view->whole.high[d++] + 1) offset += number % (view->whole.high[d] + 1) * view->stride[d];
+  return offset * view->element;
+}
+
 /* Most gaps are shorter than a cache line. Two pieces that overlap are quicker than a call of memcpy. */
 FOEHN_INLINE void foehn_copy_gap(char *to, const char *from, int64_t bytes) {
   if (bytes > 64 || bytes < 8) memcpy(to, from, (size_t)bytes);
@@ -96,9 +110,12 @@ FOEHN_INLINE char *foehn_keep(const foehn_view *view, int64_t from, int64_t to, 
   if (!box.is_set || j < box.low[1] || j > box.high[1]) return saved;
   from = foehn_max(from, box.low[0]), to = foehn_min(to, box.high[0] + 1);
   const int64_t bytes = (to - from) * view->element;
-  for (int64_t k = box.low[2]; bytes > 0 && k <= box.high[2]; k++, saved += bytes) {
-    char *const cells = foehn_cell(view, from, j, k);
-    foehn_copy_gap(restores ? cells : saved, restores ? saved : cells, bytes);
+  for (int64_t n = 0; bytes > 0 && n < foehn_elements(view); n++) {
+    const int64_t element = foehn_element(view, n);
+    for (int64_t k = box.low[2]; k <= box.high[2]; k++, saved += bytes) {
+      char *const cells = foehn_cell(view, from, j, k) + element;
+      foehn_copy_gap(restores ? cells : saved, restores ? saved : cells, bytes);
+    }
   }
   return saved;
 }
@@ -174,7 +191,7 @@ FOEHN_STATIC int foehn_run_columns(foehn_core *core, foehn_columns *columns, con
     if (!view->written.is_set) continue;
     if (view->stride[0] != 1) group = 1;
     row_stride = view->stride[1];
-    bytes += core->points[0] * (view->written.high[2] - view->written.low[2] + 1) * view->element;
+    bytes += core->points[0] * (view->written.high[2] - view->written.low[2] + 1) * view->element * foehn_elements(view);
   }
   for (foehn_worker *worker = columns->workers; worker < columns->workers + columns->threads; worker++) {
     char *const saved = bytes > columns->saved_bytes ? (char *)realloc(worker->saved, (size_t)bytes) : worker->saved;

@@ -1,5 +1,6 @@
-/* How far a stencil reads a field beyond each end of the compute domain, and how the field holds a number. */
-typedef struct foehn_halo { int64_t low[3], high[3]; void (*convert)(double value, void *cell); } foehn_halo;
+/* How far a stencil reads a field beyond each end of the compute domain, and how the field holds a number.
+   A column is read on all the levels that its array has. */
+typedef struct foehn_halo { int64_t low[3], high[3]; bool is_column; void (*convert)(double value, void *cell); } foehn_halo;
 typedef struct foehn_filling { foehn_core *core; const foehn_boundary *along; int count; const foehn_halo *halos; const foehn_view *views; } foehn_filling;
 
 /* One loop of a copy, with its steps in bytes. */
@@ -27,10 +28,10 @@ FOEHN_STATIC int foehn_add_walk(foehn_walk *walks, int rank, int64_t count, int6
 /* Fills `count` layers across an axis from `first` on. A periodic source starts at the layer `source`. */
 FOEHN_STATIC void foehn_fill_layers(const foehn_view *view, const foehn_halo *halo, foehn_boundary boundary, int axis, int64_t first, int64_t count, int64_t source) {
   const bool is_value = boundary.kind == FOEHN_VALUE;
-  foehn_walk walks[3];
+  foehn_walk walks[$RANK];
   int64_t start = 0, value = 0;
   int rank = 0;
-  for (int a = 0; a < 3; a++) {
+  for (int a = 0; a < $RANK; a++) {
     const int64_t step = view->stride[a] * view->element, moves = a == axis ? boundary.kind == FOEHN_PERIODIC : !is_value;
     start += (a == axis ? first : view->used.low[a]) * step;
     rank = foehn_add_walk(walks, rank, a == axis ? count : view->used.high[a] - view->used.low[a] + 1, step, moves * step);
@@ -64,7 +65,7 @@ FOEHN_STATIC void foehn_fill_work(const void *filling, int thread, int threads) 
 
 /* Along an axis that is not filled, it takes as much as the array has of what the stencil reads. */
 FOEHN_STATIC foehn_box foehn_halo_box(const foehn_filling *job, int f, const foehn_param *param, const foehn_field *field) {
-  foehn_box box = {false, {0, 0, 0}, {0, 0, 0}};
+  foehn_box box = job->views[f].used;
   for (int axis = 0; axis < 3; axis++) {
     const int64_t n = job->core->points[axis], before = job->core->domain.halo_low[axis];
     if (!param->axes[axis]) continue;
@@ -79,11 +80,10 @@ FOEHN_STATIC foehn_box foehn_halo_box(const foehn_filling *job, int f, const foe
   return box;
 }
 
-/* A field that is all zeros is left out. */
+/* A field that is all zeros is left out. The views hold the data dimensions, and nothing else yet. */
 FOEHN_STATIC int foehn_fill_halos(foehn_core *core, const foehn_boundary *along, int count, const foehn_param *params,
-                                  const foehn_halo *halos, const foehn_field *fields, foehn_view *views) {
+                                  foehn_halo *halos, const foehn_field *fields, foehn_view *views) {
   const foehn_filling job = {core, along, count, halos, views};
-  if (core->broken) return core->broken;
   for (int axis = 0; axis < 3; axis++) {
     if (!along || along[axis].kind < FOEHN_KEEP || along[axis].kind > FOEHN_VALUE)
       return foehn_fail(core, FOEHN_BAD_DOMAIN, "the boundary along %c is of no known kind", "ijk"[axis]);
@@ -91,8 +91,11 @@ FOEHN_STATIC int foehn_fill_halos(foehn_core *core, const foehn_boundary *along,
       return foehn_fail(core, FOEHN_BAD_DOMAIN, "the boundary along %c is periodic, but its other end is in another block", "ijk"[axis]);
   }
   for (int f = 0; f < count; f++) {
-    memset(&views[f], 0, sizeof views[f]);
     if (!fields[f].data && !fields[f].type) continue;
+    if (halos[f].is_column) {
+      const int64_t below = core->domain.halo_low[2], above = foehn_max(fields[f].shape[2], 0) - below - core->points[2];
+      halos[f].low[2] = foehn_max(halos[f].low[2], below), halos[f].high[2] = foehn_max(halos[f].high[2], above);
+    }
     views[f].used = foehn_halo_box(&job, f, &params[f], &fields[f]);
     if (foehn_bind(core, &params[f], &fields[f], foehn_first(core, f), &views[f])) return FOEHN_BAD_FIELD;
     if (views[f].used.is_set && foehn_repeats_elements(&views[f]))

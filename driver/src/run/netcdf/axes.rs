@@ -1,9 +1,11 @@
 //! Finds the axis that each dimension lies along, since conventions differ on their order.
 
-use foehn_middle::geometry::Axis;
+use foehn_middle::geometry::{Axes, Axis};
 use foehn_middle::signature::FieldParam;
 use netcdf_reader::{NcGroup, NcVariable};
 
+use super::super::npz::layout;
+use super::Role;
 use super::variable::{Fault, find, text};
 
 /// For i, j and k: the `units` of a coordinate. Along k they are those of pressure, and COARDS's.
@@ -63,35 +65,41 @@ fn axis_of(dimension: &str, user: &NcVariable, root: &NcGroup) -> Option<Axis> {
     })
 }
 
-/// One entry for each dimension. Each of the field's axes must occur once, and any other dimension
-/// must have length 1.
+/// One entry for each dimension. Each of the field's axes must occur once. Its data dimensions are
+/// among those that lie along no axis, and any other dimension must have length 1.
 pub fn of(
     variable: &NcVariable,
     field: &FieldParam,
     root: &NcGroup,
-    named: &[(String, Axis)],
-) -> Result<Vec<Option<Axis>>, Fault> {
+    named: &[(String, Role)],
+) -> Result<Vec<Option<Role>>, Fault> {
     let dimensions = &variable.dimensions;
     let claim = |name: &String| {
         let given = named.iter().rfind(|it| it.0 == *name).map(|it| it.1);
-        given.or_else(|| axis_of(name, variable, root))
+        given.or_else(|| axis_of(name, variable, root).map(Role::Axis))
     };
     let claims: Vec<_> = dimensions.iter().map(|it| claim(&it.name)).collect();
-    let mut axes = vec![None; dimensions.len()];
-    for axis in field.axes.iter() {
+    let mut roles = vec![None; dimensions.len()];
+    for role in field.axes.iter().map(|axis| Some(Role::Axis(axis))) {
         // A single height beside the model's levels leaves the axis to them.
-        let rivals = (0..claims.len()).filter(|&at| claims[at] == Some(axis));
-        rivals.max_by_key(|&at| dimensions[at].size).inspect(|&at| axes[at] = Some(axis));
+        let rivals = (0..claims.len()).filter(|&at| claims[at] == role);
+        rivals.max_by_key(|&at| dimensions[at].size).inspect(|&at| roles[at] = role);
     }
-    let is_placed = dimensions.iter().zip(&axes).all(|(it, axis)| axis.is_some() || it.size == 1);
-    if is_placed && field.axes.iter().all(|axis| axes.contains(&Some(axis))) {
-        return Ok(axes);
+    // A table may well lie along the levels. Of dimensions of length 1, such as time, the last serve.
+    let is_free =
+        |&at: &usize| field.axes == Axes::NONE || !matches!(claims[at], Some(Role::Axis(_)));
+    let mut free: Vec<_> = (0..claims.len()).filter(is_free).collect();
+    free.sort_by_key(|&at| (claims[at] == Some(Role::Data), dimensions[at].size != 1));
+    free.iter().rev().take(field.dims.rank()).for_each(|&at| roles[at] = Some(Role::Data));
+
+    let sizes = || dimensions.iter().map(|it| it.size as usize).zip(&roles);
+    let data: Vec<_> = sizes().filter(|it| *it.1 == Some(Role::Data)).map(|it| it.0).collect();
+    if sizes().all(|(size, role)| role.is_some() || size == 1)
+        && field.axes.iter().all(|axis| roles.contains(&Some(Role::Axis(axis))))
+        && field.dims.check(&field.name, &data).is_ok()
+    {
+        return Ok(roles);
     }
     let found: Vec<_> = dimensions.iter().map(|it| format!("{} = {}", it.name, it.size)).collect();
-    let wanted: Vec<_> = field.axes.iter().map(Axis::name).collect();
-    Err(format!(
-        "has the dimensions ({}), but the field has the axes ({})",
-        found.join(", "),
-        wanted.join(", ")
-    ))
+    Err(format!("has the dimensions ({}), but the field has {}", found.join(", "), layout(field)))
 }

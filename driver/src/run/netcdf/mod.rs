@@ -10,14 +10,13 @@ use std::io::Read;
 use std::path::Path;
 
 use foehn_middle::diagnostic::Code;
-use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::signature::Signature;
 use netcdf_reader::{NcFile, NcMetadataMode, NcOpenOptions};
 
 use crate::{Error, Result};
-pub use output::Description;
 use output::Field;
+pub use output::{Description, Role};
 use variable::{Fault, Variable};
 
 /// Goes by how a file starts, since models often write theirs with no extension, or else by its name.
@@ -52,11 +51,11 @@ pub fn open(bytes: Vec<u8>) -> netcdf_reader::Result<NcFile> {
     })
 }
 
-/// Reads one variable for each field. `named` gives the axes of dimensions that nothing else marks.
+/// Reads one variable for each field. `named` gives the roles of dimensions that nothing else marks.
 pub fn read(
     path: &Path,
     signature: &Signature,
-    named: &[(String, Axis)],
+    named: &[(String, Role)],
 ) -> Result<(Vec<Array>, Description)> {
     let bytes = std::fs::read(path).map_err(|it| Error::io("read", path, it))?;
     let refuse =
@@ -77,7 +76,7 @@ pub fn read(
             let held = if names.is_empty() { "no variables".into() } else { names.join(", ") };
             return Err(refuse(format!("has no variable `{name}`")).help(format!("it has {held}")));
         };
-        let axes = axes::of(header, param, root, named).map_err(|fault| {
+        let roles = axes::of(header, param, root, named).map_err(|fault| {
             about(name, fault)
                 .help("say which axis a dimension lies along, as in --dim west_east=i")
         })?;
@@ -88,8 +87,9 @@ pub fn read(
             // Error estimates and quality flags describe the old values.
             attributes.retain(|it| it.name != "ancillary_variables");
         }
-        let field = Field { name: stored.name, dimensions: stored.dimensions, axes, attributes };
-        arrays.push(Array::from_fn(param.element, field.shape(), |at| values[field.position(at)]));
+        let field = Field { name: stored.name, dimensions: stored.dimensions, roles, attributes };
+        let value = |at, number| values[field.position(at, number)];
+        arrays.push(Array::from_elements(param.element, field.shape(), &field.dims(), value));
         fields.push(field);
     }
 

@@ -23,32 +23,56 @@ pub struct Description {
     pub left_out: Vec<String>,
 }
 
+/// What a dimension of a variable is to a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Axis(Axis),
+    /// Data dimensions keep their order.
+    Data,
+}
+
 pub struct Field {
     pub name: String,
     pub dimensions: Vec<(String, usize)>,
-    /// One for each dimension. Those without an axis have length 1.
-    pub axes: Vec<Option<Axis>>,
+    /// One for each dimension. Those that have no role have length 1.
+    pub roles: Vec<Option<Role>>,
     pub attributes: Vec<NcAttribute>,
 }
 
 impl Field {
     pub fn shape(&self) -> [usize; 3] {
-        let along = |axis| self.axes.iter().position(|&it| it == Some(axis));
+        let along = |axis| self.roles.iter().position(|&it| it == Some(Role::Axis(axis)));
         Axis::ALL.map(|axis| along(axis).map_or(1, |at| self.dimensions[at].1))
     }
 
-    /// Where a point lies among the variable's values.
-    pub fn position(&self, at: [usize; 3]) -> usize {
-        let step = |so_far, ((_, length), axis): (&(String, usize), &Option<Axis>)| {
-            so_far * length + axis.map_or(0, |axis| at[axis])
-        };
-        self.dimensions.iter().zip(&self.axes).fold(0, step)
+    /// The lengths of its data dimensions.
+    pub fn dims(&self) -> Vec<usize> {
+        let all = self.dimensions.iter().zip(&self.roles);
+        all.filter(|(_, role)| **role == Some(Role::Data)).map(|(it, _)| it.1).collect()
+    }
+
+    /// Where an element of a cell lies among the variable's values.
+    pub fn position(&self, at: [usize; 3], mut number: usize) -> usize {
+        let (mut position, mut stride) = (0, 1);
+        for (&(_, length), role) in self.dimensions.iter().zip(&self.roles).rev() {
+            match role {
+                Some(Role::Axis(axis)) => position += at[*axis] * stride,
+                Some(Role::Data) => {
+                    (position, number) = (position + number % length * stride, number / length)
+                }
+                None => {}
+            }
+            stride *= length;
+        }
+        position
     }
 
     fn variable(&self, array: &Array) -> Variable {
-        let element = array.element();
-        let mut values = vec![Constant::zero(element); array.shape().iter().product()];
-        Array::indices(array.shape()).for_each(|at| values[self.position(at)] = array.get(at));
+        let (element, cells) = (array.element(), array.shape().iter().product::<usize>());
+        let mut values = vec![Constant::zero(element); cells * array.elements()];
+        for (at, number) in array.places() {
+            values[self.position(at, number)] = array.get_element(at, number);
+        }
 
         let mut attributes = self.attributes.clone();
         if let Some(nan) = values.iter().find(|it| it.as_f64().is_nan()) {
@@ -105,6 +129,7 @@ impl Description {
     }
 
     /// For arrays from elsewhere: dimensions `i`, `j` and `k`, and `k_41` for another length.
+    /// A data dimension is named by its length too, as in `data_5`, and by its place if it is not the first.
     pub fn plain(fields: &[FieldParam], arrays: &[Array]) -> Description {
         let mut usual = [None; 3];
         let describe = |(field, array): (&FieldParam, &Array)| {
@@ -114,10 +139,15 @@ impl Description {
                 }
                 length => (format!("{axis}_{length}"), length),
             };
+            let data = array.dims().iter().zip(1..).map(|(&length, place)| match place {
+                1 => (format!("data_{length}"), length),
+                _ => (format!("data{place}_{length}"), length),
+            });
+            let roles = field.axes.iter().map(Role::Axis).chain(data.clone().map(|_| Role::Data));
             Field {
                 name: field.name.clone(),
-                dimensions: field.axes.iter().map(dimension).collect(),
-                axes: field.axes.iter().map(Some).collect(),
+                dimensions: field.axes.iter().map(dimension).chain(data).collect(),
+                roles: roles.map(Some).collect(),
                 attributes: Vec::new(),
             }
         };
