@@ -85,6 +85,13 @@ impl Build {
         self
     }
 
+    /// Whether stencils check themselves as they run, as with `--checked`. A call then returns an
+    /// error for the first NaN, index out of range or failed assertion.
+    pub fn checked(&mut self, is_wanted: bool) -> &mut Build {
+        self.stencils.is_checked = is_wanted;
+        self
+    }
+
     /// Adds a schedule file, which makes the choices about speed for the stencils that it names.
     pub fn schedule(&mut self, path: impl AsRef<Path>) -> &mut Build {
         self.stencils.schedules.push(path.as_ref().to_owned());

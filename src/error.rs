@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-/// A call that was refused before it wrote anything, or a build that failed. The message names what
-/// is at fault: the domain, a level, or a field with its axis and the number of points it lacks.
+/// A call that was refused before it wrote anything, a checked run that found a fault, or a build
+/// that failed. The message names what is at fault, such as the domain, a level, or a field with its axis and the number of points it lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(String);
 

@@ -93,9 +93,30 @@ impl Input {
 
     /// Reports the warnings too.
     pub fn program(&self, tuning: &Tuning, console: &Console) -> Result<Program> {
-        let program = self.source(tuning)?.check()?;
-        console.report(&program.source.warnings, &program.source.sources);
-        Ok(program)
+        accept(self.source(tuning)?, console)
+    }
+}
+
+/// Reports the warnings too.
+pub fn accept(source: Source, console: &Console) -> Result<Program> {
+    let program = source.check()?;
+    console.report(&program.source.warnings, &program.source.sources);
+    Ok(program)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Debugging")]
+pub struct Checking {
+    /// Fail at the first NaN, infinity, index out of range, unwritten temporary, runaway loop or
+    /// false assertion, and say where it is
+    #[arg(long)]
+    checked: bool,
+}
+
+impl Checking {
+    pub fn applied(&self, mut source: Source) -> Source {
+        source.module.is_checked |= self.checked;
+        source
     }
 }
 

@@ -8,7 +8,7 @@ use foehn_driver::outputs::{self, File, Naming, Wrapper};
 use foehn_driver::run::Compiler;
 use foehn_driver::{Program, Result};
 
-use crate::arguments::{Input, Overwrite, Tuning};
+use crate::arguments::{Checking, Input, Overwrite, Tuning, accept};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -65,12 +65,18 @@ pub struct Compile {
     input: Input,
     #[command(flatten)]
     tuning: Tuning,
+    #[command(flatten)]
+    checking: Checking,
 }
 
 impl Compile {
     pub fn run(self, console: &Console) -> Result<()> {
-        let program = self.input.program(&self.tuning, console)?;
+        let program = self.program(console)?;
         self.write(&program, &self.generate(&program, 0)?.0)
+    }
+
+    fn program(&self, console: &Console) -> Result<Program> {
+        accept(self.checking.applied(self.input.source(&self.tuning)?), console)
     }
 
     fn generate(&self, program: &Program, pieces: usize) -> Result<(Vec<File>, Vec<File>)> {
@@ -107,7 +113,7 @@ impl Build {
     pub fn run(self, console: &Console) -> Result<()> {
         let mut compile = self.compile;
         compile.emit.push(Emit::Python);
-        let program = compile.input.program(&compile.tuning, console)?;
+        let program = compile.program(console)?;
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut files, pieces) = compile.generate(&program, processors)?;
         let library = PathBuf::from(outputs::library_name(&program.source.stem));

@@ -14,7 +14,7 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Array;
 use foehn_middle::signature::{FieldParam, Signature};
 
-use crate::arguments::{Input, Overwrite, Selection, Tuning, library, triple};
+use crate::arguments::{Checking, Input, Overwrite, Selection, Tuning, accept, library, triple};
 use crate::boundaries::Boundaries;
 use crate::console::Console;
 
@@ -59,11 +59,13 @@ pub struct Run {
     input: Input,
     #[command(flatten)]
     tuning: Tuning,
+    #[command(flatten)]
+    checking: Checking,
 }
 
 impl Run {
     pub fn run(self, console: &Console) -> Result<()> {
-        let program = self.input.program(&self.tuning, console)?;
+        let program = accept(self.checking.applied(self.input.source(&self.tuning)?), console)?;
         let stencil = program.select_one(self.selection.stencil.as_deref())?;
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
@@ -77,6 +79,12 @@ impl Run {
         let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
         let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
         match self.engine {
+            Engine::Interp if signature.checks.is_some() => {
+                return Err(Error::new(
+                    Code::Usage,
+                    "only compiled code makes checks; leave out --engine",
+                ));
+            }
             Engine::Interp => steps().try_for_each(|_| {
                 trial.fill_halos(signature, &boundaries)?;
                 trial.interpret(&program, stencil)
@@ -85,7 +93,9 @@ impl Run {
                 let options =
                     c::Options { halos: !boundaries.is_empty(), ..self.tuning.c_options() };
                 let (library, _) = library(&program, &[stencil], options, console)?;
-                trial.execute_each(&library, 0, &[Arrangement::Fastest], &boundaries, steps())?;
+                trial
+                    .execute_each(&library, 0, &[Arrangement::Fastest], &boundaries, steps())
+                    .map_err(|error| program.with_place_of_fault(stencil, error))?;
             }
         }
         let content = self.encode(&signature.fields.raw, &trial.fields, form)?;

@@ -210,6 +210,16 @@ impl Program {
         (0..self.checked.signatures.len()).map(|index| self.kernel(index)).collect()
     }
 
+    /// If a run has failed one of the stencil's checks, points at that in the source.
+    pub fn with_place_of_fault(&self, index: usize, error: Error) -> Error {
+        let (checks, sources) =
+            (self.checked.signatures[index].checks.as_ref(), &self.source.sources);
+        let fault = checks
+            .zip(error.diagnostics.first())
+            .and_then(|(checks, said)| checks.diagnostic(&said.message, sources));
+        fault.map_or(error, |fault| Error::located(vec![fault], sources))
+    }
+
     /// How Rust calls the stencils.
     pub fn interfaces(&self) -> Vec<Interface> {
         match &self.source.interfaces[..] {

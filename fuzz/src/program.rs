@@ -38,7 +38,7 @@ pub fn module(rng: &mut Rng, knobs: &Knobs, name: &str) -> Module {
             .into_iter()
             .map(context)
             .collect(),
-        functions: Default::default(),
+        ..Module::default()
     };
     let function = FunctionKind::Function(knobs.real);
     if knobs.nests_calls {

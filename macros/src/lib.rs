@@ -1,12 +1,13 @@
 //! The shell behind `foehn::stencil!`. Internal to foehn: use it through that crate.
 
+mod excerpts;
+
 use foehn_backends::rust::{Engine, Unit};
 use foehn_frontend::rust::{SpanTable, Stencils, parse_tokens};
 use foehn_middle::diagnostic::{Diagnostic, Label};
 use foehn_middle::maths::Maths;
 use foehn_middle::pipeline;
 use foehn_middle::schedule::Schedule;
-use foehn_middle::source::Sources;
 use proc_macro2::{Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 
@@ -37,9 +38,10 @@ fn compile(
             return Err([other.err().unwrap_or_default(), stencils.diagnostics.clone()].concat());
         }
     };
-    let checked = pipeline::check(&stencils.module)?;
+    let mut checked = pipeline::check(&stencils.module)?;
+    let sources = &excerpts::locate_sites(&mut checked.signatures, spans);
     let (interfaces, kernels) = (&stencils.interfaces, &checked.kernels(&Schedule::default()));
-    let unit = Unit { stem: "stencil!", interfaces, kernels, sources: &Sources::default() };
+    let unit = Unit { stem: "stencil!", interfaces, kernels, sources };
     let mut text = unit.items(Engine::Rust, CRATE);
     text.extend(tensors.iter().map(|it| foehn_tensor::print::rust::items(it, CRATE)));
     let items = with_crate(text.parse().expect("the back end prints Rust"), krate);

@@ -2,6 +2,7 @@
 
 pub mod affine;
 pub mod boundary;
+pub mod checks;
 pub mod columns;
 pub mod diagnostic;
 pub mod dims;

@@ -193,10 +193,9 @@ impl Checked {
 
     /// One entry alone, after the passes up to `last`.
     pub fn entry_after(&self, last: Pass, index: usize, schedule: &Schedule) -> Ir {
-        let Module { globals, contexts, functions } = &self.module;
-        let functions = [functions[index].clone()].into_iter().collect();
+        let functions = [self.module.functions[index].clone()].into_iter().collect();
         let alone = Checked {
-            module: Module { globals: globals.clone(), contexts: contexts.clone(), functions },
+            module: self.module.with_functions(functions),
             signatures: vec![self.signatures[index].clone()],
             warnings: Vec::new(),
             target: self.target,
@@ -205,6 +204,9 @@ impl Checked {
     }
 
     fn inlined(mut self) -> Outcome<Checked> {
+        if self.module.is_checked {
+            passes::selections_to_branches(&mut self.module);
+        }
         self.module =
             passes::inline(&self.module).map_err(|errors| distinct(errors.into_iter()))?;
         let errors = distinct(self.module.functions.iter().flat_map(passes::races));
@@ -212,11 +214,18 @@ impl Checked {
     }
 
     /// The signatures are taken here, so that the halo a stencil asks for is never optimised.
+    /// Checks come after that, and before versioning adds reads that the source does not make.
     fn with_extents(mut self) -> Outcome<Checked> {
         self.module.functions.iter_mut().try_for_each(passes::infer_extents)?;
         self.warnings = distinct(self.module.functions.iter().flat_map(passes::lint));
         let signature = |entry| Signature::of(&self.module, entry);
         self.signatures = self.module.functions.iter().map(signature).collect::<Outcome<_>>()?;
+        if self.module.is_checked {
+            let entries = std::mem::take(&mut self.module.functions).into_iter();
+            let checked =
+                entries.zip(&mut self.signatures).map(|(entry, it)| passes::add_checks(entry, it));
+            self.module.functions = checked.collect();
+        }
         Ok(self)
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use index_vec::IndexVec;
 
+use crate::checks::Checks;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::dims::Dims;
 use crate::geometry::{Anchor, Axes, Axis, Bound, ContextId, Extent, Interval, Window};
@@ -39,6 +40,8 @@ pub struct Signature {
     pub counts: Vec<ScalarIndex>,
     /// The user's C++ functions that it calls, each with its first call.
     pub externs: Vec<(String, Span)>,
+    /// Set for a checked stencil.
+    pub checks: Option<Checks>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -139,6 +142,7 @@ impl Signature {
             counts: scalars.indices().filter(is_count).collect(),
             scalars,
             externs,
+            checks: None,
         })
     }
 
@@ -167,6 +171,12 @@ impl Signature {
             labels[id as usize] = crate::text::Symbol('@', &scalar.name).to_string();
         }
         labels
+    }
+
+    /// One of its fields, or the report of its checks, which follows them.
+    pub fn field(&self, index: FieldIndex) -> Option<&FieldParam> {
+        let report = self.checks.as_ref().filter(|_| index == self.fields.len());
+        self.fields.get(index).or(report.map(|checks| &checks.report))
     }
 
     pub fn has_dims(&self) -> bool {
@@ -259,6 +269,22 @@ fn footprints(entry: &Function) -> Vec<Footprint> {
             }
         }
     }
+    // To know where a column ends, a run must look at its array.
+    stencil::walk(&entry.body, &mut |op| {
+        if let OpKind::ColumnEnd(field, _) = &op.kind {
+            let (field, window, levels, reach) =
+                (fields[field], Window::WHOLE, Interval::WHOLE, Extent::ZERO);
+            all.push(Footprint {
+                field,
+                is_write: false,
+                window,
+                levels,
+                reach,
+                part: None,
+                is_column: true,
+            });
+        }
+    });
     all.sort_by_key(|footprint| footprint.field);
     all
 }

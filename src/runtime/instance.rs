@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use super::check::{self, Call};
+use super::report::Report;
 use super::scratch::{Arrangement, Memory};
 use super::{Arrays, I, K, Kernel, Level, Plan, RawField, RawScalar, Run, simd};
 use crate::{Domain, Error};
@@ -73,6 +74,9 @@ impl Instance {
         let (plan, arrangement) = suited.expect("the last plan suits every run");
         let (bytes, cache_bytes) =
             ((plan.bytes)(points), (kernel.cache_bytes)(*CACHE, threads as i64));
+        let mut report = Report::default();
+        let with_report = kernel.faults.map(|_| [fields, &[report.field()]].concat());
+        let fields = with_report.as_deref().unwrap_or(fields);
         let run = Run {
             points,
             threads: threads as i64,
@@ -85,7 +89,10 @@ impl Instance {
         };
         // SAFETY: The fields hold every footprint, and the memory holds the plan's buffers.
         super::guest::in_default_mode(&mut || unsafe { (plan.run)(&run) });
-        Ok(())
+        match kernel.faults.and_then(|texts| report.fault(texts)) {
+            Some(fault) => Err(Error::new(format!("{}: {fault}", kernel.name))),
+            None => Ok(()),
+        }
     }
 }
 

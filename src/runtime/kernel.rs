@@ -13,6 +13,8 @@ pub struct Kernel {
     pub fields: &'static [Param],
     /// The scalars that are levels, with their names and how far above the last level they may lie.
     pub levels: &'static [(usize, &'static str, i64)],
+    /// If it checks itself, the text for each fault that it can [report](super::report).
+    pub faults: Option<&'static [&'static str]>,
     /// From the lengths of the compute domain and the value of each level, shows every box of cells
     /// that a run may touch.
     pub reaches: fn([i64; 3], &Levels<'_>, Arrays<'_>, &Covers<'_>) -> Result<(), String>,

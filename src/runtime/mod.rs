@@ -10,6 +10,7 @@ mod guest;
 pub mod halos;
 mod instance;
 mod kernel;
+mod report;
 mod run;
 mod scratch;
 mod simd;

@@ -219,6 +219,12 @@ impl Helpers {
         });
     }
 
+    pub fn report(&mut self) {
+        self.require("foehn_report".into(), |_, name| {
+            include_str!("text/report.c").replace("$NAME", name)
+        });
+    }
+
     /// What an object with temporaries needs.
     pub fn scratch(&mut self) {
         self.require("foehn_buffer".into(), |_, _| include_str!("text/scratch.c").into());

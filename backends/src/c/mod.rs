@@ -1,6 +1,7 @@
 //! The C back end: C99 that also compiles as C++, and needs only libc, libm and optionally OpenMP.
 
 mod accesses;
+mod checks;
 mod columns;
 mod halos;
 mod helpers;
@@ -134,12 +135,16 @@ impl Unit<'_> {
     fn types(&self) -> String {
         let dims =
             if self.data_rank() > 0 { concat!("\n", include_str!("text/dims.h")) } else { "" };
-        format!("{}{dims}", include_str!("text/types.h"))
+        let is_checked = self.kernels.iter().any(|kernel| kernel.signature.checks.is_some());
+        let checks = if is_checked { concat!("\n", include_str!("text/checks.h")) } else { "" };
+        format!("{}{dims}{checks}", include_str!("text/types.h"))
     }
 
     /// The most data dimensions that any field has.
     fn data_rank(&self) -> usize {
-        let fields = self.kernels.iter().flat_map(|kernel| &kernel.signature.fields);
+        let signatures = self.kernels.iter().map(|kernel| &kernel.signature);
+        let fields =
+            signatures.flat_map(|it| it.fields.iter().chain(it.checks.iter().map(|it| &it.report)));
         fields.map(|field| field.dims.rank()).max().unwrap_or(0)
     }
 
@@ -169,9 +174,13 @@ impl Unit<'_> {
         code.verbatim(&prelude::guest(helpers.calls_library));
         code.gap();
         let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
+        let message = checks::message_bytes(self.kernels, self.sources).to_string();
         let rank = (3 + self.data_rank()).to_string();
         code.verbatim(
-            &include_str!("text/runtime.c").replace("$CAP", &cap).replace("$RANK", &rank),
+            &include_str!("text/runtime.c")
+                .replace("$CAP", &cap)
+                .replace("$RANK", &rank)
+                .replace("$MESSAGE", &message),
         );
         if self.options.columns {
             code.verbatim(&concat!("\n", include_str!("text/columns.c")).replace("$RANK", &rank));

@@ -101,7 +101,7 @@ pub fn check_reach(code: &mut Code, kernel: &Kernel, interface: &Interface) {
             "  return foehn_fail(core, FOEHN_BAD_LEVEL, \"level `%s` is %d, outside 0 to %d\", \"{name}\", (int){level}, (int)({highest}));"
         );
     }
-    let count = signature.fields.len().max(1);
+    let count = (signature.fields.len() + usize::from(signature.checks.is_some())).max(1);
     emit!(code, "foehn_view views[{count}];");
     emit!(code, "memset(views, 0, sizeof views);");
     for field in signature.fields.indices() {

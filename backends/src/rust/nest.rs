@@ -340,10 +340,12 @@ impl<'a> Printer<'a> {
     }
 
     fn array(&self, array: Array) -> (String, Scalar) {
-        let (fields, shared, private) =
-            (&self.kernel.signature.fields, &self.plan.shared, &self.nest.private);
+        let (shared, private) = (&self.plan.shared, &self.nest.private);
         let (name, element, kind, index) = match array {
-            Array::Field(at) => (&fields[at].name, fields[at].element, 'f', at.index()),
+            Array::Field(at) => {
+                let field = self.kernel.signature.field(at).expect("the kernel has it");
+                (&field.name, field.element, 'f', at.index())
+            }
             Array::Shared(at) => (&shared[at].name, shared[at].element, 's', at),
             Array::Private(at) => (&private[at].name, private[at].element, 'p', at),
         };

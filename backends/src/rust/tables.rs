@@ -25,6 +25,14 @@ pub fn print(out: &mut Writer, kernel: &Kernel, name: &str, sources: &Sources) {
         format!("({it}, {:?}, {})", signature.scalars[it].name, signature.highest_level(it))
     };
     out.line(format!("levels: &[{}],", commas(signature.levels.iter().map(level))));
+    match &signature.checks {
+        Some(checks) => {
+            out.open("faults: Some(&[");
+            checks.sites.iter().for_each(|site| out.line(format!("{:?},", site.template(sources))));
+            out.close("]),");
+        }
+        None => out.line("faults: None,"),
+    }
     reaches(out, signature);
     let cache_bytes = spell(&setup::cache_bytes(&kernel.target.memory));
     out.line(format!("cache_bytes: |cache, threads| {cache_bytes},"));

@@ -27,6 +27,7 @@ pub struct Job {
     /// For the C compiler.
     pub flags: Vec<String>,
     pub is_serial: bool,
+    pub is_checked: bool,
 }
 
 impl Job {
@@ -107,6 +108,7 @@ impl Job {
         let options = if is_rust { SourceOptions::default() } else { self.options.clone() };
         let mut source = Source::load(path, &options)?;
         source.target = self.target;
+        source.module.is_checked |= self.is_checked;
         Ok(source)
     }
 }

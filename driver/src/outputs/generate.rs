@@ -53,6 +53,13 @@ pub fn generate_for_build(
             ),
         ));
     }
+    if program.source.module.is_checked && (options.columns || wrappers.contains(&Wrapper::Mpi)) {
+        let error =
+            Error::new(Code::Usage, "a checked stencil has no MPI runner, and runs on all columns");
+        return Err(
+            error.help("call it on each rank's block through its C, Fortran or Python interface")
+        );
+    }
     let exchanges = wrappers.contains(&Wrapper::Mpi).then(|| exchanges(program)).transpose()?;
     if options.columns {
         let entries = program.checked.module.functions.iter();

@@ -23,6 +23,8 @@ pub(super) struct Items {
     pub tensors: Vec<syn::ItemFn>,
     /// The block starts with `#![math(system)]`.
     pub wants_system_maths: bool,
+    /// It starts with `#![checked]`.
+    pub is_checked: bool,
 }
 
 /// What a function's types and values may name.
@@ -68,6 +70,10 @@ fn is_system_maths(attribute: &syn::Attribute) -> bool {
         && attribute.parse_args::<syn::Ident>().is_ok_and(|whose| whose == "system")
 }
 
+fn asks_for_checks(attribute: &syn::Attribute) -> bool {
+    attribute.meta.require_path_only().is_ok_and(|path| path.is_ident("checked"))
+}
+
 pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
     within_limit(body.clone(), 0, report)?;
     let file: syn::File = syn::parse2(body).or_else(|fault| {
@@ -75,8 +81,10 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
         report.add(Diagnostic::error(Code::Syntax, span, fault.to_string()))
     })?;
     let (mut definitions, mut functions, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
-    if let Some(attribute) = file.attrs.iter().find(|it| !is_system_maths(it)) {
-        let message = "the only attribute of a block is `#![math(system)]`";
+    if let Some(attribute) =
+        file.attrs.iter().find(|it| !is_system_maths(it) && !asks_for_checks(it))
+    {
+        let message = "the only attributes of a block are `#![checked]` and `#![math(system)]`";
         outcome = report.refuse(Code::Unsupported, attribute, message);
     }
     let mut tensors = Vec::new();
@@ -115,8 +123,15 @@ pub(super) fn parse(body: TokenStream, report: &mut Report) -> Checked<Items> {
             functions[caller].is_stencil |= functions[callee].is_stencil;
         }
     }
-    let wants_system_maths = !file.attrs.is_empty();
-    Ok(Items { definitions, functions: order.apply(functions), tensors, wants_system_maths })
+    let wants_system_maths = file.attrs.iter().any(is_system_maths);
+    let is_checked = file.attrs.iter().any(asks_for_checks);
+    Ok(Items {
+        definitions,
+        functions: order.apply(functions),
+        tensors,
+        wants_system_maths,
+        is_checked,
+    })
 }
 
 fn within_limit(tokens: TokenStream, around: usize, report: &mut Report) -> Checked {

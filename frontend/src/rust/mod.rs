@@ -86,6 +86,7 @@ fn add_block(stencils: &mut Stencils, body: TokenStream, locate: &mut dyn Locate
         .and_then(|mut items| {
             stencils.tensors.append(&mut items.tensors);
             wants_system_maths = items.wants_system_maths;
+            stencils.module.is_checked |= items.is_checked;
             check::check(&items, &mut report)
         })
         .unwrap_or_default();

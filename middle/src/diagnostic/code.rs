@@ -278,6 +278,8 @@ codes! {
         CCompiler = "c-compiler",
         /// The compiled code and the interpreter disagree.
         Mismatch = "mismatch",
+        /// A [checked](debugging.md) run has found a fault.
+        FailedCheck = "failed-check",
         /// `-backend=cuda`
         UnsupportedBackend = "unsupported-backend",
     }

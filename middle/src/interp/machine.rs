@@ -397,6 +397,10 @@ impl Machine<'_> {
                 global_index(*axis, self.now.point[*axis] + i64::from(*shift))
             }
             Source::Global(id) => self.globals[*id],
+            Source::ColumnEnd(field, is_last) => {
+                let column = &self.columns[*field];
+                Constant::int(Scalar::I32, *if *is_last { column.end() } else { column.start() })
+            }
             Source::Length(field, dimension) => {
                 Constant::int(Scalar::I32, self.stores[*field].array.dims()[*dimension] as i64)
             }

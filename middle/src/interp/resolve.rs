@@ -96,6 +96,7 @@ pub enum Source {
     Position(Axis, i32),
     Global(GlobalId),
     Length(FieldId, usize),
+    ColumnEnd(FieldId, bool),
     Read(Element),
 }
 
@@ -217,6 +218,11 @@ impl<'m> Resolver<'m> {
                 Binding::Field(field, _) => Source::Length(field, *dimension),
                 _ => unreachable!("only a stored field has data dimensions"),
             },
+            OpKind::ColumnEnd(field, is_last) => match scope.names[field] {
+                Binding::Field(field, _) => Source::ColumnEnd(field, *is_last),
+                _ => unreachable!("an entry's fields are stored"),
+            },
+            OpKind::InRange(index, _) => Source::Copy(scope.register(*index)),
             OpKind::Local if !is_in_sweep && !function.dims(result()).is_empty() => {
                 return Ok(Some(self.local_array(function, result())));
             }

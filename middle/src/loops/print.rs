@@ -13,7 +13,9 @@ impl Display for Kernel {
         let mut printer = Printer::default();
         writeln!(f, "kernel {} {{", Symbol('@', &signature.name))?;
         let mut labels = Labels::default();
-        for (index, field) in signature.fields.iter_enumerated() {
+        for (index, field) in
+            (0..).map(FieldIndex::new).map_while(|it| Some((it, signature.field(it)?)))
+        {
             let label = Symbol('$', &labels.fresh(Some(&field.name))).to_string();
             writeln!(f, "  field {label}: {}", Type::Field(field.element, field.axes, field.dims))?;
             printer.arrays.insert(Array::Field(index), label);

@@ -238,7 +238,7 @@ impl<'a> Verifier<'a> {
             )?;
         }
         let element = match access.array {
-            Array::Field(index) => self.kernel.signature.fields.get(index).map(|it| it.element),
+            Array::Field(index) => self.kernel.signature.field(index).map(|it| it.element),
             Array::Shared(index) => self.plan.shared.get(index).map(|it| it.element),
             Array::Private(index) => {
                 let is_own = self.is_parallel || access.is_in_lanes();

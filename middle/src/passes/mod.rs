@@ -1,5 +1,6 @@
 //! The passes on the stencil IR, one a file. [`crate::pipeline`] puts them in order.
 
+mod checks;
 mod extents;
 pub(crate) mod fold;
 mod inline;
@@ -9,6 +10,7 @@ mod races;
 mod split;
 mod version;
 
+pub use checks::{add_checks, selections_to_branches};
 pub use extents::infer_extents;
 pub use fold::fold;
 pub use inline::inline;

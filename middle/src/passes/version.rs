@@ -59,8 +59,10 @@ impl Versioner<'_> {
         }
         let mut touched: Vec<_> =
             region.body.iter().map(|op| accesses(std::slice::from_ref(op))).collect();
+        // gtclang has no data dimensions, no updates in place and no computed levels, so it gives
+        // them no second meaning.
+        touched.iter_mut().for_each(|all| all.retain(|it| self.entry.dims(it.field).is_empty()));
         if policy == Feedback::Refused {
-            // gtclang has no computed levels and no updates in place, so it gives them no second meaning.
             touched.iter_mut().for_each(|all| all.retain(|it| !self.in_place.contains(&it.field)));
             for read in touched.iter_mut().flatten().filter(|it| it.any_level()) {
                 (read.levels, read.offset) = (None, read.offset.horizontal());

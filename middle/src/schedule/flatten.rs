@@ -165,6 +165,8 @@ impl Flattener<'_> {
                 operands.extend([self.values.graph.add(last, &[], ty), self.int(1)]);
                 Expr::Prim(Prim::Add)
             }
+            OpKind::ColumnEnd(field, false) => Expr::Lowest(self.fields[field].0, Dimension::Level),
+            OpKind::ColumnEnd(field, true) => Expr::Highest(self.fields[field].0, Dimension::Level),
             OpKind::Read(place) if self.is_indexed(place.field) => {
                 operands = [vec![self.array(place)], self.indices(place)].concat();
                 Expr::Pick

@@ -17,6 +17,7 @@ pub use parse::{parse, parse_among};
 pub use verify::verify;
 
 use index_vec::{Idx, IndexVec};
+use rustc_hash::FxHashMap;
 
 use crate::dims::Dims;
 use crate::geometry::{Axes, Axis, ContextId, Direction, Extent, Interval, Offset, Window};
@@ -60,6 +61,8 @@ pub struct Module {
     pub contexts: IndexVec<ContextId, ContextConstant>,
     /// A function calls only those before it.
     pub functions: IndexVec<FunctionId, Function>,
+    /// Its stencils are to [check](crate::checks) themselves. This is no part of its text.
+    pub is_checked: bool,
 }
 
 /// A scalar that the caller may set, and that keeps its value from one run to the next.
@@ -89,6 +92,8 @@ pub struct Function {
     pub params: Vec<Value>,
     pub body: Block,
     pub values: IndexVec<Value, ValueInfo>,
+    /// In a checked module, the calls that each scalar was inlined through, outermost first.
+    pub calls: FxHashMap<Value, Vec<Span>>,
     pub span: Span,
 }
 
@@ -154,6 +159,10 @@ pub enum OpKind {
     SetGlobal(GlobalId, Value),
     /// The `i32` length of one of a field's data dimensions.
     Length(Value, usize),
+    /// The lowest level, or with `true` the highest, in the array of one of an entry's fields.
+    ColumnEnd(Value, bool),
+    /// An `i32` as it is. A checked program requires it to be an index into so many elements.
+    InRange(Value, u32),
     /// A field that is zero when the run starts. Each call has its own.
     Temp,
     /// A variable that is zero whenever it is declared. It has the type of a field over i, j and k,
@@ -277,6 +286,12 @@ pub struct Statement {
 impl Module {
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id]
+    }
+
+    /// The same declarations around other functions.
+    pub fn with_functions(&self, functions: IndexVec<FunctionId, Function>) -> Module {
+        let (globals, contexts) = (self.globals.clone(), self.contexts.clone());
+        Module { globals, contexts, functions, is_checked: self.is_checked }
     }
 
     pub fn add_function(&mut self, function: Function) -> FunctionId {
@@ -485,10 +500,11 @@ impl Op {
                 operands.clone()
             }
             OpKind::SetGlobal(_, value)
+            | OpKind::InRange(value, _)
             | OpKind::If { condition: value, .. }
             | OpKind::Repeat { count: value, .. }
             | OpKind::Yield(value) => vec![*value],
-            OpKind::Length(field, _) => vec![*field],
+            OpKind::Length(field, _) | OpKind::ColumnEnd(field, _) => vec![*field],
             OpKind::Read(place) => place.uses().collect(),
             OpKind::Write(place, value) => place.uses().chain([*value]).collect(),
             OpKind::Call { arguments, .. } => arguments
@@ -512,6 +528,7 @@ impl Op {
             OpKind::Read(place) => place.operands_mut().collect(),
             OpKind::Write(place, value) => place.operands_mut().chain([value]).collect(),
             OpKind::SetGlobal(_, value)
+            | OpKind::InRange(value, _)
             | OpKind::If { condition: value, .. }
             | OpKind::Repeat { count: value, .. }
             | OpKind::Yield(value) => vec![value],

@@ -221,7 +221,15 @@ impl Parser<'_> {
             ),
         };
         let body = self.block()?;
-        Ok(Function { name, kind, params, body, values: std::mem::take(&mut self.infos), span })
+        Ok(Function {
+            name,
+            kind,
+            params,
+            body,
+            values: std::mem::take(&mut self.infos),
+            calls: Default::default(),
+            span,
+        })
     }
 
     fn list<T>(&mut self, item: fn(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
@@ -314,10 +322,10 @@ impl Parser<'_> {
             }
             "loop" => OpKind::Loop(Block::new()),
             "assert" => OpKind::Assert(Block::new()),
-            "length" => {
-                let field = self.value()?;
-                self.cursor.expect(",")?;
-                OpKind::Length(field, self.cursor.word("a number", |word| word.parse().ok())?)
+            "length" => OpKind::Length(self.value()?, self.next_number()?),
+            "in_range" => OpKind::InRange(self.value()?, self.next_number()?),
+            "column_start" | "column_end" => {
+                OpKind::ColumnEnd(self.value()?, keyword == "column_end")
             }
             "fence" => OpKind::Fence,
             _ => {
@@ -411,6 +419,11 @@ impl Parser<'_> {
 
     fn value(&mut self) -> Parse<Value> {
         self.values.find(&mut self.cursor, '%').map(Value)
+    }
+
+    fn next_number<T: std::str::FromStr>(&mut self) -> Parse<T> {
+        self.cursor.expect(",")?;
+        self.cursor.word("a number", |word| word.parse().ok())
     }
 
     fn next_value(&mut self) -> Parse<Value> {

@@ -155,6 +155,9 @@ impl Printer<'_> {
             OpKind::Local => "local".into(),
             OpKind::Lazy(_) => "lazy".into(),
             OpKind::Length(field, dimension) => format!("length {}, {dimension}", label(field)),
+            OpKind::ColumnEnd(field, false) => format!("column_start {}", label(field)),
+            OpKind::ColumnEnd(field, true) => format!("column_end {}", label(field)),
+            OpKind::InRange(index, length) => format!("in_range {}, {length}", label(index)),
             OpKind::Read(place) => self.access("read", place),
             OpKind::Write(place, value) => {
                 format!("{}, {}", self.access("write", place), label(value))

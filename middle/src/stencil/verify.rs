@@ -190,6 +190,16 @@ impl Verifier<'_> {
                 require(*dimension < dims.rank(), "the field has no such data dimension")?;
                 return scalar(Scalar::I32);
             }
+            (OpKind::ColumnEnd(field, _), _) => {
+                let Function { kind, params, .. } = self.function;
+                let is_argument = *kind == FunctionKind::Entry && params.contains(field);
+                let has_column = is_argument && self.function.axes(*field).has(Axis::K);
+                require(has_column, "this is no field of the entry that has levels")?;
+                return scalar(Scalar::I32);
+            }
+            (OpKind::InRange(index, _), _) => {
+                return self.expect(*index, Scalar::I32).and(scalar(Scalar::I32));
+            }
             (OpKind::Read(place), _) => return scalar(self.place(place, layer)?),
             (OpKind::Write(place, value), _) => {
                 self.expect(*value, self.place(place, layer)?)?;
@@ -355,8 +365,10 @@ fn allows(layer: Layer, kind: &OpKind) -> bool {
         Temp | Local | Lazy(_) | Call { .. } | Yield(_) => true,
         SetGlobal(..) | Region(_) | Fence => layer == Layer::Control,
         Statement(_) => layer == Layer::Sweep,
-        Position(_) | Repeat { .. } | Loop(_) => layer == Layer::Point,
+        Position(_) | ColumnEnd(..) | Repeat { .. } | Loop(_) => layer == Layer::Point,
         Constant(_) | Prim(..) | Extern { .. } | Context(_) | GetGlobal(_) => layer != Layer::Sweep,
-        Length(..) | Read(_) | Write(..) | If { .. } | Assert(_) => layer != Layer::Sweep,
+        Length(..) | InRange(..) | Read(_) | Write(..) | If { .. } | Assert(_) => {
+            layer != Layer::Sweep
+        }
     }
 }

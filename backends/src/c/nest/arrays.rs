@@ -17,7 +17,7 @@ impl Printer<'_> {
     fn name_and_element(&self, array: Array) -> (&str, Scalar) {
         match (array, self.plan.buffer(self.nest, array)) {
             (Array::Field(index), _) => {
-                let field = &self.kernel.signature.fields[index];
+                let field = self.kernel.signature.field(index).expect("the kernel has it");
                 (&field.name, field.element)
             }
             (_, buffer) => buffer.map(|it| (it.name.as_str(), it.element)).expect("it is a buffer"),
@@ -57,7 +57,9 @@ impl Printer<'_> {
             let picked = self.frame.data_strides.iter().filter(|it| it.0 == array).map(|it| it.1);
             let (start, place, number) = match array {
                 Array::Field(at) => {
-                    let qualifier = if self.kernel.signature.writes(at) { "" } else { "const " };
+                    let signature = &self.kernel.signature;
+                    let is_written = signature.writes(at) || at == signature.fields.len();
+                    let qualifier = if is_written { "" } else { "const " };
                     emit!(self.code, "FOEHN_FIELD({qualifier}{ty}, {name}, job->views[{at}]);");
                     for along in picked {
                         let stride = format!("job->views[{at}].stride[{}]", position(along));

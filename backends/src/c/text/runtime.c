@@ -16,7 +16,7 @@ typedef struct foehn_core {
   int64_t points[3], cache_bytes, shared_bytes, private_bytes;
   int threads, broken; /* why the object could not be set up, if it could not */
   char *memory, *scratch; /* the shared temporaries, then each thread's own */
-  char message[256];
+  char message[$MESSAGE];
 } foehn_core;
 
 /* One thread's part in a run. A large run exceeds the cache. */

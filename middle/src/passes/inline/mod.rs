@@ -25,8 +25,7 @@ pub fn inline(module: &Module) -> Result<Module, Vec<Diagnostic>> {
     let mut errors = Vec::new();
     let inlined = |entry| inline_entry(module, entry).map_err(|error| errors.push(*error)).ok();
     let functions = module.entries().filter_map(inlined).collect();
-    let (globals, contexts) = (module.globals.clone(), module.contexts.clone());
-    if errors.is_empty() { Ok(Module { globals, contexts, functions }) } else { Err(errors) }
+    if errors.is_empty() { Ok(module.with_functions(functions)) } else { Err(errors) }
 }
 
 type Inlined<T> = Result<T, Box<Diagnostic>>;
@@ -126,6 +125,9 @@ impl<'m> Inliner<'m> {
             self.check_limits(op.span)?;
             last = self.op(frame, op)?;
             frame.bindings.extend(op.result.zip(last));
+            if let (true, Some(Binding::Scalar(value))) = (self.module.is_checked, last) {
+                self.out.note_calls(value, &self.calls);
+            }
         }
         self.depth -= 1;
         Ok(last)
@@ -163,8 +165,21 @@ impl<'m> Inliner<'m> {
             OpKind::Write(place, value) => {
                 return self.write(frame, place, *value, op.span).map(|()| None);
             }
-            OpKind::Assert(_) => return Ok(None),
+            OpKind::ColumnEnd(field, is_last) => {
+                let (field, _) = self.cell(
+                    frame.field(*field, &OffsetExpr::default()).0,
+                    Offset::ZERO,
+                    op.span,
+                )?;
+                let end = OpKind::ColumnEnd(field, *is_last);
+                return Ok(Some(Binding::Scalar(self.out.scalar(end, Scalar::I32, op.span))));
+            }
+            OpKind::InRange(index, _) if !self.module.is_checked => {
+                return Ok(Some(frame.bindings[index]));
+            }
+            OpKind::Assert(_) if !self.module.is_checked => return Ok(None),
             OpKind::If { .. }
+            | OpKind::Assert(_)
             | OpKind::Loop(_)
             | OpKind::Repeat { .. }
             | OpKind::Region(_)
@@ -219,6 +234,7 @@ impl<'m> Inliner<'m> {
             OpKind::Repeat { count, body } => {
                 OpKind::Repeat { count: frame.scalar(*count), body: self.nested(frame, body)? }
             }
+            OpKind::Assert(body) => OpKind::Assert(self.nested(frame, body)?),
             OpKind::Loop(body) => OpKind::Loop(self.nested(frame, body)?),
             OpKind::Region(region) => {
                 (self.layer, self.region) = (Layer::Sweep, (region.feedback, region.window));

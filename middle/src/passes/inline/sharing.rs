@@ -44,12 +44,12 @@ impl Inliner<'_> {
                 return Ok(value);
             }
             // It was computed in another branch. This time it goes before the branches, as far out
-            // as its arguments allow.
-            Some(_) => {
+            // as its arguments allow. A check must not see it run where it is not needed.
+            Some(_) if !self.module.is_checked => {
                 let holds_argument = |it: &Scope| Some(it.first_value) <= needs.newest_scalar;
                 self.scopes.partition_point(holds_argument).max(shared.depth)
             }
-            None => self.scopes.len(),
+            _ => self.scopes.len(),
         };
         let scopes = self.scopes.split_off(depth);
         let blocks = self.out.suspend(scopes.len());

@@ -1,11 +1,11 @@
-//! Local arrays. The IR has none: each element is a local, and an index that is only known at run
+//! Small local arrays. Each element is a local, and an index that is only known at run
 //! time selects among them.
 
 use super::Builder;
 use crate::geometry::Offset;
-use crate::scalar::{Constant, Prim};
+use crate::scalar::{Constant, Prim, Scalar};
 use crate::source::Span;
-use crate::stencil::Value;
+use crate::stencil::{OpKind, Value};
 
 /// What a language makes of an index outside its array.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,7 @@ impl Builder {
         out_of_range: OutOfRange,
         span: Span,
     ) -> Value {
+        let index = self.in_range(index, elements.len(), span);
         let zero = Constant::zero(self.function.element(elements[0]));
         let (mut chosen, test, first) = match out_of_range {
             OutOfRange::Skipped => (self.constant(zero, span), Prim::Eq, 0),
@@ -38,15 +39,21 @@ impl Builder {
         chosen
     }
 
+    fn in_range(&mut self, index: Value, length: usize, span: Span) -> Value {
+        let value = self.scalar(OpKind::InRange(index, length as u32), Scalar::I32, span);
+        self.noted(value, |known| known.get(index))
+    }
+
     /// Assigns one of these locals.
     pub fn write_element(
         &mut self,
         locals: &[Value],
-        mut index: Value,
+        index: Value,
         value: Value,
         out_of_range: OutOfRange,
         span: Span,
     ) {
+        let mut index = self.in_range(index, locals.len(), span);
         if out_of_range == OutOfRange::Clamped {
             let [first, last] = [0, locals.len() - 1].map(|end| self.int(end as i64, span));
             index = self.prim(Prim::Max, &[index, first], span);

@@ -27,9 +27,23 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(name: impl Into<String>, kind: FunctionKind, span: Span) -> Builder {
-        let (params, body, values) = Default::default();
-        let function = Function { name: name.into(), kind, params, body, values, span };
-        Builder { function, open: Vec::new(), layer: kind.layer(), known: Known::default() }
+        let (params, body, values, calls) = Default::default();
+        Builder::continuing(Function { name: name.into(), kind, params, body, values, calls, span })
+    }
+
+    /// Appends to a function.
+    pub fn continuing(function: Function) -> Builder {
+        Builder {
+            layer: function.kind.layer(),
+            function,
+            open: Vec::new(),
+            known: Known::default(),
+        }
+    }
+
+    /// Records the calls that a scalar was inlined through, unless they are known.
+    pub fn note_calls(&mut self, value: Value, calls: &[Span]) {
+        self.function.calls.entry(value).or_insert_with(|| calls.into());
     }
 
     /// The function so far, for the types and names of its values.
