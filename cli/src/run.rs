@@ -1,6 +1,7 @@
 //! `foehn run`.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
@@ -61,11 +62,16 @@ pub struct Run {
     tuning: Tuning,
     #[command(flatten)]
     checking: Checking,
+    /// Write this temporary or local variable beside the fields
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Debugging")]
+    save: Vec<String>,
 }
 
 impl Run {
     pub fn run(self, console: &Console) -> Result<()> {
-        let program = accept(self.checking.applied(self.input.source(&self.tuning)?), console)?;
+        let mut source = self.checking.applied(self.input.source(&self.tuning)?);
+        source.module.saved = BTreeSet::from_iter(self.save.clone()).into_iter().collect();
+        let program = accept(source, console)?;
         let stencil = program.select_one(self.selection.stencil.as_deref())?;
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
@@ -73,10 +79,17 @@ impl Run {
         let boundaries = self.boundaries.of(signature)?;
         let guard = self.overwrite.guard(&program.source.files);
         guard.check([(&self.output, Naming::Given)])?;
-        let (fields, form) = self.read(signature)?;
+        let given = program.signature_without_saved(stencil)?;
+        let (mut fields, mut form) = self.read(&given)?;
         self.refuse_loss(&form)?;
-        let size = self.size.map_or_else(|| size_of(signature, &fields), Ok)?;
-        let mut trial = Trial { domain: Domain::new(size, self.halo), fields, scalars };
+        let size = self.size.map_or_else(|| size_of(&given, &fields), Ok)?;
+        let domain = Domain::new(size, self.halo);
+        for saved in &signature.fields.raw[fields.len()..] {
+            let array = Trial::zeros(saved, &domain, &|_| 1)?;
+            form.add(saved, &array, &self.output)?;
+            fields.push(array);
+        }
+        let mut trial = Trial { domain, fields, scalars };
         let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
         match self.engine {
             Engine::Interp if signature.checks.is_some() => {
@@ -161,6 +174,17 @@ struct Form {
     description: netcdf::Description,
     /// What the input holds and an output does not.
     left_out: Vec<String>,
+}
+
+impl Form {
+    fn add(&mut self, field: &FieldParam, array: &Array, output: &Path) -> Result<()> {
+        let own_shape = field.axes.iter().map(|axis| array.shape()[axis]);
+        self.shapes.push(own_shape.chain(array.dims().iter().copied()).collect());
+        match self.description.add(field, array) {
+            Err(fault) if netcdf::is_netcdf(output) => Err(Error::io("write", output, fault)),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn dimension(text: &str) -> std::result::Result<(String, Role), &'static str> {

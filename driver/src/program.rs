@@ -10,8 +10,10 @@ use foehn_middle::interface::Interface;
 use foehn_middle::limits;
 use foehn_middle::loops::Kernel;
 use foehn_middle::maths::Maths;
+use foehn_middle::passes;
 use foehn_middle::pipeline::{self, Checked};
 use foehn_middle::schedule::{Schedule, Schedules};
+use foehn_middle::signature::Signature;
 use foehn_middle::source::{FileId, Sources};
 use foehn_middle::stencil::{self, Function, Module};
 use foehn_middle::target::Target;
@@ -208,6 +210,28 @@ impl Program {
 
     pub fn kernels(&self) -> Vec<Kernel> {
         (0..self.checked.signatures.len()).map(|index| self.kernel(index)).collect()
+    }
+
+    /// A stencil as its caller knows it: without the fields that it has only to save variables.
+    pub fn signature_without_saved(&self, index: usize) -> Result<Signature> {
+        let (mut signature, count) =
+            (self.checked.signatures[index].clone(), self.entry(index).params.len());
+        let is_lacking = |name: &&String| signature.fields.iter().all(|it| it.name != **name);
+        if let Some(name) = self.source.module.saved.iter().find(is_lacking) {
+            let names = passes::savable(&self.source.module, &self.checked.module.functions[index]);
+            let names = Vec::from_iter(names.iter().map(|it| format!("`{it}`"))).join(", ");
+            let message =
+                format!("`{}` has no temporary or local `{name}` to save", signature.name);
+            let error = Error::new(Code::BadInput, message);
+            return Err(if names.is_empty() {
+                error
+            } else {
+                error.help(format!("it has {names}"))
+            });
+        }
+        signature.fields.truncate(count);
+        signature.footprints.retain(|it| it.field < count);
+        Ok(signature)
     }
 
     /// If a run has failed one of the stencil's checks, points at that in the source.

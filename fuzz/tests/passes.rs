@@ -5,9 +5,11 @@ use std::path::Path;
 
 use foehn_driver::run::Trial;
 use foehn_driver::{Program, Source, SourceOptions};
-use foehn_middle::interp::{self, Scalars};
+use foehn_middle::checks::Slot;
+use foehn_middle::interp::{self, Array, Scalars};
 use foehn_middle::loops::{self, Kernel};
 use foehn_middle::pipeline::{Ir, Pass};
+use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedule;
 use foehn_middle::source::FileId;
 use foehn_middle::stencil::{self, Module};
@@ -15,10 +17,13 @@ use foehn_middle::stencil::{self, Module};
 /// Inputs, and what the interpreter makes of them.
 fn trials(program: &Program, sizes: &[[i64; 3]], seed: u64) -> Vec<(Trial, Trial)> {
     let trial = |(&points, n): (_, u64)| {
-        let mut trial =
-            Trial::random(&program.checked.signatures[0], points, &Scalars::new(), seed * 8 + n)
-                .unwrap();
-        if (seed + n).is_multiple_of(4) {
+        let (mut signature, is_block) =
+            (program.checked.signatures[0].clone(), (seed + n).is_multiple_of(4));
+        // In one block of a larger grid, a part of the plane may lie anywhere.
+        let parts = signature.footprints.iter_mut().filter_map(|it| it.part.as_mut());
+        parts.filter(|_| is_block).for_each(|(_, within)| *within = Default::default());
+        let mut trial = Trial::random(&signature, points, &Scalars::new(), seed * 8 + n).unwrap();
+        if is_block {
             (trial.domain.before, trial.domain.after) = ([n as i64, 1], [2, 0]);
         }
         let mut expected = trial.clone();
@@ -159,6 +164,52 @@ fn schedules_keep_the_meaning_and_have_no_races() {
             check_plans(&program, &schedule, seed);
         }
     }
+}
+
+/// The fields and the report that a checked program leaves.
+fn checked_run(
+    program: &Program,
+    schedule: &Schedule,
+    trial: &Trial,
+    threads: i64,
+) -> (Trial, Array) {
+    let (kernel, mut found) = (program.checked.kernel(0, schedule), trial.clone());
+    found.fields.extend(Array::zeros_with_dims(Scalar::F64, [1; 3], &[Slot::ALL.len()]));
+    let Trial { domain, fields, scalars } = &mut found;
+    let mut runs = kernel
+        .plans
+        .iter()
+        .map(|it| loops::eval::run(&kernel, it, domain, threads, fields, scalars));
+    assert_eq!(
+        runs.find(|outcome| *outcome != Ok(false)),
+        Some(Ok(true)),
+        "{}",
+        program.source.module
+    );
+    let report = found.fields.pop().unwrap();
+    (found, report)
+}
+
+#[test]
+fn checks_change_no_result_and_no_schedule_changes_their_report() {
+    let mut counts = [0; 2];
+    for seed in foehn_fuzz::seeds(100) {
+        let plain = foehn_fuzz::program(seed);
+        let module = Module { is_checked: true, ..plain.source.module.clone() };
+        let program = Source::new("random", module, Default::default()).check().unwrap();
+        let (trial, expected) = trials(&plain, &[[5, 3, 6]], seed).remove(0);
+        let (found, report) = checked_run(&program, &Schedule::plain(), &trial, 1);
+        let other = checked_run(&program, &foehn_fuzz::schedule(&plain, seed), &trial, 5).1;
+        assert_eq!(report, other, "seed {seed}");
+        let is_sound = !report.get([0; 3]).is_true();
+        let fault = found.difference(&expected, &plain.checked.signatures[0], 0.0);
+        assert_eq!(fault.filter(|_| is_sound), None, "seed {seed}");
+        counts[usize::from(is_sound)] += 1;
+    }
+    assert!(
+        counts[0].min(counts[1]) * 10 > counts[0].max(counts[1]),
+        "{counts:?} faulty and sound"
+    );
 }
 
 /// Programs that long runs have found, some with a schedule of the same name.

@@ -17,3 +17,6 @@ pub const AXIS_POINTS: i64 = 1 << 30;
 
 /// Elements in one cell of a temporary or a local that has data dimensions.
 pub const ELEMENTS: u64 = 1 << 16;
+
+/// Trips of an open loop at one point, after which a check or a run on random data gives it up.
+pub const TRIPS: i32 = 100_000;

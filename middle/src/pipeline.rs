@@ -207,8 +207,10 @@ impl Checked {
         if self.module.is_checked {
             passes::selections_to_branches(&mut self.module);
         }
-        self.module =
+        let inlined =
             passes::inline(&self.module).map_err(|errors| distinct(errors.into_iter()))?;
+        let saving = inlined.functions.into_iter().map(|entry| passes::save(&self.module, entry));
+        self.module.functions = saving.collect::<Result<_, _>>().map_err(|error| vec![*error])?;
         let errors = distinct(self.module.functions.iter().flat_map(passes::races));
         if errors.is_empty() { Ok(self) } else { Err(errors) }
     }

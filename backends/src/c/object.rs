@@ -271,15 +271,15 @@ impl Object<'_> {
             emit!(self.code, "if (self->columns) return {run};");
         }
         emit!(self.code, "const bool is_large = {};", run_time::is_large(self.interface, plans));
-        if signature.checks.is_some() {
-            super::checks::bind(self.code, signature.fields.len());
+        if self.kernel.signature.checks.is_some() {
+            super::checks::bind(self.code, self.kernel.signature.fields.len());
         }
         emit!(self.code, "const foehn_job job = {{core, views, is_large, 0, 1, 0}};");
         emit!(
             self.code,
             "foehn_launch(foehn_{name}_work, &job, (int)foehn_min(core->threads, FOEHN_THREADS));"
         );
-        match signature.checks {
+        match self.kernel.signature.checks {
             Some(_) => emit!(self.code, "return foehn_report(core, foehn_{name}_faults, report);"),
             None => emit!(self.code, "return FOEHN_OK;"),
         }

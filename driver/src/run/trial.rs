@@ -5,6 +5,7 @@ use foehn_middle::diagnostic::{Code, Diagnostic};
 use foehn_middle::domain::Domain;
 use foehn_middle::geometry::{Anchor, Axes, Axis, Bound};
 use foehn_middle::interp::{self, Array, Scalars};
+use foehn_middle::limits::TRIPS;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::signature::{FieldIndex, FieldParam, Signature};
 
@@ -13,9 +14,6 @@ use crate::{Error, Program, Result};
 
 /// Gives the length of a field's data dimension, of those that the stencil leaves open the one with this number.
 pub type Lengths<'a> = &'a dyn Fn(FieldIndex, usize) -> usize;
-
-/// On random data a search may never find what it looks for.
-const MOST_TRIPS: i32 = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -82,28 +80,11 @@ impl Trial {
     ) -> Result<Trial> {
         domain.validate().map_err(|fault| Error::new(Code::BadInput, fault))?;
         let field = |(index, field): (FieldIndex, &FieldParam)| {
-            let shape = Axis::ALL
-                .map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
-            let too_large = || {
-                let [ni, nj, nk] = shape;
-                Error::new(
-                    Code::BadInput,
-                    format!(
-                        "out of memory for field `{}` of {ni} x {nj} x {nk} points",
-                        field.name
-                    ),
-                )
-            };
-            let mut open = (0..).map(|number| lengths(index, number));
-            let dims =
-                field.dims.iter().filter_map(|it| it.map(|it| it as usize).or_else(|| open.next()));
-            let dims = Vec::from_iter(dims);
-            let mut array =
-                Array::zeros_with_dims(field.element, shape, &dims).ok_or_else(too_large)?;
+            let mut array = Trial::zeros(field, &domain, &|number| lengths(index, number))?;
             for (at, number) in array.places() {
                 array.set_element(at, number, random_value(field.element, rng, is_positive));
             }
-            if field.axes == Axes::NONE && !dims.is_empty() && field.element != Scalar::I1 {
+            if field.axes == Axes::NONE && !field.dims.is_empty() && field.element != Scalar::I1 {
                 make_searchable(&mut array, is_positive);
             }
             Ok(array)
@@ -115,6 +96,28 @@ impl Trial {
         })
     }
 
+    /// A field that covers the domain. `open_length` takes the number of a length that it leaves open.
+    pub fn zeros(
+        field: &FieldParam,
+        domain: &Domain,
+        open_length: &dyn Fn(usize) -> usize,
+    ) -> Result<Array> {
+        let shape =
+            Axis::ALL.map(|axis| if field.axes.has(axis) { domain.size[axis] as usize } else { 1 });
+        let too_large = || {
+            let [ni, nj, nk] = shape;
+            Error::new(
+                Code::BadInput,
+                format!("out of memory for field `{}` of {ni} x {nj} x {nk} points", field.name),
+            )
+        };
+        let mut open = (0..).map(open_length);
+        let dims =
+            field.dims.iter().filter_map(|it| it.map(|it| it as usize).or_else(|| open.next()));
+        let dims = Vec::from_iter(dims);
+        Array::zeros_with_dims(field.element, shape, &dims).ok_or_else(too_large)
+    }
+
     /// Runs an entry as the front end made it.
     pub fn interpret(&mut self, program: &Program, index: usize) -> Result<()> {
         self.interpret_up_to(program, index, None)
@@ -122,7 +125,7 @@ impl Trial {
 
     /// The same on random data, on which a loop that does not end is an error.
     pub fn interpret_random(&mut self, program: &Program, index: usize) -> Result<()> {
-        self.interpret_up_to(program, index, Some(MOST_TRIPS))
+        self.interpret_up_to(program, index, Some(TRIPS))
     }
 
     fn interpret_up_to(
@@ -131,14 +134,18 @@ impl Trial {
         index: usize,
         most_trips: Option<i32>,
     ) -> Result<()> {
-        let (module, entry) = (&program.source.module, program.entry(index));
+        let (module, entry) = match program.source.module.saved[..] {
+            [] => (&program.source.module, program.entry(index)),
+            // Only a pass gives it the fields that it saves.
+            _ => (&program.checked.module, &program.checked.module.functions[index]),
+        };
         interp::run_up_to(module, entry, &self.domain, &mut self.fields, &mut self.scalars, most_trips).map_err(
             |error| match error {
                 interp::Error::Program(diagnostic) => {
                     Error::located(vec![*diagnostic], &program.source.sources)
                 }
                 interp::Error::Endless(span) => {
-                    let message = format!("on random data, this loop goes on for more than {MOST_TRIPS} trips");
+                    let message = format!("on random data, this loop goes on for more than {TRIPS} trips");
                     let help = "let it end whatever the data are, as at the last index, or try the stencil on your own data with `foehn run`";
                     let error = Diagnostic::error(Code::Limit, span, message).help(help);
                     Error::located(vec![error], &program.source.sources)

@@ -96,10 +96,13 @@ fn one_tracer_is_a_field_that_functions_write_and_read_at_any_level() {
         |i, j, _, m| element(i + 1, j + 1, 4, 7 - m),
     );
     // An index that varies is computed where the function reads.
-    check_elements(&sweep(items, parameters, "out[0] = slope(q[i][i][0]);"), |i, j, k, m| match m {
-        0 => element(i + 1, j, k, 2 * i + 2) - element(i, j, k, 2 * i),
-        _ => 0.0,
-    });
+    check_elements(
+        &sweep(items, parameters, "out[0] = slope(q[i][i][0]);"),
+        |i, j, k, m| match m {
+            0 => element(i + 1, j, k, 2 * i + 2) - element(i, j, k, 2 * i),
+            _ => 0.0,
+        },
+    );
     let source = format!(
         "{items} pub fn s({parameters}, top: i32) {{ sum(out[0], q[top][0]); sum(out[1], q[top][1]); }}"
     );

@@ -16,7 +16,7 @@ pub struct Call {
 #[repr(C)]
 pub struct Field {
     pub data: *mut u8,
-    pub axes: [bool; 3],
-    pub shape: [usize; 3],
-    pub strides: [isize; 3],
+    /// The length and the stride of each axis that it has, and then of each data dimension.
+    pub dimensions: *const [isize; 2],
+    pub rank: usize,
 }

@@ -18,17 +18,15 @@ impl Arguments<'_> {
         // SAFETY: The test passes fields of the stencil's types, and each is taken once.
         unsafe {
             let field = &*self.0.fields.add(index);
-            let axes = || (0..3).filter(|&axis| field.axes[axis]).enumerate();
+            let dimensions = std::slice::from_raw_parts(field.dimensions, field.rank);
             let (mut shape, mut steps, mut lowest) =
-                (D::default(), D::default(), field.data.cast::<T>());
-            for (own, axis) in axes() {
-                (shape[own], steps[own]) = (field.shape[axis], field.strides[axis].unsigned_abs());
-                lowest = lowest.offset(field.strides[axis].min(0) * (shape[own] as isize - 1));
+                (D::zeros(field.rank), D::zeros(field.rank), field.data.cast::<T>());
+            for (axis, &[length, stride]) in dimensions.iter().enumerate() {
+                (shape[axis], steps[axis]) = (length as usize, stride.unsigned_abs());
+                lowest = lowest.offset(stride.min(0) * (length - 1));
             }
             let mut view = ArrayViewMut::from_shape_ptr(shape.strides(steps), lowest);
-            axes()
-                .filter(|&(_, axis)| field.strides[axis] < 0)
-                .for_each(|(own, _)| view.invert_axis(Axis(own)));
+            (0..field.rank).filter(|&axis| dimensions[axis][1] < 0).for_each(|axis| view.invert_axis(Axis(axis)));
             view
         }
     }

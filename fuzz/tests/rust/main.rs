@@ -16,6 +16,7 @@ use foehn_middle::interp::Scalars;
 use foehn_middle::loops::Kernel;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
+use foehn_middle::signature::FieldParam;
 
 /// Programs that share one run of cargo.
 const BATCH: usize = 8;
@@ -124,14 +125,20 @@ fn execute(
     let (arrangements, threads, level, is_large) = setting;
     let (mut memories, mut found, parameters) =
         (trial.lay_out(arrangements).unwrap(), trial.clone(), subject.scalars());
-    let fields: Vec<_> = (memories.iter_mut().zip(&subject.kernel.signature.fields))
-        .map(|(it, field)| abi::Field {
-            data: it.data(),
-            axes: field.axes.0,
-            shape: it.shape,
-            strides: it.strides,
-        })
-        .collect();
+    let dimensions = |(it, field): (&Memory, &FieldParam)| -> Vec<_> {
+        let axes = field.axes.iter().map(|axis| (it.shape[axis], it.strides[axis]));
+        axes.chain(it.dims.iter().copied())
+            .map(|(length, stride)| [length as isize, stride])
+            .collect()
+    };
+    let dimensions: Vec<_> =
+        memories.iter().zip(&subject.kernel.signature.fields).map(dimensions).collect();
+    let field = |(it, own): (&mut Memory, &Vec<_>)| abi::Field {
+        data: it.data(),
+        dimensions: own.as_ptr(),
+        rank: own.len(),
+    };
+    let fields: Vec<_> = memories.iter_mut().zip(&dimensions).map(field).collect();
     let mut scalars: Vec<_> =
         parameters.iter().map(|it| trial.scalars[&it.name].to_bits().to_le()).collect();
     let counts = |counts: [i64; 3]| counts.map(|count| count as usize);

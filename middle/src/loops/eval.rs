@@ -23,7 +23,7 @@ type Cell = (Array, [i64; 3], i64);
 /// A scalar has the same value in all lanes.
 type Register = [Constant; LANES];
 
-/// Runs one plan on arrays that suit the signature, and says whether the plan suits the levels.
+/// Runs one plan on arrays that suit the signature and its checks, and says whether the plan suits the levels.
 pub fn run(
     kernel: &Kernel,
     plan: &Plan,
@@ -158,6 +158,9 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn check_fields(&mut self) {
+        let report =
+            self.kernel.signature.checks.as_ref().map(|_| self.kernel.signature.fields.next_idx());
+        self.checked.extend(report.map(|report| (report, [0..1, 0..1, 0..1])));
         for reach in setup::reaches(&self.kernel.signature) {
             let range = |(from, to): &setup::Range| self.index(from)..self.index(to);
             if !reach.points.iter().any(|it| range(it).is_empty()) {
@@ -322,6 +325,15 @@ impl Machine<'_> {
                     let buffer = self.plan.buffer(self.nest, cell.0).expect("it has a home");
                     Ok(Constant::zero(buffer.element))
                 }
+                // A lane that is not stored has not made its own updates, and nothing needs it.
+                _ if !access.picks.is_empty()
+                    && self.lanes.is_some()
+                    && !self.strip.active.contains(&lane) =>
+                {
+                    Ok(Constant::zero(
+                        self.plan.buffer(self.nest, cell.0).expect("it has a home").element,
+                    ))
+                }
                 _ => Err(format!("{cell:?} is unwritten")),
             },
         }
@@ -375,7 +387,7 @@ impl Machine<'_> {
             let is_inside = buffer.dims.iter().all(holds) && (0..bytes).contains(&byte);
             return is_inside.then_some(Home::Scratch(kind, byte));
         };
-        let (axes, checked) = (self.kernel.signature.fields[field].axes, self.checked.get(&field)?);
+        let (axes, checked) = (self.kernel.signature.field(field)?.axes, self.checked.get(&field)?);
         let halo = |axis| if axes.has(axis) { self.domain.halo_low[axis] } else { 0 };
         let at = Axis::ALL.map(|axis| (index[axis] + halo(axis)) as usize);
         let is_inside = |axis: Axis| {

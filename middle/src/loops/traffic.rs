@@ -129,6 +129,7 @@ impl Pass<'_> {
         if self.traffic.distance == 0 {
             return None;
         }
+        self.prefetch_elements(strips, body);
         if !has_sweeps(body) {
             return self.prefetch_rows(strips, body, around);
         }
@@ -229,6 +230,41 @@ impl Pass<'_> {
         });
     }
 
+    /// A loop over tracers has more streams than the processor follows by itself. So each element
+    /// that it picks, for a load or for a store, is fetched for a later vector of the same row.
+    fn prefetch_elements(&self, strips: &Strips, body: &mut Block) {
+        rewrite(body, &mut |stmt| {
+            let Stmt::Repeat { body, .. } = stmt else { return };
+            let mut leading = BTreeMap::new();
+            for (at, access) in
+                body.iter().enumerate().filter_map(|(at, it)| Some((at, it.access()?)))
+            {
+                let is_stream =
+                    strips.dense.contains(&access.array) && !access.is_scattered(&self.nest.values);
+                if is_stream && !access.picks.is_empty() && self.volumes.contains_key(&access.array)
+                {
+                    let [i, j, k] = offset(access);
+                    let best = leading
+                        .entry((access.array, access.picks.clone()))
+                        .or_insert(([k, j, i], at));
+                    *best = ([k, j, i], at).max(*best);
+                }
+            }
+            for at in BTreeSet::from_iter(leading.into_values().map(|(_, at)| at)).into_iter().rev()
+            {
+                let access = body[at].access().expect("it was found there");
+                let mut ahead = [Index::ZERO, Index::ZERO, Index::ZERO];
+                ahead[strips.axis] = self.near_distance(access.array).into();
+                body.insert(at, Stmt::Prefetch(moved(access, &ahead)));
+            }
+        });
+    }
+
+    /// In elements, for loops that do much work between one vector of a row and the next.
+    fn near_distance(&self, array: Array) -> i64 {
+        self.traffic.distance / self.traffic.strand_divisor / self.volumes[&array].bytes() as i64
+    }
+
     /// Fetches for a later strand of the same rows.
     fn prefetch_strand(
         &self,
@@ -244,8 +280,7 @@ impl Pass<'_> {
         }
         let leading = self.leading_loads(strips, level, |[i, j, k]| [j, k, i]);
         let ahead = leading.iter().filter(|it| !cached.contains(&it.array)).filter_map(|access| {
-            let bytes = self.traffic.distance / self.traffic.strand_divisor;
-            let distance = bytes / self.volumes[&access.array].bytes() as i64;
+            let distance = self.near_distance(access.array);
             (distance > 0).then(|| moved(access, &[distance.into(), Index::ZERO, Index::ZERO]))
         });
         insert_prefetches(level, ahead, rows);

@@ -7,6 +7,7 @@ mod inline;
 mod lint;
 mod own_writes;
 mod races;
+mod save;
 mod split;
 mod version;
 
@@ -16,5 +17,6 @@ pub use fold::fold;
 pub use inline::inline;
 pub use lint::lint;
 pub use races::races;
+pub use save::{savable, save};
 pub use split::split;
 pub use version::version;

@@ -216,6 +216,11 @@ impl Graph {
             (Expr::Position(Axis::K, _), Expr::Position(Axis::K, _)) => a != b,
             _ => false,
         };
+        // An index that depends on a later update would be known too late for an older array.
+        let is_early = indices
+            .iter()
+            .map(|&it| self.variance(it))
+            .all(|it| !it.reads_memory && it.loop_depth == 0);
         for _ in 0..FARTHEST {
             match (self.def(array).expr, &self.def(array).operands[..]) {
                 (Expr::Zeros(..), _) | (Expr::Clear, [_]) => return Ok(None),
@@ -223,7 +228,7 @@ impl Graph {
                     return Ok(Some(*value));
                 }
                 (Expr::Update, [older, _, written @ ..])
-                    if written.iter().zip(indices).any(differ) =>
+                    if is_early && written.iter().zip(indices).any(differ) =>
                 {
                     array = *older;
                 }

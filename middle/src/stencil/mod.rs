@@ -63,6 +63,8 @@ pub struct Module {
     pub functions: IndexVec<FunctionId, Function>,
     /// Its stencils are to [check](crate::checks) themselves. This is no part of its text.
     pub is_checked: bool,
+    /// Temporaries and locals that are to become fields, after the others. Nor is this.
+    pub saved: Vec<String>,
 }
 
 /// A scalar that the caller may set, and that keeps its value from one run to the next.
@@ -291,7 +293,13 @@ impl Module {
     /// The same declarations around other functions.
     pub fn with_functions(&self, functions: IndexVec<FunctionId, Function>) -> Module {
         let (globals, contexts) = (self.globals.clone(), self.contexts.clone());
-        Module { globals, contexts, functions, is_checked: self.is_checked }
+        Module {
+            globals,
+            contexts,
+            functions,
+            is_checked: self.is_checked,
+            saved: self.saved.clone(),
+        }
     }
 
     pub fn add_function(&mut self, function: Function) -> FunctionId {

@@ -100,12 +100,13 @@ impl<'a> Printer<'a> {
         rows.chunk_by(|a, b| a.0 == b.0).map(fetch).collect()
     }
 
-    /// A loop without sweeps has printed its own.
+    /// A loop without sweeps has printed those that stand at its top.
     pub fn prefetch(&mut self, access: &Access) {
-        let (Some(Vector { var, has_sweeps: true }), Some(strips)) = (self.vector, self.strips)
-        else {
+        let (Vector { var, has_sweeps }, strips) =
+            self.vector.zip(self.strips).expect("only vectors prefetch");
+        if !has_sweeps && access.picks.is_empty() {
             return;
-        };
+        }
         // Spelled from the point's own cell, the address shares a register with the load.
         let mut own = access.clone();
         let mut distance =
@@ -115,6 +116,7 @@ impl<'a> Printer<'a> {
             distance = format!("(uintptr_t)({distance} + ({is_past} ? job->gap : 0))");
         }
         let (cell, size) = (self.lanes_of(&own).remove(0).text, self.element(access.array).bytes());
+        let cell = if access.picks.is_empty() { cell } else { format!("({cell})") };
         emit!(self.code, "FOEHN_FETCH_AHEAD((uintptr_t){cell} + {distance} * {size});");
     }
 }

@@ -128,6 +128,29 @@ impl Description {
         description
     }
 
+    /// Describes one more field, on the dimensions of the others where they fit.
+    pub fn add(&mut self, field: &FieldParam, array: &Array) -> Result<(), String> {
+        if self.has(&field.name) {
+            return Err(format!("it already has a variable `{}`", field.name));
+        }
+        let mut new = Description::plain(std::slice::from_ref(field), std::slice::from_ref(array))
+            .fields
+            .remove(0);
+        for (dimension, axis) in new
+            .dimensions
+            .iter_mut()
+            .zip(&new.roles)
+            .filter(|it| matches!(it.1, Some(Role::Axis(_))))
+        {
+            let mut known = self.fields.iter().flat_map(|it| it.dimensions.iter().zip(&it.roles));
+            if let Some((same, _)) = known.find(|it| it.1 == axis && it.0.1 == dimension.1) {
+                dimension.clone_from(same);
+            }
+        }
+        self.fields.push(new);
+        Ok(())
+    }
+
     /// For arrays from elsewhere: dimensions `i`, `j` and `k`, and `k_41` for another length.
     /// A data dimension is named by its length too, as in `data_5`, and by its place if it is not the first.
     pub fn plain(fields: &[FieldParam], arrays: &[Array]) -> Description {

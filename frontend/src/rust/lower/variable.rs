@@ -199,12 +199,8 @@ impl Lowerer<'_, '_> {
 
     /// An index that selects. A checked program tests it, as it does one into memory.
     pub(super) fn index_below(&mut self, index: &Expr, length: usize) -> Lowered<Value> {
-        let (value, span) = (self.index(index)?, index.span);
-        self.assert(span, |this| {
-            let nearest = this.clamp(value, 0, length as i64 - 1, span);
-            Ok(this.builder.prim(Prim::Eq, &[value, nearest], span))
-        })?;
-        Ok(value)
+        let value = self.index(index)?;
+        Ok(self.builder.in_range(value, length, index.span))
     }
 
     pub(super) fn clamp(&mut self, value: Value, least: i64, most: i64, span: Span) -> Value {

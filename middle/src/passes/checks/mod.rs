@@ -14,13 +14,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::record::Record;
 use crate::checks::{Checks, Site, Slot, printable};
 use crate::geometry::{Axis, Interval, Offset};
+use crate::limits::TRIPS;
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::signature::Signature;
 use crate::source::Span;
 use crate::stencil::*;
-
-/// A loop that makes more trips at one point is taken to run away.
-const MOST_TRIPS: i64 = 100_000;
 
 /// Takes an entry whose extents are inferred, and gives it the report as its last parameter.
 pub fn add_checks(mut entry: Function, signature: &mut Signature) -> Function {
@@ -158,13 +156,13 @@ impl Checker {
         self.out.open();
         let again = self.all_but_yield(body);
         let terms = [self.out.read(trips, Offset::ZERO, span), self.out.int(1, span)];
-        let sides = [self.out.prim(Prim::Add, &terms, span), self.out.int(MOST_TRIPS, span)];
+        let sides = [self.out.prim(Prim::Add, &terms, span), self.out.int(TRIPS.into(), span)];
         self.out.write(trips, Offset::ZERO, sides[0], span);
         let is_long = self.out.prim(Prim::Ge, &sides, span);
         let runs_away = self.out.prim(Prim::And, &[again, is_long], span);
         self.check(
             runs_away,
-            format!("this loop has not ended after {MOST_TRIPS} trips"),
+            format!("this loop has not ended after {TRIPS} trips"),
             &[],
             Some(again),
             span,

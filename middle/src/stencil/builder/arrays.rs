@@ -39,7 +39,8 @@ impl Builder {
         chosen
     }
 
-    fn in_range(&mut self, index: Value, length: usize, span: Span) -> Value {
+    /// An index as it is, which a checked program tests.
+    pub fn in_range(&mut self, index: Value, length: usize, span: Span) -> Value {
         let value = self.scalar(OpKind::InRange(index, length as u32), Scalar::I32, span);
         self.noted(value, |known| known.get(index))
     }
