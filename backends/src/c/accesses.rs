@@ -3,6 +3,7 @@
 use foehn_middle::scalar::Scalar;
 
 use super::helpers::{Helpers, Lanes};
+use crate::code::commas;
 
 impl Helpers {
     pub fn load(&mut self, ty: Scalar, lanes: Lanes) -> String {
@@ -70,11 +71,20 @@ impl Helpers {
     pub fn gather(&mut self, ty: Scalar, lanes: Lanes, picks: usize) -> String {
         let (params, cell) = self.picked(lanes, picks);
         let body = self.fill_first(ty, lanes, &first_lanes("lanes.end"), &cell);
-        self.on_vectors(&format!("gather{picks}"), ty, lanes, |_| {
-            format!(
-                "FOEHN_INLINE $V $NAME(const $E *p, {params}, foehn_strip lanes) {{\n{body}}}\n"
-            )
-        })
+        let head = format!("FOEHN_INLINE $V $NAME(const $E *p, {params}, foehn_strip lanes)");
+        let text = match lanes.packed(ty) {
+            Some(packed) => {
+                let term = |n| format!(" + __builtin_convertvector(at{n}, offsets) * s{n}");
+                include_str!("text/gather.c")
+                    .replace("$HEAD", &head)
+                    .replace("$LANES", &commas((0..64 / lanes.0).map(|lane| lane.to_string())))
+                    .replace("$TERMS", &(0..picks).map(term).collect::<String>())
+                    .replace("$GATHER", if packed == "pd" { GATHER_DOUBLES } else { GATHER_FLOATS })
+                    .replace("$GENERAL\n", &body)
+            }
+            None => format!("{head} {{\n{body}}}\n"),
+        };
+        self.on_vectors(&format!("gather{picks}"), ty, lanes, |_| text)
     }
 
     pub fn scatter(&mut self, ty: Scalar, lanes: Lanes, picks: usize) -> String {
@@ -154,5 +164,13 @@ fn first_lanes(count: &str) -> String {
     format!("FOEHN_UNROLLED for (int l = 0; l < $N; l++) if (l < {count})")
 }
 
+const GATHER_DOUBLES: &str =
+    "  return _mm512_mask_i64gather_pd(_mm512_setzero_pd(), (__mmask8)wanted, (__m512i)at, p, 8);";
+/// An offset takes 64 bits, so one instruction fills half a register.
+const GATHER_FLOATS: &str = "  __m512i halves[2];
+  memcpy(halves, &at, sizeof at);
+  const __m256 low = _mm512_mask_i64gather_ps(_mm256_setzero_ps(), (__mmask8)wanted, halves[0], p, 4);
+  const __m256 high = _mm512_mask_i64gather_ps(_mm256_setzero_ps(), (__mmask8)(wanted >> 8), halves[1], p, 4);
+  return ($V)_mm512_insertf64x4(_mm512_castpd256_pd512((__m256d)low), (__m256d)high, 1);";
 const IS_WHOLE: &str = "FOEHN_LIKELY(stride == 1 && lanes.end == $N)";
 const STORED_LANES: &str = "for (int l = lanes.first; l < lanes.end; l++)";

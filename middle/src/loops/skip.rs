@@ -16,6 +16,13 @@ pub fn skip(kernel: &mut Kernel) {
     let costs = kernel.target.costs;
     for nest in kernel.nests_mut() {
         let (uses, mut body) = (nest.use_counts(), std::mem::take(&mut nest.body));
+        // A loop has ended by the time that no lane goes on.
+        let mut never_empty = FxHashSet::default();
+        walk(&body, &mut |stmt| {
+            if let Stmt::Define(_, Op::AnyStored(goes_on)) = stmt {
+                never_empty.insert((*goes_on, true));
+            }
+        });
         rewrite(&mut body, &mut |stmt| {
             let Some(block) = stmt.body_mut() else { return };
             let is_definition = |it: &Stmt| matches!(it, Stmt::Define(..));
@@ -24,7 +31,8 @@ pub fn skip(kernel: &mut Kernel) {
                     block.extend_from_slice(run);
                     continue;
                 }
-                let items = items(nest, run, &uses, &costs);
+                let mut items = items(nest, run, &uses, &costs);
+                items.iter_mut().for_each(|it| it.needed_in.retain(|it| !never_empty.contains(it)));
                 let uses = count_inputs(&items);
                 let mut arranger = Arranger { nest, costs, uses, exported: FxHashMap::default() };
                 arranger.arrange(items, None, block);

@@ -130,6 +130,9 @@ impl Prim {
         let is = |index: usize, value: i64| known[index] == Some(Constant::int(ty, value));
         let is_truth = ty == Scalar::I1;
         Some(Simplified::Operand(match self {
+            Prim::Select if is_truth && is(1, 1) && is(2, 0) => 0,
+            Prim::Add | Prim::Sub if ty.is_integer() && is(1, 0) => 0,
+            Prim::Add if ty.is_integer() && is(0, 0) => 1,
             Prim::Select => 2 - usize::from(known[0]?.is_true()),
             Prim::Mul | Prim::Div if is(1, 1) => 0,
             Prim::Mul if is(0, 1) => 1,

@@ -11,8 +11,16 @@ use super::choices::Schedule;
 use super::flow::Values;
 use super::plan::{Nest, Segment};
 use super::tiling::Shape;
-use crate::geometry::{Axis, Extent, Offset, Window};
+use crate::geometry::{Axes, Axis, Extent, Offset, Window};
 use crate::target::Layout;
+
+/// Nothing can prefetch a computed level, so it had better lie in a row that is streaming in.
+fn searches_levels(values: &Values, nest: &Nest) -> bool {
+    let mut loads = nest.stages().flat_map(|stage| stage.loads());
+    loads.any(|it| {
+        it.spans_levels && values.field(it.field).is_api && values.field(it.field).axes == Axes::IJK
+    })
+}
 
 /// Leaves the nest as it is unless its columns are independent.
 pub fn choose(values: &Values, mut nest: Nest, schedule: &Schedule, layout: Layout) -> Nest {
@@ -33,7 +41,7 @@ pub fn choose(values: &Values, mut nest: Nest, schedule: &Schedule, layout: Layo
     if schedule.blocks || segments.any(|it| cost(it) >= target.code.long) {
         (nest.shape, nest.tile) =
             (Shape::Blocks, [tile.map_or(target.memory.block, |it| it[0]), 1]);
-    } else if nest.shape == Shape::Columns {
+    } else if nest.shape == Shape::Columns && !searches_levels(values, &nest) {
         let has_rows = layout == Layout::IContiguous && target.domain[Axis::J] > 1;
         let is_idle = has_rows && nest.stages().all(|it| it.cost() <= target.core.busy_level);
         nest.shape = Shape::Strands { rows: schedule.rows.unwrap_or(if is_idle { 2 } else { 1 }) };
