@@ -60,8 +60,8 @@ def checked(foehn, tmp_path_factory):
 
 def filled(value, **planted):
     array = np.full(SHAPE, value, order="F")
-    for at, value in planted.values():
-        array[at] = value
+    for at, other in planted.values():
+        array[at] = other
     return array
 
 
@@ -86,7 +86,7 @@ def test_a_nan_that_comes_in_is_no_fault(checked):
 
 
 def test_the_first_fault_follows_the_sweep_and_names_its_calls(checked):
-    points = dict(low=((2, 1, 1), -1), first=((30, 7, 3), -1), beside=((31, 2, 3), -1))
+    points = {"low": ((2, 1, 1), -1), "first": ((30, 7, 3), -1), "beside": ((31, 2, 3), -1)}
     said, lines = fault(checked.order, filled(3.0), filled(1.0, **points), filled(0.0))
     assert said.endswith("division of 3 and 0 gives a NaN or an infinity at i = 30, j = 7, k = 3")
     assert lines == [2, 8]
