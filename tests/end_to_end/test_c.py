@@ -99,3 +99,19 @@ def test_any_name_stays_a_name(foehn, tmp_path, level):
     assert said.stdout.count("bit for bit") == 3
     foehn("compile", source, "-o", tmp_path, level)
     call("g++", *STRICT, "-fsyntax-only", "-xc++", source.with_suffix(".c"), cwd=ROOT)
+
+
+@pytest.mark.parametrize("width", [0, 16, 32, 64])
+def test_a_rounding_stays_when_its_result_is_widened(foehn, tmp_path, width):
+    """gcc 12 drops the pair of conversions wherever it vectorises them itself."""
+    source = tmp_path / "rounded.rs"
+    source.write_text(
+        "foehn::stencil! { pub fn rounded(x: &Field<f64>, y: &mut Field<f64>) {\n"
+        "    for k in .. { y = (x as f32) as f64; }\n} }\n"
+    )
+    module = foehn.module(source, tmp_path, CFLAGS=f"-DFOEHN_VECTOR_BYTES={width}")
+    for order in "FC":
+        x = np.random.default_rng(0).random((37, 4, 19)).copy(order)
+        y = np.zeros_like(x)
+        module.rounded(x.shape, (0, 0, 0)).run(x, y)
+        np.testing.assert_array_equal(y, x.astype(np.float32))

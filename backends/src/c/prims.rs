@@ -181,10 +181,13 @@ fn scalar_function(helpers: &mut Helpers, prim: Prim, from: Scalar, ty: Scalar) 
     })
 }
 
+const KEEP_ROUNDING: &str = include_str!("text/keep_rounding.c");
+
 fn cast(helpers: &mut Helpers, from: Scalar, to: Scalar, x: &Expr) -> Expr {
     let body = match (from, to) {
         (Scalar::F16, _) => include_str!("text/f16_to_f32.c").to_owned(),
         (_, Scalar::F16) => include_str!("text/f32_to_f16.c").to_owned(),
+        (Scalar::F64, Scalar::F32) => format!("  float r = (float)x;\n{KEEP_ROUNDING}"),
         (_, Scalar::I1) => "  return x != 0;\n".to_owned(),
         _ if from.is_float() && to.is_integer() => {
             let (bits, ty) = (8 * to.bytes(), scalar_type(to));
@@ -257,6 +260,9 @@ fn vector_function(
         let general = if let Prim::Library(_) = prim {
             params += ", int count";
             helpers.fill_first(ty, lanes, "for (int l = 0; l < count; l++)", &one_lane.text)
+        } else if (prim, from, ty) == (Prim::Cast, Scalar::F64, Scalar::F32) {
+            let rounded = format!("(float){}", by_lane[0].text);
+            helpers.fill(ty, lanes, &rounded).replace("  return r;\n", KEEP_ROUNDING)
         } else if (prim, ty) == (Prim::Select, Scalar::I1) {
             "  return ($V)((m & x) | (~m & y));\n".into()
         } else if let (Prim::Add | Prim::Sub | Prim::Mul, Scalar::I32 | Scalar::I64) = (prim, ty) {
