@@ -35,7 +35,8 @@ def test_the_rest_of_the_readme(foehn, tmp_path):
     for source in blocks("../README.md", "cpp"):
         (tmp_path / source.split()[1]).write_text(source)
     shell(foehn, "".join(commands), tmp_path)
-    call(sys.executable, "-c", "".join(blocks("../README.md", "python")), cwd=tmp_path)
+    # test_package.py runs the other one.
+    call(sys.executable, "-c", blocks("../README.md", "python")[0], cwd=tmp_path)
 
 
 def test_the_commands_of_the_dry_model(in_clone):
