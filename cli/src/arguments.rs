@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
 use foehn_driver::outputs::Guard;
-use foehn_driver::run::{Compiler, Library, Trial, verify};
+use foehn_driver::run::{Engine, Library, Trial, verify};
 use foehn_driver::{Error, Program, Result, Source, SourceOptions};
 use foehn_middle::diagnostic::Code;
 use foehn_middle::domain::Domain;
@@ -14,6 +14,7 @@ use foehn_middle::geometry::Axis;
 use foehn_middle::interp::Scalars;
 use foehn_middle::loops::{Kernel, Layout};
 use foehn_middle::maths::Maths;
+use foehn_middle::passes;
 use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::schedule::Schedule;
 use foehn_middle::signature::{FieldIndex, Signature};
@@ -158,28 +159,28 @@ impl Tuning {
         c::Options { fma: self.fma || self.fast_math, ..c::Options::default() }
     }
 
-    pub fn tolerance(&self) -> f64 {
-        if self.c_options().fma { verify::CLOSE } else { verify::EXACT }
-    }
-
-    /// How well a result that passed has matched.
-    pub fn closeness(&self) -> &'static str {
-        if self.tolerance() == verify::EXACT { "bit for bit" } else { "closely" }
+    pub fn tolerance(&self, engine: &Engine, program: &Program, stencil: usize) -> f64 {
+        let is_on_gpu = matches!(engine, Engine::Cuda(compiler) if !compiler.is_for_host);
+        let entry = &program.checked.module.functions[stencil];
+        let is_exact = !is_on_gpu || passes::device_maths(entry).is_empty();
+        if is_exact && !self.c_options().fma { verify::EXACT } else { verify::CLOSE }
     }
 
     /// Compiles and loads these stencils. The kernels are in the same order.
     pub fn library(
         &self,
+        engine: &Engine,
         program: &Program,
         stencils: &[usize],
         console: &Console,
     ) -> Result<(Library, Vec<Kernel>)> {
-        library(program, stencils, self.c_options(), console)
+        library(engine, program, stencils, self.c_options(), console)
     }
 }
 
 /// [`Tuning::library`] with options of the caller's own.
 pub fn library(
+    engine: &Engine,
     program: &Program,
     stencils: &[usize],
     options: c::Options,
@@ -187,8 +188,7 @@ pub fn library(
 ) -> Result<(Library, Vec<Kernel>)> {
     program.require_self_contained(stencils.iter().copied())?;
     let kernels: Vec<_> = stencils.iter().map(|&index| program.kernel(index)).collect();
-    let library =
-        Library::build(&kernels, &program.source.sources, options, &Compiler::from_env())?;
+    let library = engine.library(&kernels, &program.source.sources, options)?;
     console.note_openmp(library.has_openmp);
     Ok((library, kernels))
 }

@@ -1,15 +1,16 @@
 //! `foehn check`, `foehn compile` and `foehn build`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use foehn_backends::c;
 use foehn_driver::outputs::{self, File, Naming, Wrapper};
-use foehn_driver::run::Compiler;
+use foehn_driver::run::Engine;
 use foehn_driver::{Program, Result};
 
 use crate::arguments::{Checking, Input, Overwrite, Tuning, accept};
 use crate::console::Console;
+use crate::engine::{EngineChoice, on_gpu};
 
 #[derive(Args)]
 pub struct Check {
@@ -37,6 +38,8 @@ enum Emit {
     Python,
     /// STEM.rs, safe Rust functions that need the foehn crate and no C
     Rust,
+    /// STEM.cu and STEM_cuda.h, for a GPU; with gridtools, fortran or python, also STEM_cuda.hpp, STEM_cuda_mod.f90 or STEM_cuda.py
+    Cuda,
 }
 
 #[derive(Args)]
@@ -76,7 +79,11 @@ impl Compile {
     }
 
     fn program(&self, console: &Console) -> Result<Program> {
-        accept(self.checking.applied(self.input.source(&self.tuning)?), console)
+        let program = accept(self.checking.applied(self.input.source(&self.tuning)?), console)?;
+        if self.emit.contains(&Emit::Cuda) {
+            on_gpu(&program, console)?;
+        }
+        Ok(program)
     }
 
     fn generate(&self, program: &Program, pieces: usize) -> Result<(Vec<File>, Vec<File>)> {
@@ -86,6 +93,7 @@ impl Compile {
             (Emit::Mpi, Wrapper::Mpi),
             (Emit::Python, Wrapper::Python),
             (Emit::Rust, Wrapper::Rust),
+            (Emit::Cuda, Wrapper::Cuda),
         ];
         let wrappers: Vec<_> =
             all.into_iter().filter(|(emit, _)| self.emit.contains(emit)).map(|it| it.1).collect();
@@ -106,29 +114,44 @@ impl Compile {
 #[derive(Args)]
 pub struct Build {
     #[command(flatten)]
+    choice: EngineChoice,
+    #[command(flatten)]
     compile: Compile,
 }
 
 impl Build {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut compile = self.compile;
-        compile.emit.push(Emit::Python);
+        let (mut compile, engine) = (self.compile, self.choice.engine.engine()?);
+        let is_cuda = matches!(engine, Engine::Cuda(_));
+        compile.emit.extend([Emit::Python].into_iter().chain(is_cuda.then_some(Emit::Cuda)));
         let program = compile.program(console)?;
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
-        let (mut files, pieces) = compile.generate(&program, processors)?;
-        let library = PathBuf::from(outputs::library_name(&program.source.stem));
+        let (mut files, pieces) =
+            compile.generate(&program, if is_cuda { 0 } else { processors })?;
+        let stem = &program.source.stem;
+        let (library, module_without_library) = match engine {
+            Engine::C(_) => (outputs::library_name(stem), format!("{stem}_cuda.py")),
+            Engine::Cuda(_) => (outputs::cuda_library_name(stem), format!("{stem}.py")),
+        };
+        let library = PathBuf::from(library);
+        files.retain(|file| file.path != Path::new(&module_without_library));
         let names = files.iter().map(|file| &file.path).chain([&library]);
         let derived = names.map(|name| (compile.output.join(name), Naming::Derived));
         let depfile = compile.depfile.clone().map(|path| (path, Naming::Given));
         compile.overwrite.guard(&program.source.files).check(derived.chain(depfile))?;
 
-        let bar = console.progress(pieces.len() as u64 + 1, "compiling the C");
+        let bar = console.progress(pieces.len() as u64 + 1, "compiling");
         bar.tick();
-        let mut compiler = Compiler::from_env();
-        if compile.line_directives {
-            compiler.flags.insert(0, "-g".into());
-        }
-        let (bytes, has_openmp) = compiler.shared_library_with(&pieces, &|| bar.inc(1))?;
+        let (bytes, has_openmp) = match engine {
+            Engine::C(mut compiler) => {
+                compiler.flags.splice(..0, compile.line_directives.then(|| "-g".into()));
+                compiler.shared_library_with(&pieces, &|| bar.inc(1))?
+            }
+            Engine::Cuda(compiler) => {
+                let source = outputs::cuda_library_source(&program, compile.tuning.c_options().fma);
+                (compiler.shared_library(&source)?, true)
+            }
+        };
         drop(bar);
         console.note_openmp(has_openmp);
         files.push(File::new(library, bytes));

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use foehn_driver::outputs::{File, Guard};
+use foehn_driver::run::cuda::CudaCompiler;
 use foehn_driver::{Result, explain};
 
 use crate::arguments::{Input, Tuning};
 use crate::console::Console;
+use crate::engine::{EngineChoice, Kind};
 
 #[derive(Args)]
 pub struct Explain {
@@ -18,6 +20,8 @@ pub struct Explain {
     #[arg(long, value_name = "NAME")]
     stencil: Option<String>,
     #[command(flatten)]
+    choice: EngineChoice,
+    #[command(flatten)]
     input: Input,
     #[command(flatten)]
     tuning: Tuning,
@@ -25,9 +29,10 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, console: &Console) -> Result<()> {
-        let program = self.input.program(&self.tuning, console)?;
+        let program =
+            self.choice.engine.adapt(self.input.program(&self.tuning, console)?, console)?;
         let stencils = program.select(self.stencil.as_deref())?;
-        let all: Vec<_> = stencils.into_iter().map(|index| program.explain(index)).collect();
+        let all: Vec<_> = stencils.iter().map(|&index| program.explain(index)).collect();
         if let Some(None) = self.svg {
             return console.print(explain::svg(&all));
         }
@@ -35,8 +40,16 @@ impl Explain {
             let guard = Guard { inputs: &program.source.files, force: false };
             guard.write_file(File::named(path, explain::svg(&all)))?;
         }
-        let texts: Vec<_> =
+        let mut texts: Vec<_> =
             all.iter().map(|it| explain::text(it, &program.source.sources)).collect();
+        if self.choice.engine != Kind::C {
+            program.require_self_contained(stencils.iter().copied())?;
+            let nvcc = CudaCompiler::nvcc().ok().filter(|_| self.choice.engine == Kind::Cuda);
+            for (text, &stencil) in texts.iter_mut().zip(&stencils) {
+                let (kernel, options) = (program.kernel(stencil), self.tuning.c_options());
+                *text += &format!("\n{}", explain::kernels(kernel, options, nvcc.as_ref())?);
+            }
+        }
         console.print(texts.join("\n\n"))
     }
 }

@@ -5,6 +5,7 @@ mod bench;
 mod boundaries;
 mod compile;
 mod console;
+mod engine;
 mod explain;
 mod gtclang;
 mod integrate;

@@ -7,6 +7,7 @@ use foehn_middle::pipeline::{Ir, Pass};
 
 use crate::arguments::{Input, Tuning};
 use crate::console::Console;
+use crate::engine::{EngineChoice, Kind};
 
 #[derive(Args)]
 pub struct Opt {
@@ -16,6 +17,8 @@ pub struct Opt {
     /// Run all passes up to this one, as compiling does
     #[arg(long, value_name = "PASS", value_parser = pass(), conflicts_with = "passes")]
     stop_after: Option<Pass>,
+    #[command(flatten)]
+    choice: EngineChoice,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
@@ -36,7 +39,9 @@ impl Opt {
             Some(last) => last.and_earlier().collect(),
             None => Pass::needed_for(&self.passes).collect(),
         };
-        let ir = Ir::new(source.module.clone(), source.target);
+        let target =
+            if self.choice.engine == Kind::C { source.target } else { source.target.on_gpu() };
+        let ir = Ir::new(source.module.clone(), target);
         let ir = ir.run(passes, |name| source.schedule_of(name), Ir::verify_after);
         let ir = ir.map_err(|errors| source.refuse(errors))?;
         console.report(&source.warnings, &source.sources);

@@ -18,6 +18,7 @@ use foehn_middle::signature::{FieldParam, Signature};
 use crate::arguments::{Checking, Input, Overwrite, Selection, Tuning, accept, library, triple};
 use crate::boundaries::Boundaries;
 use crate::console::Console;
+use crate::engine::Kind;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Engine {
@@ -25,6 +26,21 @@ enum Engine {
     C,
     /// The interpreter, which is slow and needs no C compiler
     Interp,
+    /// Compile to CUDA and run that on a GPU
+    Cuda,
+    /// Run the same CUDA on this processor, which needs neither nvcc nor a GPU
+    CudaHost,
+}
+
+impl Engine {
+    fn compiled(self) -> Option<Kind> {
+        match self {
+            Engine::C => Some(Kind::C),
+            Engine::Interp => None,
+            Engine::Cuda => Some(Kind::Cuda),
+            Engine::CudaHost => Some(Kind::CudaHost),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -72,11 +88,15 @@ impl Run {
         let mut source = self.checking.applied(self.input.source(&self.tuning)?);
         source.module.saved = BTreeSet::from_iter(self.save.clone()).into_iter().collect();
         let program = accept(source, console)?;
+        let program = self.engine.compiled().unwrap_or(Kind::C).adapt(program, console)?;
         let stencil = program.select_one(self.selection.stencil.as_deref())?;
         let signature = &program.checked.signatures[stencil];
         program.require_self_contained([stencil])?;
         let scalars = self.selection.scalars(&program, &[stencil])?;
         let boundaries = self.boundaries.of(signature)?;
+        if !boundaries.is_empty() && program.checked.target.gpu.is_some() {
+            return Err(Error::new(Code::Usage, "the CUDA cannot fill halos, as --boundary asks"));
+        }
         let guard = self.overwrite.guard(&program.source.files);
         guard.check([(&self.output, Naming::Given)])?;
         let given = program.signature_without_saved(stencil)?;
@@ -91,21 +111,22 @@ impl Run {
         }
         let mut trial = Trial { domain, fields, scalars };
         let steps = || console.progress(self.steps, "running").wrap_iter(0..self.steps);
-        match self.engine {
-            Engine::Interp if signature.checks.is_some() => {
+        match self.engine.compiled() {
+            None if signature.checks.is_some() => {
                 return Err(Error::new(
                     Code::Usage,
                     "only compiled code makes checks; leave out --engine",
                 ));
             }
-            Engine::Interp => steps().try_for_each(|_| {
+            None => steps().try_for_each(|_| {
                 trial.fill_halos(signature, &boundaries)?;
                 trial.interpret(&program, stencil)
             })?,
-            Engine::C => {
+            Some(kind) => {
                 let options =
                     c::Options { halos: !boundaries.is_empty(), ..self.tuning.c_options() };
-                let (library, _) = library(&program, &[stencil], options, console)?;
+                let (library, _) =
+                    library(&kind.engine()?, &program, &[stencil], options, console)?;
                 trial
                     .execute_each(&library, 0, &[Arrangement::Fastest], &boundaries, steps())
                     .map_err(|error| program.with_place_of_fault(stencil, error))?;

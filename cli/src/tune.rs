@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use foehn_driver::Result;
 use foehn_driver::outputs::File;
-use foehn_driver::run::Compiler;
 use foehn_driver::run::tune::Tuner;
 use foehn_middle::source::Span;
 
 use crate::arguments::{Input, Overwrite, Selection, Tuning, Workload};
 use crate::console::Console;
+use crate::engine::EngineChoice;
 
 #[derive(Args)]
 pub struct Tune {
@@ -26,6 +26,8 @@ pub struct Tune {
     #[command(flatten)]
     workload: Workload,
     #[command(flatten)]
+    choice: EngineChoice,
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     input: Input,
@@ -35,7 +37,9 @@ pub struct Tune {
 
 impl Tune {
     pub fn run(self, console: &Console) -> Result<()> {
-        let program = &self.input.program(&self.tuning, console)?;
+        let program =
+            &self.choice.engine.adapt(self.input.program(&self.tuning, console)?, console)?;
+        let engine = &self.choice.engine.engine()?;
         let stencils = program.select(self.selection.stencil.as_deref())?;
         program.require_self_contained(stencils.iter().copied())?;
         self.workload.check(program, &stencils)?;
@@ -57,10 +61,10 @@ impl Tune {
         let mut summary = String::new();
         for (done, &stencil) in (1..).zip(&stencils) {
             let signature = &program.checked.signatures[stencil];
-            let (trial, compiler) =
-                (&self.workload.trial(signature, &given)?, &Compiler::from_env());
-            let (options, tolerance) = (self.tuning.c_options(), self.tuning.tolerance());
-            let tuner = Tuner { program, stencil, trial, options, compiler, tolerance };
+            let trial = &self.workload.trial(signature, &given)?;
+            let (options, tolerance) =
+                (self.tuning.c_options(), self.tuning.tolerance(engine, program, stencil));
+            let tuner = Tuner { program, stencil, trial, options, engine, tolerance };
             let outcome = tuner.search(start + budget * done / stencils.len() as u32, |tried| {
                 progress.set_message(format!("{}: {tried} schedules", signature.name));
                 progress.set_position(start.elapsed().as_millis() as u64);

@@ -90,6 +90,24 @@ fn beyond_halo(entry: &Function, limit: u32) -> Option<Diagnostic> {
 }
 
 impl Transpiled {
+    /// Prepares for [`Flavour::Cuda`].
+    pub fn move_to_gpu(&mut self) -> Result<()> {
+        let Program { source, checked } = &mut self.program;
+        let refuse = |(name, span): &(String, _)| {
+            let message = format!("a stencil on a GPU cannot call the C++ function `{name}`");
+            Diagnostic::error(Code::ExternCall, *span, message)
+                .help("write it as a `stencil_function`")
+        };
+        let errors: Vec<_> =
+            checked.signatures.iter().flat_map(|it| &it.externs).map(refuse).collect();
+        if !errors.is_empty() {
+            return Err(source.refuse(errors));
+        }
+        *checked = checked.on_gpu();
+        source.warnings.append(&mut checked.warnings);
+        Ok(())
+    }
+
     /// `halo` is the width of the halos of a new domain.
     pub fn cpp(&self, flavour: Flavour, halo: u32) -> Vec<u8> {
         let schedule =

@@ -212,6 +212,13 @@ impl Program {
         (0..self.checked.signatures.len()).map(|index| self.kernel(index)).collect()
     }
 
+    pub fn gpu_kernels(&self) -> Vec<Kernel> {
+        let checked = self.checked.on_gpu();
+        let kernel =
+            |(index, it): (_, &Signature)| checked.kernel(index, self.source.schedule_of(&it.name));
+        checked.signatures.iter().enumerate().map(kernel).collect()
+    }
+
     /// A stencil as its caller knows it: without the fields that it has only to save variables.
     pub fn signature_without_saved(&self, index: usize) -> Result<Signature> {
         let (mut signature, count) =

@@ -137,7 +137,7 @@ impl Generator<'_> {
                 1 => OpKind::Repeat { count, body: self.until_broken(|this| arm(this, 1)) },
                 _ => {
                     let body = self.counted(|this| arm(this, 1));
-                    self.into_loop(body)
+                    self.open_loop(body)
                 }
             }
         } else {

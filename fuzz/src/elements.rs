@@ -75,7 +75,7 @@ impl Generator<'_> {
     }
 
     /// Makes a counted body one that goes on under a condition, but not for long.
-    pub fn into_loop(&mut self, (mut body, trips): (Block, Value)) -> OpKind {
+    pub fn open_loop(&mut self, (mut body, trips): (Block, Value)) -> OpKind {
         body.extend(self.block(|this| {
             let limit = [trips, this.out.int(4, SPAN)];
             let both = [this.expression(Scalar::I1, 1), this.out.prim(Prim::Lt, &limit, SPAN)];

@@ -166,6 +166,31 @@ fn schedules_keep_the_meaning_and_have_no_races() {
     }
 }
 
+#[test]
+fn so_they_do_on_a_gpu() {
+    for seed in foehn_fuzz::seeds(300) {
+        let mut program = foehn_fuzz::program(seed);
+        program.checked = program.checked.on_gpu();
+        let other =
+            if seed % 8 == 0 { Schedule::plain() } else { foehn_fuzz::schedule(&program, seed) };
+        [Schedule::default(), other].iter().for_each(|it| check_plans(&program, it, seed));
+    }
+}
+
+#[test]
+fn random_stencils_meet_every_technique_of_a_gpu() {
+    let kernel = |seed| {
+        foehn_fuzz::program(seed).checked.on_gpu().kernel(0, &Schedule::default()).to_string()
+    };
+    let kernels: Vec<_> = (0..800).map(|seed| LazyCell::new(move || kernel(seed))).collect();
+    for sign in
+        ["threads j step 2", "threads k step 4", "_lag1", " start {", " hot {", "until 1 threads i"]
+    {
+        let count = kernels.iter().filter(|text| text.contains(sign)).take(5).count();
+        assert!(count >= 5, "only {count} kernels have `{sign}`");
+    }
+}
+
 /// The fields and the report that a checked program leaves.
 fn checked_run(
     program: &Program,

@@ -170,6 +170,12 @@ pub fn check(module: &Module) -> Outcome<Checked> {
 }
 
 impl Checked {
+    /// The same entries for a GPU, with only the warnings that this adds.
+    pub fn on_gpu(&self) -> Checked {
+        let warnings = distinct(self.module.functions.iter().flat_map(passes::device_maths));
+        Checked { warnings, target: self.target.on_gpu(), ..self.clone() }
+    }
+
     /// Takes one entry, by its index, down to the loop IR.
     pub fn kernel(&self, index: usize, schedule: &Schedule) -> Kernel {
         match self.entry_after(Pass::Unswitch, index, schedule) {

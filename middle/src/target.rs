@@ -3,6 +3,10 @@
 //! Passes read every such number from a [`Target`]. What they keep for themselves are only the
 //! candidates and the bounds of their own searches.
 
+mod gpu;
+
+pub use gpu::Gpu;
+
 use crate::geometry::Interval;
 use crate::scalar::{Prim, Scalar};
 
@@ -12,6 +16,8 @@ pub struct Target {
     pub domain: [i64; 3],
     /// The only layout that runs will have, if that is known. Others still give right results.
     pub layout: Option<Layout>,
+    /// Set for a GPU.
+    pub gpu: Option<Gpu>,
     pub memory: Memory,
     /// Absent for a machine that needs no help with its main memory.
     pub traffic: Option<Traffic>,
@@ -146,6 +152,7 @@ impl Default for Target {
         Target {
             domain: [300, 300, 80],
             layout: None,
+            gpu: None,
             memory: Memory {
                 line: 64,
                 page: 4096,

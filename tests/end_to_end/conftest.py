@@ -23,10 +23,10 @@ class Foehn:
         assert done.returncode == status, done.stderr
         return done
 
-    def module(self, source, folder, *arguments, **environment):
+    def module(self, source, folder, *arguments, suffix="", **environment):
         """Builds a source and imports its Python module."""
         self("build", source, "-o", folder, *arguments, **environment)
-        stem = Path(source).stem
+        stem = Path(source).stem + suffix
         spec = importlib.util.spec_from_file_location(stem, Path(folder) / f"{stem}.py")
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)

@@ -15,7 +15,7 @@ def check(foehn, cases, *options):
     assert said.endswith(f"{len(cases)} passed, 0 failed\n")
 
 
-@pytest.mark.parametrize("engine", ["interp", "c"])
+@pytest.mark.parametrize("engine", ["interp", "c", "cuda-host"])
 def test_cases_give_their_expected_values(foehn, engine):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda half: check(foehn, CASES[half::2], "--engine", engine), [0, 1]))

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use foehn_middle::scalar::Scalar;
 
+use super::Options;
 use super::scalars::{element_type, scalar_type};
 
 /// How many lanes a kernel's vectors have: as many as a register holds elements of this many bytes.
@@ -47,9 +48,14 @@ pub struct Helpers {
     text: String,
     /// Code outside the file computes something: the maths library, or the user's C++.
     pub calls_library: bool,
+    pub options: Options,
 }
 
 impl Helpers {
+    pub fn new(options: Options) -> Helpers {
+        Helpers { options, ..Helpers::default() }
+    }
+
     pub fn finish(self) -> String {
         self.text
     }
@@ -227,6 +233,8 @@ impl Helpers {
 
     /// What an object with temporaries needs.
     pub fn scratch(&mut self) {
-        self.require("foehn_buffer".into(), |_, _| include_str!("text/scratch.c").into());
+        self.require("foehn_buffer".into(), |_, _| {
+            concat!(include_str!("text/buffer.c"), "\n", include_str!("text/scratch.c")).into()
+        });
     }
 }

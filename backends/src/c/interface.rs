@@ -17,6 +17,8 @@ pub struct Interface<'a> {
     pub dims: Vec<Option<String>>,
     /// For each scalar, `X` in `NAME_set_X`.
     pub scalars: Vec<String>,
+    /// It runs on a GPU, and has `NAME_use_stream`.
+    pub is_cuda: bool,
 }
 
 pub fn interfaces<'a>(
@@ -37,7 +39,7 @@ pub fn interfaces<'a>(
         let mut members = Scope::default();
         let scalars =
             signature.scalars.iter().map(|it| members.fresh(&names::ascii(&it.name))).collect();
-        Interface { signature, name, fields, dims, scalars }
+        Interface { signature, name, fields, dims, scalars, is_cuda: false }
     };
     signatures.clone().zip(names::stencil_names(signatures)).map(interface).collect()
 }
@@ -69,6 +71,16 @@ pub fn describe_field(signature: &Signature, index: FieldIndex) -> String {
 }
 
 impl Interface<'_> {
+    /// The same stencil in another guise, whose functions can be linked beside the plain ones.
+    pub fn with_suffix(mut self, suffix: &str) -> Self {
+        self.name += suffix;
+        // No parameter may hide the type or the function that `run` needs.
+        let params = self.fields.iter_mut().chain(self.dims.iter_mut().flatten());
+        let clashing = params.filter(|it| it.starts_with(&self.name));
+        clashing.for_each(|it| it.insert_str(0, "u_"));
+        self
+    }
+
     pub fn create(&self) -> String {
         format!("{0}_object *{0}_create(const foehn_domain *domain)", self.name)
     }

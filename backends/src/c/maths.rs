@@ -1,7 +1,7 @@
 //! foehn's own maths functions. A routine is printed once for all its calls, as a function on
-//! vectors. A scalar is computed as a vector, and floats as doubles.
+//! vectors. A scalar is computed as a vector, and floats as doubles. CUDA has only scalars.
 
-use foehn_middle::maths::{BitOp, Choice, Elementary, Op, Operand, Stmt, TWO_OVER_PI};
+use foehn_middle::maths::{BitOp, Choice, Elementary, Op, Operand, Routine, Stmt, TWO_OVER_PI};
 use foehn_middle::scalar::{Constant, Prim, Scalar};
 
 use super::helpers::{Helpers, Lanes};
@@ -15,12 +15,35 @@ const LONGEST_INLINED: usize = 72;
 
 pub fn on_scalars(helpers: &mut Helpers, function: Elementary, ty: Scalar) -> String {
     helpers.require(format!("foehn_{}_{ty}", function.name()), |helpers, name| {
+        if helpers.options.cuda {
+            return for_one_thread(helpers, function, ty, name);
+        }
         let (float, splat) = (scalar_type(ty), helpers.splat(ty, DOUBLES));
         let arguments = commas(arguments(function).map(|name| format!("{splat}({name})")));
         let call = format!("{}({arguments})", on_vectors(helpers, function, ty, DOUBLES));
         let params = params(function, float);
         format!("FOEHN_INLINE {float} {name}({params}) {{ return FOEHN_LANE({call}, 0); }}\n")
     })
+}
+
+fn for_one_thread(helpers: &mut Helpers, function: Elementary, ty: Scalar, name: &str) -> String {
+    helpers.require("foehn_bits".into(), |_, _| {
+        include_str!("text/bits.c")
+            .replace("foehn_u64v", "uint64_t")
+            .replace("foehn_f64v", "double")
+    });
+    let (routine, float) = (function.routine(ty), scalar_type(ty));
+    let mut printer = Printer::new(helpers, routine, 1);
+    emit!(printer.code, "FOEHN_ROUTINE {float} {name}({}) {{", params(function, float));
+    let (widen, narrow) = if ty == Scalar::F32 { ("(double)", "(float)") } else { ("", "") };
+    for (register, name) in arguments(function).enumerate() {
+        printer.define(register, |_| Expr::atom(format!("{widen}{name}")));
+    }
+    printer.block(&routine.body);
+    let result = Expr::prefix(narrow, &printer.vector(routine.result));
+    emit!(printer.code, "return {};", result.text);
+    emit!(printer.code, "}}");
+    printer.code.finish()
 }
 
 pub fn on_vectors(helpers: &mut Helpers, function: Elementary, ty: Scalar, lanes: Lanes) -> String {
@@ -33,14 +56,7 @@ pub fn on_vectors(helpers: &mut Helpers, function: Elementary, ty: Scalar, lanes
     helpers.on_vectors(function.name(), ty, lanes, |helpers| {
         require_basics(helpers, ty);
         let routine = function.routine(ty);
-        let mut printer = Printer {
-            code: Code::default(),
-            helpers,
-            values: vec![vec![Expr::atom(""); routine.registers]; parts.len()],
-            part: 0,
-            uses: routine.uses(),
-            names: 0,
-        };
+        let mut printer = Printer::new(helpers, routine, parts.len());
         emit!(printer.code, "FOEHN_STATIC $V $NAME({}) {{", params(function, "$V"));
         for (register, name) in arguments(function).enumerate() {
             printer.define(register, |it| match parts[it.part] {
@@ -95,7 +111,21 @@ struct Printer<'a> {
     names: usize,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(helpers: &'a mut Helpers, routine: &Routine, parts: usize) -> Printer<'a> {
+        let values = vec![vec![Expr::atom(""); routine.registers]; parts];
+        Printer { code: Code::default(), helpers, values, part: 0, uses: routine.uses(), names: 0 }
+    }
+
+    fn is_scalar(&self) -> bool {
+        self.helpers.options.cuda
+    }
+
+    fn type_name(&self, is_truth: bool) -> &'static str {
+        let names = if self.is_scalar() { ["double", "bool"] } else { ["foehn_f64v", "foehn_i1v"] };
+        names[usize::from(is_truth)]
+    }
+
     fn in_each_part<T>(&mut self, mut print: impl FnMut(&mut Self) -> T) -> Vec<T> {
         let count = self.values.len();
         let in_part = |part| {
@@ -117,8 +147,7 @@ impl Printer<'_> {
                     if it.uses[*register] == 1 && value.text.len() <= LONGEST_INLINED {
                         return value;
                     }
-                    let ty = if op.gives_truth() { "const foehn_i1v" } else { "const foehn_f64v" };
-                    it.declare(ty, value)
+                    it.declare(&format!("const {}", it.type_name(op.gives_truth())), value)
                 }),
                 Stmt::Unless { condition, body, results } => self.unless(*condition, body, results),
             }
@@ -129,12 +158,17 @@ impl Printer<'_> {
         for result in results {
             self.define(result.register, |it| {
                 let usual = it.vector(result.usual);
-                it.declare("foehn_f64v", usual)
+                it.declare(it.type_name(false), usual)
             });
         }
         let is_usual = self.in_each_part(|it| it.vector(condition).text).join(" & ");
-        let any = self.helpers.any(DOUBLES);
-        emit!(self.code, "if (!FOEHN_LIKELY(!{any}((foehn_i1v)~({is_usual}), 0, FOEHN_V))) {{");
+        let are_all_usual = match self.is_scalar() {
+            true => is_usual,
+            false => {
+                format!("!{}((foehn_i1v)~({is_usual}), 0, FOEHN_V)", self.helpers.any(DOUBLES))
+            }
+        };
+        emit!(self.code, "if (!FOEHN_LIKELY({are_all_usual})) {{");
         self.block(body);
         for result in results {
             let variable = Operand::Register(result.register);
@@ -186,12 +220,16 @@ impl Printer<'_> {
             _ => self.vector(operand),
         };
         let operands: Vec<_> = operands.iter().map(operand).collect();
-        prims::vector(self.helpers, DOUBLES, prim, &types, ty, &operands)
+        match self.is_scalar() {
+            true => prims::scalar(self.helpers, prim, &types, ty, &operands),
+            false => prims::vector(self.helpers, DOUBLES, prim, &types, ty, &operands),
+        }
     }
 
     fn vector(&mut self, operand: Operand) -> Expr {
         match operand {
             Operand::Register(register) => self.values[self.part][register].clone(),
+            Operand::Constant(value) if self.is_scalar() => number(value),
             Operand::Constant(value) => {
                 Expr::call(&self.helpers.splat(Scalar::F64, DOUBLES), &[number(value)])
             }
@@ -204,13 +242,16 @@ fn number(value: f64) -> Expr {
 }
 
 fn digit(helpers: &mut Helpers) -> String {
+    let line = |digits: &[f64]| format!("    {},\n", commas(digits.iter().map(f64::to_string)));
+    let table: String = TWO_OVER_PI.chunks(8).map(line).collect();
+    let table = format!("  static const double two_over_pi[64] = {{\n{table}  }};\n");
+    if helpers.options.cuda {
+        return helpers.require("foehn_digit".into(), |_, name| {
+            format!("FOEHN_INLINE double {name}(uint64_t at) {{\n{table}  return two_over_pi[at % 64];\n}}\n")
+        });
+    }
     helpers.on_vectors("digit", Scalar::F64, DOUBLES, |helpers| {
-        let line = |digits: &[f64]| format!("    {},\n", commas(digits.iter().map(f64::to_string)));
-        let table: String = TWO_OVER_PI.chunks(8).map(line).collect();
         let body = helpers.fill(Scalar::F64, DOUBLES, "two_over_pi[FOEHN_LANE(at, l) % 64]");
-        format!(
-            "FOEHN_STATIC $V $NAME(foehn_u64v at) {{\n  \
-             static const double two_over_pi[64] = {{\n{table}  }};\n{body}}}\n"
-        )
+        format!("FOEHN_STATIC $V $NAME(foehn_u64v at) {{\n{table}{body}}}\n")
     })
 }

@@ -3,6 +3,7 @@
 mod accesses;
 mod checks;
 mod columns;
+pub mod cuda;
 mod halos;
 mod helpers;
 mod interface;
@@ -45,6 +46,8 @@ pub struct Options {
     pub lines: bool,
     /// Gives the public functions internal linkage, for code that is pasted into a C++ file.
     pub internal: bool,
+    /// Makes it CUDA. The kernels must be those of a GPU, and `mpi`, `columns`, `halos` and `lines` unset.
+    pub cuda: bool,
 }
 
 /// The names of a kernel's functions.
@@ -81,7 +84,8 @@ impl Unit<'_> {
     }
 
     fn interfaces(&self) -> Vec<Interface<'_>> {
-        interfaces(self.kernels.iter().map(|kernel| &kernel.signature))
+        let signatures = self.kernels.iter().map(|kernel| &kernel.signature);
+        if self.options.cuda { cuda::interfaces(signatures) } else { interfaces(signatures) }
     }
 
     /// `STEM.h`
@@ -105,6 +109,9 @@ impl Unit<'_> {
             }
             if self.options.halos {
                 halos::declare(&mut code, interface);
+            }
+            if self.options.cuda {
+                cuda::declare(&mut code, interface);
             }
         }
         code.verbatim("\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
@@ -135,9 +142,10 @@ impl Unit<'_> {
     fn types(&self) -> String {
         let dims =
             if self.data_rank() > 0 { concat!("\n", include_str!("text/dims.h")) } else { "" };
+        let status = if self.options.cuda { cuda::STATUS } else { "" };
         let is_checked = self.kernels.iter().any(|kernel| kernel.signature.checks.is_some());
         let checks = if is_checked { concat!("\n", include_str!("text/checks.h")) } else { "" };
-        format!("{}{dims}{checks}", include_str!("text/types.h"))
+        format!("{}{dims}{checks}{status}", include_str!("text/types.h"))
     }
 
     /// The most data dimensions that any field has.
@@ -148,7 +156,23 @@ impl Unit<'_> {
         fields.map(|field| field.dims.rank()).max().unwrap_or(0)
     }
 
+    /// `anywhere` qualifies the functions that loops call too.
+    fn runtime(&self, anywhere: &str) -> String {
+        let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
+        let rank = (3 + self.data_rank()).to_string();
+        let message = checks::message_bytes(self.kernels, self.sources).to_string();
+        let text = include_str!("text/runtime.c").replace("$ANYWHERE", anywhere);
+        text.replace("$CAP", &cap).replace("$RANK", &rank).replace("$MESSAGE", &message)
+    }
+
+    fn python(&self) -> String {
+        ["", prelude::DIMS, include_str!("text/python.c")].join("\n")
+    }
+
     fn platform(&self) -> String {
+        if self.options.cuda {
+            return format!("{}{}", prelude::PLATFORM, cuda::INCLUDE);
+        }
         let nests =
             self.kernels.iter().flat_map(|kernel| &kernel.plans).flat_map(|plan| &plan.nests);
         let has_vectors = nests.flat_map(|nest| &nest.values).any(|value| value.is_vector)
@@ -163,9 +187,14 @@ impl Unit<'_> {
     }
 
     fn definitions_in(&self, files: usize) -> Vec<String> {
-        let (mut helpers, mut sections) = (Helpers::default(), Vec::new());
+        let (mut helpers, mut sections) = (Helpers::new(self.options), Vec::new());
         for (kernel, interface) in self.kernels.iter().zip(self.interfaces()) {
             sections.extend(object::define(&mut helpers, self, kernel, &interface));
+        }
+        if self.options.cuda {
+            let python = if self.options.python { self.python() } else { String::new() };
+            let runtime = self.runtime("FOEHN_ANYWHERE") + &python;
+            return vec![cuda::definitions(&runtime, &helpers.finish(), &sections)];
         }
         let [open, close] = prelude::arithmetic(self.options.fma);
         let mut code = Code::default();
@@ -173,15 +202,8 @@ impl Unit<'_> {
         code.gap();
         code.verbatim(&prelude::guest(helpers.calls_library));
         code.gap();
-        let cap = format!("(INT64_C(1) << {})", IndexOp::CAP.ilog2());
-        let message = checks::message_bytes(self.kernels, self.sources).to_string();
+        code.verbatim(&self.runtime("FOEHN_INLINE"));
         let rank = (3 + self.data_rank()).to_string();
-        code.verbatim(
-            &include_str!("text/runtime.c")
-                .replace("$CAP", &cap)
-                .replace("$RANK", &rank)
-                .replace("$MESSAGE", &message),
-        );
         if self.options.columns {
             code.verbatim(&concat!("\n", include_str!("text/columns.c")).replace("$RANK", &rank));
         }
@@ -189,7 +211,7 @@ impl Unit<'_> {
             code.verbatim(&concat!("\n", include_str!("text/halos.c")).replace("$RANK", &rank));
         }
         if self.options.python {
-            code.verbatim(&["", prelude::DIMS, include_str!("text/python.c")].join("\n"));
+            code.verbatim(&self.python());
         }
         code.verbatim(&helpers.finish());
         let (common, pieces) = (code.finish(), pieces::split(&sections, files));

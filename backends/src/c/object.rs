@@ -20,7 +20,8 @@ pub fn define(
 ) -> Vec<Section> {
     let linkage = if unit.options.internal { "FOEHN_STATIC " } else { "" };
     let (plans, buffers) = place(kernel, &interface.name);
-    if buffers > 0 {
+    let is_cuda = unit.options.cuda;
+    if buffers > 0 && !is_cuda {
         helpers.scratch();
     }
     if kernel.signature.has_dims() {
@@ -28,7 +29,7 @@ pub fn define(
     }
     let (code, has_columns) = (&mut Code::default(), unit.options.columns);
     let mut object =
-        Object { code, kernel, interface, name: &interface.name, linkage, has_columns };
+        Object { code, kernel, interface, name: &interface.name, linkage, has_columns, is_cuda };
     object.structure(unit.options.internal, buffers);
     let mut sections = vec![Section::Shared(std::mem::take(object.code).finish())];
     for (choice, places) in &plans {
@@ -57,6 +58,9 @@ pub fn define(
         object.python();
         object.python_settings();
     }
+    if is_cuda && (unit.options.python || unit.options.internal) {
+        super::cuda::define_wait(object.code, object.name, linkage);
+    }
     if unit.options.mpi {
         object.check();
     }
@@ -68,7 +72,7 @@ pub fn define(
 pub type Placed<'a> = (Choice<'a>, Vec<Place>);
 
 /// Also returns the number of buffers.
-fn place<'a>(kernel: &'a Kernel, name: &str) -> (Vec<Placed<'a>>, usize) {
+pub fn place<'a>(kernel: &'a Kernel, name: &str) -> (Vec<Placed<'a>>, usize) {
     let (mut labels, mut buffers) = (Scope::default(), 0);
     let mut plans = Vec::new();
     for choice in setup::choices(kernel) {
@@ -104,6 +108,7 @@ struct Object<'a> {
     name: &'a str,
     linkage: &'static str,
     has_columns: bool,
+    is_cuda: bool,
 }
 
 impl Object<'_> {
@@ -121,6 +126,9 @@ impl Object<'_> {
         }
         emit!(self.code, "struct {name}_object {{");
         emit!(self.code, "foehn_core core;");
+        if self.is_cuda {
+            emit!(self.code, "foehn_device device;");
+        }
         if buffers > 0 {
             emit!(self.code, "foehn_buffer buffers[{buffers}];");
         }
@@ -177,7 +185,8 @@ impl Object<'_> {
             }
             emit!(self.code, "{head}{{");
             for (at, place) in places.iter().enumerate() {
-                let wait = if at == 0 { String::new() } else { helpers.barrier() + "(&job), " };
+                let waits = at > 0 && !self.is_cuda;
+                let wait = if waits { helpers.barrier() + "(&job), " } else { String::new() };
                 emit!(self.code, "{wait}{}(&job);", place.function);
             }
             emit!(self.code, "}}");
@@ -196,7 +205,12 @@ impl Object<'_> {
         }
         emit!(self.code, "foehn_core *const core = &self->core;");
         emit!(self.code, "if ((core->broken = foehn_set_domain(core, domain))) return self;");
-        run_time::size_cache(self.code, self.kernel, self.interface);
+        if self.is_cuda {
+            let device = "foehn_gpu_current(core, &self->device.number)";
+            emit!(self.code, "if ((core->broken = {device})) return self;");
+        } else {
+            run_time::size_cache(self.code, self.kernel, self.interface);
+        }
         run_time::place_buffers(self.code, self.kernel, self.interface, plans);
         emit!(self.code, "return self;");
         emit!(self.code, "}}");
@@ -212,7 +226,8 @@ impl Object<'_> {
             );
         }
         if has_scratch {
-            emit!(self.code, "if (self) free(self->core.memory);");
+            let free = if self.is_cuda { "foehn_gpu_free" } else { "free" };
+            emit!(self.code, "if (self) {free}(self->core.memory);");
         }
         emit!(self.code, "free(self);");
         emit!(self.code, "}}");
@@ -223,6 +238,14 @@ impl Object<'_> {
         );
         emit!(self.code, "}}");
         self.code.gap();
+        if self.is_cuda {
+            let head = super::cuda::use_stream(self.interface);
+            emit!(
+                self.code,
+                "{}{head} {{ if (self) self->device.stream = stream; }}",
+                self.linkage
+            );
+        }
         for (index, member) in self.interface.scalars.iter().enumerate() {
             emit!(
                 self.code,
@@ -270,6 +293,21 @@ impl Object<'_> {
                 format!("foehn_run_columns(core, self->columns, &foehn_{name}_stencil, views)");
             emit!(self.code, "if (self->columns) return {run};");
         }
+        if self.is_cuda {
+            self.queue();
+        } else {
+            self.compute(plans);
+        }
+        emit!(self.code, "}}");
+
+        self.open(self.interface.run());
+        self.interface.forward_run(self.code);
+        emit!(self.code, "}}");
+    }
+
+    /// The end of a run on a processor.
+    fn compute(&mut self, plans: &[Placed]) {
+        let name = self.name;
         emit!(self.code, "const bool is_large = {};", run_time::is_large(self.interface, plans));
         if self.kernel.signature.checks.is_some() {
             super::checks::bind(self.code, self.kernel.signature.fields.len());
@@ -283,11 +321,21 @@ impl Object<'_> {
             Some(_) => emit!(self.code, "return foehn_report(core, foehn_{name}_faults, report);"),
             None => emit!(self.code, "return FOEHN_OK;"),
         }
-        emit!(self.code, "}}");
+    }
 
-        self.open(self.interface.run());
-        self.interface.forward_run(self.code);
-        emit!(self.code, "}}");
+    /// The end of a run on a GPU, whose kernels the calling thread starts.
+    fn queue(&mut self) {
+        let (name, params) = (self.name, self.params());
+        emit!(
+            self.code,
+            "self->device.status = foehn_check_homes(core, &self->device, {params}, views);"
+        );
+        emit!(self.code, "const foehn_job job = {{core, views, false, 0, 1, 0}};");
+        emit!(
+            self.code,
+            "if (self->device.status == FOEHN_OK) foehn_launch(foehn_{name}_work, &job, 1);"
+        );
+        emit!(self.code, "return self->device.status;");
     }
 
     fn python(&mut self) {

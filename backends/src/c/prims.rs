@@ -109,6 +109,11 @@ pub fn scalar(
         (Prim::And, _) if ty == Scalar::I1 => Expr::infix(x, "&&", y),
         (Prim::Or, _) if ty == Scalar::I1 => Expr::infix(x, "||", y),
         (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", x),
+        (Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::Sqrt, _)
+            if ty.is_float() && helpers.options.cuda && !helpers.options.fma =>
+        {
+            Expr::call(&format!("foehn_{}", prim.name()), operands)
+        }
         (_, Some(operator)) if from.is_float() => Expr::infix(x, operator, y),
         (Prim::Abs, _) if ty.is_float() => library("fabs"),
         (Prim::Rem, _) if ty.is_float() => {
@@ -141,15 +146,28 @@ fn library_function(helpers: &mut Helpers, function: Library, ty: Scalar) -> Str
     if matches!(function, Library::Copysign | Library::Fma | Library::Rint) {
         return own;
     }
-    let pointer = helpers.require(format!("foehn_library_{own}"), |_, name| {
-        let params = commas(vec![float; function.arity()]);
-        format!("static {float} (*const volatile {name})({params}) = {own};\n")
+    let pointer = helpers.require(format!("foehn_library_{own}"), |helpers, name| {
+        let types = commas(vec![float; function.arity()]);
+        let pointer = |name: &str| format!("{float} (*const volatile {name})({types}) = {own};");
+        if !helpers.options.cuda {
+            return format!("static {}\n", pointer(name));
+        }
+        // A GPU has a library of its own.
+        let names = &["x", "y"][..function.arity()];
+        let (params, call) =
+            (commas(names.iter().map(|it| format!("{float} {it}"))), commas(names));
+        format!(
+            "FOEHN_INLINE {float} {name}({params}) {{\n  FOEHN_ON(, {})\n  \
+             return FOEHN_ON({own}, own)({call});\n}}\n",
+            pointer("own")
+        )
     });
     if function != Library::Pow {
         return pointer;
     }
-    helpers.require(format!("foehn_{own}"), |_, name| {
-        let value = format!("y == 2 ? x * x : y == -1 ? 1 / x : {pointer}(x, y)");
+    helpers.require(format!("foehn_{own}"), |helpers, name| {
+        let inverse = if helpers.options.cuda { "foehn_div(-y, x)" } else { "1 / x" };
+        let value = format!("y == 2 ? x * x : y == -1 ? {inverse} : {pointer}(x, y)");
         format!("FOEHN_INLINE {float} {name}({float} x, {float} y) {{ return {value}; }}\n")
     })
 }

@@ -147,7 +147,8 @@ pub fn place_buffers(code: &mut Code, kernel: &Kernel, interface: &Interface, pl
     for (choice, places) in plans {
         let shared =
             places.first().map(|it| (Area::shared(choice.plan, memory), it.shared, "shared"));
-        let nests = choice.plan.nests.iter().zip(places);
+        // A GPU's threads bring their own memory.
+        let nests = choice.plan.nests.iter().zip(places).filter(|_| kernel.target.gpu.is_none());
         let private = nests.map(|(nest, it)| (Area::private(nest, memory), it.private, "private"));
         areas.extend(shared.into_iter().chain(private).map(|area| (choice, area)));
     }

@@ -2,7 +2,7 @@
 #
 #   foehn_add_library(<target> [STATIC | SHARED]
 #                     SOURCES <file>...
-#                     [EMIT gridtools fortran mpi]  wrappers beside the C; gridtools by default
+#                     [EMIT gridtools fortran mpi cuda]  what to add to the C; gridtools by default
 #                     [INCLUDE_DIRS <dir>...]       for the stencils' own #include lines
 #                     [DEFINES <name>[=<value>]...]
 #                     [OPTIONS <option>...])        for `foehn compile`, such as --precision f32
@@ -35,13 +35,21 @@ function(foehn_add_library target)
       list(APPEND endings .hpp)
     elseif(wrapper STREQUAL "fortran")
       list(APPEND endings _mod.f90)
-    elseif(NOT wrapper MATCHES "^(c|mpi)$")
-      message(FATAL_ERROR "${caller}: EMIT takes c, gridtools, fortran and mpi, not `${wrapper}`")
+    elseif(NOT wrapper MATCHES "^(c|mpi|cuda)$")
+      message(FATAL_ERROR "${caller}: EMIT takes c, gridtools, fortran, mpi and cuda, not `${wrapper}`")
     endif()
   endforeach()
+  list(TRANSFORM endings PREPEND _mpi OUTPUT_VARIABLE distributed)
+  list(TRANSFORM endings PREPEND _cuda OUTPUT_VARIABLE on_gpu)
+  list(TRANSFORM on_gpu REPLACE "^_cuda[.]c$" .cu)
   if("mpi" IN_LIST arg_EMIT)
-    list(TRANSFORM endings PREPEND _mpi OUTPUT_VARIABLE distributed)
     list(APPEND endings ${distributed})
+  endif()
+  if("cuda" IN_LIST arg_EMIT)
+    list(APPEND endings ${on_gpu})
+    if(NOT CMAKE_CUDA_COMPILER_LOADED)
+      message(FATAL_ERROR "${caller}: EMIT cuda needs CUDA among the project's LANGUAGES")
+    endif()
   endif()
   if("fortran" IN_LIST arg_EMIT AND NOT CMAKE_Fortran_COMPILER_LOADED)
     message(FATAL_ERROR "${caller}: EMIT fortran needs Fortran among the project's LANGUAGES")

@@ -55,7 +55,7 @@ pub(super) fn stencil(file: &File, signature: &Signature, functions: &Functions)
     writer.lifetime();
     writer.accessors();
     writer.run();
-    if file.flavour == Flavour::GridTools {
+    if file.flavour.is_metered() {
         writer.meters(&globals);
     }
     writer.members();
@@ -163,7 +163,9 @@ impl Class<'_> {
 
     fn run_body(&mut self) {
         let Interface { signature, fields, .. } = self.interface;
-        let is_metered = self.file.flavour == Flavour::GridTools;
+        let (is_metered, is_cuda) =
+            (self.file.flavour.is_metered(), self.file.flavour == Flavour::Cuda);
+        let describe = if is_cuda { "describe_on_gpu" } else { "describe" };
         if !fields.is_empty() {
             emit!(self.code, "const ::foehn_field fields[] = {{");
             for ((index, field), name) in signature.fields.iter_enumerated().zip(fields) {
@@ -174,7 +176,7 @@ impl Class<'_> {
                 let above = signature.halo(Some(index)).high.k();
                 emit!(
                     self.code,
-                    "::foehn_dawn::describe<{element}, {axes}>({name}, foehn_domain_, {above}),"
+                    "::foehn_dawn::{describe}<{element}, {axes}>({name}, foehn_domain_, {above}),"
                 );
             }
             emit!(self.code, "}};");
@@ -183,7 +185,14 @@ impl Class<'_> {
             emit!(self.code, "const double foehn_start = ::foehn_dawn::now();");
         }
         let argument = if fields.is_empty() { "nullptr" } else { "fields" };
-        emit!(self.code, "{}_run_fields(foehn_self_.get(), {argument});", self.prefix);
+        let run = format!("{}_run_fields(foehn_self_.get(), {argument})", self.prefix);
+        match self.prefix.rsplit_once("::").filter(|_| is_cuda) {
+            Some((namespace, name)) => emit!(
+                self.code,
+                "if ({run} == FOEHN_OK) {namespace}::foehn_{name}_wait(foehn_self_.get(), nullptr);"
+            ),
+            None => emit!(self.code, "{run};"),
+        }
         if is_metered {
             emit!(self.code, "foehn_seconds_ += ::foehn_dawn::now() - foehn_start;");
         }
@@ -212,7 +221,7 @@ impl Class<'_> {
             self.code,
             "::std::unique_ptr<{prefix}_object, void (*)({prefix}_object*)> foehn_self_;"
         );
-        if self.file.flavour == Flavour::GridTools {
+        if self.file.flavour.is_metered() {
             emit!(self.code, "double foehn_seconds_ = 0;");
         }
         for (index, (_, value)) in self.file.strings.iter().enumerate() {

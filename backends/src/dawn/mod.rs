@@ -21,11 +21,18 @@ pub enum Flavour {
     GridTools,
     Naive,
     Optimised,
+    /// It takes the kernels of a GPU.
+    Cuda,
 }
 
 impl Flavour {
     pub fn namespace(self) -> &'static str {
-        ["gt", "cxxnaive", "cxxopt"][self as usize]
+        ["gt", "cxxnaive", "cxxopt", "cuda"][self as usize]
+    }
+
+    /// Whether its classes tell their names and times.
+    fn is_metered(self) -> bool {
+        matches!(self, Flavour::GridTools | Flavour::Cuda)
     }
 }
 
@@ -105,7 +112,8 @@ impl File<'_> {
     }
 
     fn unit<'a>(&'a self, kernels: &'a [Kernel]) -> c::Unit<'a> {
-        let options = c::Options { internal: true, ..c::Options::default() };
+        let cuda = self.flavour == Flavour::Cuda;
+        let options = c::Options { internal: true, cuda, ..c::Options::default() };
         c::Unit { stem: self.name, kernels, sources: self.sources, options }
     }
 
@@ -124,6 +132,9 @@ impl File<'_> {
         emit!(code, "#include <driver-includes/gridtools_includes.hpp>\n");
         code.verbatim(&self.unit(self.kernels).preamble());
         code.verbatim(concat!("\n", include_str!("support.hpp")));
+        if self.flavour == Flavour::Cuda {
+            code.verbatim(concat!("\n", include_str!("device.hpp")));
+        }
         code.finish()
     }
 

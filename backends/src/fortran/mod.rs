@@ -1,6 +1,7 @@
 //! `STEM_mod.f90`: a Fortran 2008 type for each stencil, which runs on assumed-shape arrays.
 
 mod halos;
+mod stream;
 mod text;
 
 use std::collections::BTreeMap;
@@ -40,12 +41,20 @@ pub enum Halos<'a> {
 
 /// The module `STEM_mod`, or with exchanges, `STEM_mpi_mod`.
 pub fn module(stem: &str, signatures: &[Signature], halos: Halos) -> String {
+    match halos {
+        Halos::Exchanges(_) => module_of(stem, "_mpi_mod", &mpi::interfaces(signatures), halos),
+        _ => module_of(stem, "_mod", &c::interfaces(signatures.iter()), halos),
+    }
+}
+
+/// The module `STEM_cuda_mod`. It takes only the addresses of elements, which may be a device's.
+pub fn cuda_module(stem: &str, signatures: &[Signature]) -> String {
+    module_of(stem, "_cuda_mod", &c::cuda::interfaces(signatures.iter()), Halos::Caller)
+}
+
+fn module_of(stem: &str, suffix: &str, interfaces: &[Interface], halos: Halos) -> String {
     let exchanges = if let Halos::Exchanges(all) = halos { Some(all) } else { None };
     let can_fill = matches!(halos, Halos::Boundaries);
-    let (interfaces, suffix) = match exchanges {
-        Some(_) => (mpi::interfaces(signatures), "_mpi_mod"),
-        None => (c::interfaces(signatures.iter()), "_mod"),
-    };
     let plain_stem = stem.replace(|c: char| c.is_ascii_punctuation() || c == ' ', "_");
     let module =
         identifiers([&*plain_stem].into_iter(), "", LONGEST_NAME - suffix.len()).remove(0) + suffix;
@@ -71,12 +80,12 @@ module {module}
     );
     if !stencils.is_empty() {
         text += concat!("\n", include_str!("types.f90"));
-        text.extend(signatures.iter().any(Signature::has_dims).then_some(DIMS));
+        text.extend(interfaces.iter().any(|it| it.signature.has_dims()).then_some(DIMS));
         text.extend(can_fill.then_some(halos::TYPE));
         text.extend(stencils.iter().map(Stencil::declaration));
         text += "\ncontains\n";
         text.extend(stencils.iter().map(Stencil::procedures));
-        let fields = signatures.iter().flat_map(|signature| &signature.fields);
+        let fields = interfaces.iter().flat_map(|it| &it.signature.fields);
         let kinds: BTreeMap<_, _> = fields.map(|field| (describer(field), field)).collect();
         text.extend(kinds.values().copied().map(define_describer));
         if kinds.values().any(|field| rank(field) > 0) {
@@ -268,6 +277,10 @@ impl<'a> Stencil<'a> {
 "#
             );
         }
+        if interface.is_cuda {
+            bindings += &format!("    procedure :: use_stream => {prefix}_use_stream\n");
+            accessors += &self.stream_interface();
+        }
         if self.can_fill {
             bindings += &format!("    procedure :: fill_halos => {prefix}_fill_halos\n");
             accessors += &self.fill_interface();
@@ -346,6 +359,7 @@ impl<'a> Stencil<'a> {
 "
         );
         text += &self.run();
+        text.extend(self.interface.is_cuda.then(|| self.use_stream()));
         text.extend(self.can_fill.then(|| self.fill_halos()));
         text.extend((0..self.scalars.len()).map(|index| self.accessors(index)));
         text

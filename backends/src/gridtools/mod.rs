@@ -19,11 +19,27 @@ pub fn wrapper(
         Some(_) => (mpi::interfaces(signatures), "MPI_HPP"),
         None => (c::interfaces(signatures.iter()), "HPP"),
     };
-    let guard = c::include_guard(stem, &interfaces, extension);
+    classes(stem, header, &interfaces, extension, exchanges)
+}
+
+/// The wrapper around the CUDA in `header`.
+pub fn cuda_wrapper(stem: &str, header: &str, signatures: &[Signature]) -> String {
+    classes(stem, header, &c::cuda::interfaces(signatures.iter()), "HPP", None)
+}
+
+fn classes(
+    stem: &str,
+    header: &str,
+    interfaces: &[Interface],
+    extension: &str,
+    exchanges: Option<&[Exchange]>,
+) -> String {
+    let guard = c::include_guard(stem, interfaces, extension);
     let mut code = Code::default();
     emit!(code, "// {}\n#ifndef {guard}\n#define {guard}\n\n#include \"{header}\"\n", banner(stem));
     code.verbatim(include_str!("support.hpp"));
-    if signatures.iter().any(Signature::has_dims) {
+    code.verbatim(include_str!("device.hpp"));
+    if interfaces.iter().any(|it| it.signature.has_dims()) {
         code.verbatim(include_str!("dims.hpp"));
     }
     code.verbatim("\nnamespace foehn_generated {\n");
@@ -74,6 +90,16 @@ fn class(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
             "{ty} get_{member}() const {{ return ::{name}_get_{member}(foehn_self_.get()); }}"
         );
     }
+    if interface.is_cuda {
+        emit!(
+            code,
+            "\n/// Later runs queue their work on this cudaStream_t. None of them waits for it."
+        );
+        emit!(
+            code,
+            "void use_stream(void* stream) {{ ::{name}_use_stream(foehn_self_.get(), stream); }}"
+        );
+    }
     code.gap();
     run(code, interface, exchange);
     code.verbatim("\n private:\n");
@@ -113,6 +139,12 @@ fn run(code: &mut Code, interface: &Interface, exchange: Option<&Exchange>) {
             code,
             "static_assert(::foehn::detail::dimensions_of<{ty}>::are_numbered, \"field `{shown}` has named dimensions; rename them to 0, 1 and 2\");"
         );
+        if !interface.is_cuda {
+            emit!(
+                code,
+                "static_assert(!::foehn::detail::is_on_gpu<{ty}>, \"field `{shown}` is on a GPU, and this class runs on the host\");"
+            );
+        }
         if signature.writes(index) || exchange.is_some_and(|it| it.fills(index)) {
             let how = if signature.writes(index) { "is written" } else { "has its halo filled" };
             emit!(

@@ -12,17 +12,7 @@ use crate::code::{Code, banner, commas, emit, harmless};
 
 /// The interfaces of the distributed stencils.
 pub(crate) fn interfaces(signatures: &[Signature]) -> Vec<Interface<'_>> {
-    let mut all = c::interfaces(signatures.iter());
-    for Interface { name, fields, dims, .. } in &mut all {
-        *name += "_mpi";
-        // No parameter may hide the type or the function that `run` needs.
-        fields
-            .iter_mut()
-            .chain(dims.iter_mut().flatten())
-            .filter(|it| it.starts_with(&**name))
-            .for_each(|it| it.insert_str(0, "u_"));
-    }
-    all
+    c::interfaces(signatures.iter()).into_iter().map(|it| it.with_suffix("_mpi")).collect()
 }
 
 /// There is an exchange for each signature. `header` declares the plain stencils.

@@ -8,7 +8,7 @@ use foehn_middle::signature::{ScalarParam, Signature};
 
 use crate::c::{self, Interface};
 use crate::code::{banner, commas, harmless};
-use crate::names::{Scope, ascii};
+use crate::names::{Scope, ascii, stencil_names};
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
@@ -19,7 +19,19 @@ const BUILTINS: &str = "KeyError MemoryError RuntimeError TypeError ValueError a
 
 /// The module that loads `library` from its own folder.
 pub fn module(stem: &str, library: &str, signatures: &[Signature]) -> String {
-    let mut text = format!("\"\"\"{}\"\"\"\n\n{}", banner(stem), include_str!("runtime.py"));
+    module_of(stem, library, "", &c::interfaces(signatures.iter()))
+}
+
+/// The same for a GPU. Its classes have the same names.
+pub fn cuda_module(stem: &str, library: &str, signatures: &[Signature]) -> String {
+    let (_imports, device) =
+        include_str!("device.py").split_once("for a GPU.\n").expect("it says so");
+    module_of(stem, library, device, &c::cuda::interfaces(signatures.iter()))
+}
+
+fn module_of(stem: &str, library: &str, device: &str, interfaces: &[Interface]) -> String {
+    let mut text =
+        format!("\"\"\"{}\"\"\"\n\n{}{device}", banner(stem), include_str!("runtime.py"));
     let escaped: String = library
         .chars()
         .map(|c| {
@@ -31,10 +43,10 @@ pub fn module(stem: &str, library: &str, signatures: &[Signature]) -> String {
         })
         .collect();
     text += &format!("\n\n_LIBRARY = _load(\"{escaped}\")\n");
-    let interfaces = c::interfaces(signatures.iter());
-    let names = interfaces.iter().map(|it| it.name.as_str());
-    let classes = Scope::default().respell(names, |name| identifier(name, BUILTINS));
-    text.extend(classes.iter().zip(&interfaces).map(|(name, interface)| class(name, interface)));
+    let names = stencil_names(interfaces.iter().map(|it| it.signature));
+    let classes = Scope::default()
+        .respell(names.iter().map(String::as_str), |name| identifier(name, BUILTINS));
+    text.extend(classes.iter().zip(interfaces).map(|(name, interface)| class(name, interface)));
     text
 }
 
@@ -65,6 +77,7 @@ fn truth(value: bool) -> &'static str {
 
 fn class(class: &str, interface: &Interface) -> String {
     let Interface { signature, name, .. } = interface;
+    let base = if interface.is_cuda { "_StencilOnGpu" } else { "_Stencil" };
     let mut scope = Scope::default();
     let spell = |name: &str| identifier(name, "self");
     let fields = scope.respell(signature.fields.iter().map(|it| it.name.as_str()), spell);
@@ -72,7 +85,7 @@ fn class(class: &str, interface: &Interface) -> String {
     format!(
         r#"
 
-class {class}(_Stencil):
+class {class}({base}):
     """The stencil `{}` on one domain."""
 
     _library = _LIBRARY
@@ -81,7 +94,7 @@ class {class}(_Stencil):
         harmless(&signature.name),
         tables(interface),
         run(signature, &fields, &scalars),
-        fill_halos(signature, &fields),
+        if interface.is_cuda { String::new() } else { fill_halos(signature, &fields) },
         accessors(interface)
     )
 }

@@ -162,7 +162,7 @@ class _Stencil:
         self._setters = [self._function(f"set_{it.name}", None) for it in self._scalars]
         self._unset = {at for at, it in enumerate(self._scalars) if it.is_expected}
         if error := self._error():
-            raise (MemoryError if error.startswith("out of memory") else ValueError)(error)
+            raise self._failure(_NO_MEMORY if error.startswith("out of memory") else 0)
 
     def __del__(self) -> None:
         if "_handle" in self.__dict__:
@@ -312,6 +312,12 @@ def _is_masked(array: object) -> bool:
     return hasattr(array, "mask") and bool(_np.ma.is_masked(array))
 
 
+def _is_on_gpu(array: _typing.Any) -> bool:
+    if hasattr(array, "__dlpack_device__"):
+        return bool(array.__dlpack_device__()[0] != 1)
+    return hasattr(array, "__cuda_array_interface__")
+
+
 def _c_type(dtype: str) -> _typing.Any:
     return _np.ctypeslib.as_ctypes_type(_np.dtype("uint16" if dtype == "float16" else dtype))
 
@@ -406,6 +412,8 @@ def _as_array(field: _Field, array: _typing.Any) -> _np.ndarray:
         try:
             array = _np.asarray(_builtins.memoryview(array))
         except (TypeError, ValueError, _builtins.BufferError):
+            if _is_on_gpu(array):
+                raise TypeError(f"{where} is on a GPU, and this module runs on the host") from None
             kind = type(array).__name__
             raise TypeError(f"{where} must be a NumPy array or a DataArray, not {kind}") from None
     if _is_masked(array):

@@ -242,6 +242,7 @@ impl<'a> Printer<'a> {
                 format!("for {name} in ({span}).step_by({step}) {{")
             }
             LoopKind::Falling => format!("for {name} in ({span}).rev() {{"),
+            LoopKind::Threads { .. } => unreachable!("the Rust is for a processor"),
             LoopKind::Parallel => {
                 let (nest, closure) =
                     (self.number, format!("#[inline(always)] move |{name}, private| {{"));

@@ -13,7 +13,7 @@ use foehn_middle::source::Span;
 
 use crate::console::MessageFormat;
 
-/// They tune or inspect dawn's optimiser, or serve only its CUDA back ends, and leave the results
+/// They tune or inspect dawn's optimiser, or its CUDA back ends, and leave the results
 /// alone. Those that start with `report-` or `dump-` are not listed.
 const WITHOUT_EFFECT: &str = "atlas-compatible block-size block-size-i block-size-j block-size-k \
     clang-format data-locality-metric default-opt disable-kcaches domain-size-i domain-size-j \
@@ -186,12 +186,10 @@ impl Flags {
     fn own_option(&mut self, flag: &Flag) -> Result<bool> {
         use Flavour::*;
         match flag.name {
-            "backend" if flag.value()?.to_ascii_lowercase().as_bytes().starts_with(b"cuda") => {
+            "backend" if flag.value()?.to_ascii_lowercase().as_bytes().starts_with(b"cuda-") => {
                 let message = format!("foehn has no `{}` back end", flag.value()?.display());
                 let error = Error::new(Code::UnsupportedBackend, message);
-                return Err(
-                    error.help("`-backend=gt` gives vectorised and threaded code for the CPU")
-                );
+                return Err(error.help("`-backend=cuda` takes Cartesian grids"));
             }
             "backend" => {
                 let naive = ["c++-naive", "cxxnaive", "naive"].map(|name| (name, Naive));
@@ -201,6 +199,8 @@ impl Flags {
                     ("c++-opt", Optimised),
                     ("cxxopt", Optimised),
                     ("opt", Optimised),
+                    ("cuda", Cuda),
+                    ("CUDA", Cuda),
                 ];
                 self.flavour = flag.choice(&[&tuned[..], &naive].concat())?;
             }

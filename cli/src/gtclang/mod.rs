@@ -48,7 +48,10 @@ fn run(flags: &Flags, console: &Console) -> Result<()> {
     if flags.dump_pp {
         return console.print(gtclang::preprocessed(input, &flags.source)?);
     }
-    let transpiled = gtclang::transpile(input, &flags.source, flags.max_halo)?;
+    let mut transpiled = gtclang::transpile(input, &flags.source, flags.max_halo)?;
+    if flags.codegen && flags.flavour == gtclang::Flavour::Cuda {
+        transpiled.move_to_gpu()?;
+    }
     let source = &transpiled.program.source;
     console.report(&source.warnings, &source.sources);
 

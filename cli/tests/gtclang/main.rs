@@ -174,7 +174,7 @@ fn every_way_to_give_clang_a_macro_or_a_folder_counts() {
 fn a_refusal_leaves_no_file() {
     let folder = Folder::with("s.cpp", SHIFT);
     for (flags, status, message) in [
-        ("-backend=cuda", 1, "no `cuda` back end"),
+        ("-backend=cuda-ico", 1, "no `cuda-ico` back end"),
         ("-max-halo=2", 1, "s.cpp:2:7"),
         ("--message-format json -max-halo=2", 1, r#""code":"max-halo""#),
         ("--config=absent.json", 1, "absent.json"),
@@ -184,7 +184,7 @@ fn a_refusal_leaves_no_file() {
         ("-backnd=gt", 2, "unknown option"),
         ("-max-halo 4", 2, "-max-halo=VALUE"),
         ("-max-hallo=2", 2, "did you mean `-max-halo`"),
-        ("-backend=CUDA", 1, "no `CUDA` back end"),
+        ("-backend=CUDA-ICO", 1, "no `CUDA-ICO` back end"),
         ("-include first.h", 2, "not supported"),
         ("-Xclang -include -Xclang first.h", 2, "not supported"),
         ("other.cpp", 2, "one input file"),

@@ -52,7 +52,10 @@ pub(super) fn halo(extent: Extent) -> String {
     Axis::ALL.map(width).join(", ")
 }
 
-fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(
+    indent: &str,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let rows = Vec::from_iter(rows);
     let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: [_; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
@@ -118,7 +121,9 @@ fn nest(number: usize, nest: &Nest, sources: &Sources) -> String {
     let mut text = format!("Nest {number}: {}\n", nest.shape);
     let last = number - 1;
     text.extend(nest.boundary.iter().map(|why| format!("  Not fused with nest {last}: {why}.\n")));
-    text.extend(nest.lockstep.iter().map(|why| format!("  No tiles: {why}.\n")));
+    let loss = if nest.bytes.is_some() { "A kernel for each loop" } else { "No tiles" };
+    text.extend(nest.lockstep.iter().map(|why| format!("  {loss}: {why}.\n")));
+    text.extend(nest.bytes.map(|bytes| format!("  It moves {bytes:.0} bytes for each point.\n")));
     let Nest { arithmetic, memory, .. } = nest;
     text += &format!("  Estimated cost: {arithmetic:.0} for arithmetic, {memory:.0} for memory.\n");
     let row = |Loop { range, writes, spans }: &Loop| {

@@ -8,7 +8,7 @@ use foehn_middle::columns;
 use foehn_middle::diagnostic::Code;
 use foehn_middle::exchange::Exchange;
 
-use super::File;
+use super::{File, cuda};
 use crate::{Error, Program, Result};
 
 /// A wrapper around `STEM.c` and `STEM.h`.
@@ -21,6 +21,8 @@ pub enum Wrapper {
     Python,
     /// The same loops in Rust, which does not call the C.
     Rust,
+    /// The same stencils for a GPU. It gets the wrappers for GridTools, Fortran and Python too.
+    Cuda,
 }
 
 /// The name of the library that the Python module loads.
@@ -103,6 +105,7 @@ pub fn generate_for_build(
                 add("_mpi.c", mpi::source(stem, &mpi_header, signatures, exchanges));
             }
             Wrapper::Python => add(".py", python::module(stem, &library_name(stem), signatures)),
+            Wrapper::Cuda => cuda::files(program, wrappers, options.fma, &mut add),
             Wrapper::Rust => {
                 let (c::Unit { kernels, sources, .. }, interfaces) = (unit, &program.interfaces());
                 let unit = rust::Unit { stem, interfaces, kernels, sources };

@@ -1,11 +1,13 @@
 //! The files that commands make, and writing them without the loss of any file of the user's.
 
+mod cuda;
 mod generate;
 mod guard;
 mod origin;
 
 use std::path::PathBuf;
 
+pub use cuda::{cuda_library_name, cuda_library_source};
 pub use generate::{Wrapper, generate, generate_for_build, library_name};
 pub use guard::Guard;
 pub use origin::LIBRARY_MARK;

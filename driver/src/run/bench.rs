@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::roofline::{Stream, Traffic};
-use super::{Compiler, Instance, Memory};
+use super::{Engine, Instance, Library, Memory};
 use crate::Result;
 
 pub type Contestant<'a> = Box<dyn FnMut() -> Result<()> + 'a>;
@@ -47,19 +47,37 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 pub struct Measurement {
     pub seconds: f64,
-    /// The time of the best stream over the stencil's.
+    /// The time of the best stream, or of a copy on the GPU, over the stencil's.
     pub roofline_share: Option<f64>,
 }
 
+/// How many runs are timed at once. Waiting for a GPU takes as long as a small run on it.
+fn batch_size(library: &Library) -> usize {
+    if library.device.is_some() { 10 } else { 1 }
+}
+
+pub fn batch<'a>(library: &'a Library, mut run: impl FnMut() -> Result<()> + 'a) -> Contestant<'a> {
+    Box::new(move || (0..batch_size(library)).try_for_each(|_| run()).and_then(|()| library.wait()))
+}
+
 pub fn measure(
+    library: &Library,
     instance: &mut Instance,
     fields: &mut [Memory],
     traffic: Traffic,
-    compiler: &Compiler,
+    engine: &Engine,
     rounds: usize,
 ) -> Result<Measurement> {
-    let stream = Stream::new(traffic, compiler)?;
-    let mut contestants: Vec<Contestant> = vec![Box::new(instance.bind(fields))];
+    let stream = match engine {
+        Engine::C(compiler) => Stream::new(traffic, compiler)?,
+        Engine::Cuda(_) => None,
+    };
+    let mut contestants = vec![batch(library, instance.bind(fields))];
+    if let Some(device) = library.device.filter(|_| traffic.writes > 0) {
+        let (mut to, from) =
+            (device.allocate(traffic.bytes / 2)?, device.allocate(traffic.bytes / 2)?);
+        contestants.push(batch(library, move || to.copy_from(&from)));
+    }
     for (stream, variant) in
         stream.iter().flat_map(|it| (0..Stream::VARIANTS).map(move |variant| (it, variant)))
     {
@@ -71,7 +89,7 @@ pub fn measure(
     let times = time_in_turns(&mut contestants, rounds)?;
     let best = times[1..].iter().min_by(|a, b| a.median().total_cmp(&b.median()));
     Ok(Measurement {
-        seconds: times[0].median(),
+        seconds: times[0].median() / batch_size(library) as f64,
         roofline_share: best.map(|best| best.ratio_to(&times[0])),
     })
 }

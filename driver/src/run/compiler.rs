@@ -22,19 +22,25 @@ fn failure_of(command: &mut Command) -> Result<Option<Error>> {
     Ok((!output.status.success()).then(|| c_compiler::failure(command, "failed", &output)))
 }
 
+/// Those of an environment variable.
+pub(super) fn words_in(variable: &str) -> Vec<String> {
+    std::env::var(variable).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+}
+
+/// C that shows who has built a library.
+pub(super) fn origin_mark() -> String {
+    format!(
+        "const char *foehn_origin(void);\n\
+         const char *foehn_origin(void) {{ return \"{LIBRARY_MARK}\"; }}\n"
+    )
+}
+
 impl Compiler {
     /// Honours `CC` and `CFLAGS`.
     pub fn from_env() -> Compiler {
-        let words = |name| {
-            std::env::var(name)
-                .unwrap_or_default()
-                .split_whitespace()
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
         let command =
-            Some(words("CC")).filter(|it| !it.is_empty()).unwrap_or_else(|| vec!["cc".into()]);
-        Compiler { command, flags: words("CFLAGS") }
+            Some(words_in("CC")).filter(|it| !it.is_empty()).unwrap_or_else(|| vec!["cc".into()]);
+        Compiler { command, flags: words_in("CFLAGS") }
     }
 
     /// Builds the `.c` files among `files` into a shared library for this processor.
@@ -55,11 +61,7 @@ impl Compiler {
             let path = folder.path().join(name);
             fs::write(&path, content).map_err(|it| Error::io("write", &path, it)).map(|()| path)
         };
-        let mark = format!(
-            "const char *foehn_origin(void);\n\
-             const char *foehn_origin(void) {{ return \"{LIBRARY_MARK}\"; }}\n"
-        );
-        let mut sources = vec![put(Path::new(".origin.c"), mark.as_bytes())?];
+        let mut sources = vec![put(Path::new(".origin.c"), origin_mark().as_bytes())?];
         for file in files {
             sources.push(put(&file.path, &file.content)?);
         }

@@ -4,6 +4,7 @@ use foehn_middle::interp::Array;
 use foehn_middle::scalar::{Constant, Scalar};
 
 use super::Pages;
+use super::cuda::{Device, DeviceBytes};
 use crate::Result;
 
 /// What lies between the elements, so that a stray store shows.
@@ -44,6 +45,8 @@ impl std::fmt::Display for Arrangement {
 
 pub struct Memory {
     bytes: Pages,
+    /// A copy, which runs use instead.
+    on_device: Option<DeviceBytes>,
     /// The byte of the element at index 0, 0, 0.
     first: usize,
     pub element: Scalar,
@@ -80,7 +83,7 @@ impl Memory {
         let first = (lead + first) * size;
         let dims = array.dims().iter().copied().zip(strides.split_off(3)).collect();
         let strides = [0, 1, 2].map(|axis| strides[axis]);
-        let mut memory = Memory { bytes, first, element, shape, strides, dims };
+        let mut memory = Memory { bytes, on_device: None, first, element, shape, strides, dims };
         for (at, number) in memory.elements() {
             let (start, value) =
                 (memory.position(at, number), array.get_element(at, number).to_bits());
@@ -90,7 +93,16 @@ impl Memory {
     }
 
     pub fn data(&mut self) -> *mut u8 {
-        self.bytes.as_mut_ptr().wrapping_add(self.first)
+        let start = self.on_device.as_ref().map_or(self.bytes.as_mut_ptr(), DeviceBytes::start);
+        start.wrapping_add(self.first)
+    }
+
+    pub fn move_to(&mut self, device: Device) -> Result<()> {
+        self.on_device.insert(device.allocate(self.bytes.len())?).upload(&self.bytes)
+    }
+
+    pub fn move_to_host(&mut self) -> Result<()> {
+        self.on_device.take().map_or(Ok(()), |copy| copy.download(&mut self.bytes))
     }
 
     pub fn to_array(&self) -> Array {

@@ -4,6 +4,8 @@ pub mod bench;
 mod capacity;
 mod comparison;
 mod compiler;
+pub mod cuda;
+mod engine;
 mod memory;
 mod native;
 pub mod netcdf;
@@ -17,6 +19,7 @@ pub mod verify;
 
 pub use capacity::exceeds_memory;
 pub use compiler::Compiler;
+pub use engine::Engine;
 pub use memory::{Arrangement, Memory};
 pub use native::{Instance, Library, load};
 use pages::Pages;

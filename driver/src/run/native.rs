@@ -14,6 +14,7 @@ use foehn_middle::scalar::{Constant, Scalar};
 use foehn_middle::signature::{ScalarParam, Signature};
 use foehn_middle::source::Sources;
 
+use super::cuda::Device;
 use super::{Compiler, Memory};
 use crate::outputs::File;
 use crate::{Error, Result};
@@ -73,7 +74,7 @@ pub fn load(bytes: &[u8]) -> Result<ManuallyDrop<libloading::Library>> {
     };
     let file = tempfile::Builder::new().suffix(".so").tempfile().map_err(|it| failed(&it))?;
     std::fs::write(file.path(), bytes).map_err(|it| failed(&it))?;
-    // SAFETY: the library is our own output, and has no initialisers.
+    // SAFETY: the library is our own output, and has no initialisers but CUDA's.
     unsafe { libloading::Library::new(file.path()) }
         .map(ManuallyDrop::new)
         .map_err(|it| failed(&it))
@@ -83,6 +84,8 @@ pub struct Library {
     handle: ManuallyDrop<libloading::Library>,
     stencils: Vec<(Signature, c::Symbols)>,
     pub has_openmp: bool,
+    /// Where its fields must lie, unless that is the host.
+    pub device: Option<Device>,
 }
 
 impl Library {
@@ -95,9 +98,18 @@ impl Library {
         let unit = c::Unit { stem: "stencils", kernels, sources, options };
         let (bytes, has_openmp) =
             compiler.shared_library(&[File::new("stencils.c", unit.source(None))])?;
-        let stencils =
-            kernels.iter().map(|kernel| kernel.signature.clone()).zip(unit.symbols()).collect();
-        Ok(Library { handle: load(&bytes)?, stencils, has_openmp })
+        Library::load(&bytes, &unit, has_openmp)
+    }
+
+    pub(super) fn load(bytes: &[u8], unit: &c::Unit, has_openmp: bool) -> Result<Library> {
+        let signatures = unit.kernels.iter().map(|kernel| kernel.signature.clone());
+        let (handle, stencils) = (load(bytes)?, signatures.zip(unit.symbols()).collect());
+        Ok(Library { device: Device::of(&handle), handle, stencils, has_openmp })
+    }
+
+    /// Until the runs so far have ended. Only a GPU's may not have.
+    pub fn wait(&self) -> Result<()> {
+        self.device.map_or(Ok(()), Device::wait)
     }
 
     /// # Safety
@@ -199,7 +211,13 @@ impl Instance<'_> {
                 self.function::<extern "C" fn(Object) -> *const c_char>("error")(self.object);
             (!error.is_null()).then(|| CStr::from_ptr(error).to_string_lossy().into_owned())
         };
-        message.map_or(Ok(()), |message| Err(Error::new(Code::BadInput, message)))
+        let Some(message) = message else { return Ok(()) };
+        Err(match message {
+            _ if message.starts_with("there is no GPU") => Error::new(Code::NoGpu, message)
+                .help("`--engine cuda-host` runs the same code on this processor"),
+            _ if message.starts_with("CUDA") => Error::new(Code::NoGpu, message),
+            _ => Error::new(Code::BadInput, message),
+        })
     }
 
     /// Sets those of its scalars that are given.
@@ -252,11 +270,17 @@ impl Instance<'_> {
         (dims[index], raw[index]) = (RawDims::of(field), RawField::of(field));
         let (name, object) = (format!("foehn_{}_fill", self.symbols.prefix), self.object);
         // SAFETY: the C defines one of these signatures, and checks that it stays within the field.
-        let status = match self.signature.has_dims() {
-            true => unsafe { self.library.function::<WithDims>(&name) }
-                .map(|fill| fill(object, &along, raw.as_ptr(), dims.as_ptr())),
-            false => unsafe { self.library.function::<Fill>(&name) }
-                .map(|fill| fill(object, &along, raw.as_ptr())),
+        let status = unsafe {
+            match self.signature.has_dims() {
+                true => self
+                    .library
+                    .function::<WithDims>(&name)
+                    .map(|fill| fill(object, &along, raw.as_ptr(), dims.as_ptr())),
+                false => self
+                    .library
+                    .function::<Fill>(&name)
+                    .map(|fill| fill(object, &along, raw.as_ptr())),
+            }
         };
         status.expect("the library fills halos");
         self.status()

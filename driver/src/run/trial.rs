@@ -180,6 +180,19 @@ impl Trial {
             .collect()
     }
 
+    /// The same, where the library's code can reach them.
+    pub fn lay_out_for(
+        &self,
+        library: &Library,
+        arrangements: &[Arrangement],
+    ) -> Result<Vec<Memory>> {
+        let mut memories = self.lay_out(arrangements)?;
+        if let Some(device) = library.device {
+            memories.iter_mut().try_for_each(|it| it.move_to(device))?;
+        }
+        Ok(memories)
+    }
+
     /// Runs the library's kernel with this index.
     pub fn execute(
         &mut self,
@@ -202,7 +215,7 @@ impl Trial {
         steps: impl Iterator,
     ) -> Result<()> {
         let (mut instance, mut memories) =
-            (library.create(index, &self.domain)?, self.lay_out(arrangements)?);
+            (library.create(index, &self.domain)?, self.lay_out_for(library, arrangements)?);
         instance.set_scalars(&self.scalars);
         for _ in steps {
             for (field, (memory, &along)) in memories.iter_mut().zip(boundaries).enumerate() {
@@ -210,6 +223,8 @@ impl Trial {
             }
             instance.bind(&mut memories)()?;
         }
+        library.wait()?;
+        memories.iter_mut().try_for_each(Memory::move_to_host)?;
         self.scalars.extend(instance.scalars());
         self.fields = memories.iter().map(Memory::to_array).collect();
         if memories.into_iter().all(Memory::is_intact) {

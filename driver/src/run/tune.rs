@@ -8,9 +8,9 @@ use foehn_middle::loops::Kernel;
 use foehn_middle::schedule::{Schedule, Streaming};
 use foehn_middle::stencil;
 
-use super::bench::{Contestant, time_in_turns};
+use super::bench::{batch, time_in_turns};
 use super::verify::Subject;
-use super::{Arrangement, Compiler, Library, Memory, Trial};
+use super::{Arrangement, Engine, Library, Memory, Trial};
 use crate::{Program, Result};
 
 /// A candidate must be this much faster, twice over, or else it may have won by chance.
@@ -22,7 +22,7 @@ pub struct Tuner<'a> {
     /// The data to time on.
     pub trial: &'a Trial,
     pub options: c::Options,
-    pub compiler: &'a Compiler,
+    pub engine: &'a Engine,
     pub tolerance: f64,
 }
 
@@ -39,7 +39,6 @@ type Change = Box<dyn Fn(&mut Schedule)>;
 impl Tuner<'_> {
     /// Stops at the deadline, or when no single change gains. `progress` is told of each candidate.
     pub fn search(&self, deadline: Instant, mut progress: impl FnMut(usize)) -> Result<Outcome> {
-        let mut fields = self.trial.lay_out(&[Arrangement::Fastest])?;
         let mut schedule = self
             .program
             .source
@@ -48,6 +47,7 @@ impl Tuner<'_> {
         let kernel = self.program.checked.kernel(self.stencil, &schedule);
         let mut seen = HashSet::from([kernel.to_string()]);
         let (first, mut best) = (self.checked_library(kernel)?, None);
+        let mut fields = self.trial.lay_out_for(&first, &[Arrangement::Fastest])?;
         let changes = self.changes();
         let mut since_gain = 0;
         for change in changes.iter().cycle() {
@@ -83,9 +83,20 @@ impl Tuner<'_> {
         for bytes in [0, 1024, 4096] {
             changes.push(Box::new(move |it| it.prefetch = Some(bytes)));
         }
-        for tile in
-            [[1024, 1], [1024, 8], [1024, 16], [1024, 64], [128, 1], [128, 16], [64, 1], [1024, 4]]
-        {
+        let tiles: &[_] = match self.engine {
+            Engine::C(_) => &[
+                [1024, 1],
+                [1024, 8],
+                [1024, 16],
+                [1024, 64],
+                [128, 1],
+                [128, 16],
+                [64, 1],
+                [1024, 4],
+            ],
+            Engine::Cuda(_) => &[[32, 4], [32, 8], [64, 1], [128, 1], [128, 2], [256, 1], [64, 8]],
+        };
+        for &tile in tiles {
             changes.push(Box::new(move |it| it.tile = Some(tile)));
         }
         let entry = &self.program.checked.module.functions[self.stencil];
@@ -108,12 +119,8 @@ impl Tuner<'_> {
     }
 
     fn checked_library(&self, kernel: Kernel) -> Result<Library> {
-        let library = Library::build(
-            std::slice::from_ref(&kernel),
-            &self.program.source.sources,
-            self.options,
-            self.compiler,
-        )?;
+        let (kernels, sources) = (std::slice::from_ref(&kernel), &self.program.source.sources);
+        let library = self.engine.library(kernels, sources, self.options)?;
         let subject = Subject {
             program: self.program,
             stencil: self.stencil,
@@ -134,11 +141,11 @@ impl Tuner<'_> {
         rounds: usize,
     ) -> Result<f64> {
         let fields = std::cell::RefCell::new(fields);
-        let mut contestants = Vec::<Contestant>::new();
+        let mut contestants = Vec::new();
         for library in [library, rival] {
             let (mut instance, fields) = (library.create(0, &self.trial.domain)?, &fields);
             instance.set_scalars(&self.trial.scalars);
-            contestants.push(Box::new(move || instance.bind(&mut fields.borrow_mut())()));
+            contestants.push(batch(library, move || instance.bind(&mut fields.borrow_mut())()));
         }
         let times = time_in_turns(&mut contestants, rounds)?;
         Ok(times[1].ratio_to(&times[0]))

@@ -9,9 +9,14 @@ use foehn_middle::loops::Kernel;
 use super::{Arrangement, Library, Trial};
 use crate::{Error, Program, Result};
 
-/// How close the results must be. Only `--fma` may change any bit.
+/// How close the results must be. Only `--fma` and a GPU's maths library may change any bit.
 pub const EXACT: f64 = 0.0;
 pub const CLOSE: f64 = 1e-9;
+
+/// How well a result has matched that passed with this tolerance.
+pub fn closeness(tolerance: f64) -> &'static str {
+    if tolerance == EXACT { "bit for bit" } else { "closely" }
+}
 
 /// How many runs on nudged data measure the sensitivity of the results.
 const NUDGES: u64 = 12;
@@ -91,9 +96,13 @@ impl Subject<'_> {
             if let Some(difference) = difference {
                 let error =
                     Error::new(Code::Mismatch, format!("in `{}`, {difference}", signature.name));
-                return Err(setting(trial, threads, arrangements)
-                    .into_iter()
-                    .fold(error, Error::help));
+                return Err(setting(
+                    trial,
+                    self.library.device.is_none().then_some(threads),
+                    arrangements,
+                )
+                .into_iter()
+                .fold(error, Error::help));
             }
         }
         Ok(arrangements().count())
@@ -101,11 +110,15 @@ impl Subject<'_> {
 }
 
 /// How to repeat a run, in sentences.
-fn setting(trial: &Trial, threads: usize, arrangements: &[Arrangement]) -> Vec<String> {
+fn setting(trial: &Trial, threads: Option<usize>, arrangements: &[Arrangement]) -> Vec<String> {
     let Domain { size: [ni, nj, nk], halo_low, halo_high, .. } = trial.domain;
     let halos =
         Axis::ALL.map(|axis| format!("{} and {} along {axis}", halo_low[axis], halo_high[axis]));
-    let threads = if threads == 1 { "one thread".into() } else { format!("{threads} threads") };
+    let threads = match threads {
+        None => "CUDA's threads".into(),
+        Some(1) => "one thread".into(),
+        Some(count) => format!("{count} threads"),
+    };
     let layout = match arrangements {
         [only] => format!("in every field {only}"),
         _ => "the fields have different layouts".into(),

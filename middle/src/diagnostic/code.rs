@@ -66,6 +66,9 @@ codes! {
         UnknownGlobal = "unknown-global",
         /// `foehn gtclang` does not know an option, or does not write the file that it asks for.
         IgnoredOption = "ignored-option",
+        /// A stencil for a GPU calls a function that foehn does not compute itself, so its last
+        /// bits may differ from a processor's.
+        DeviceMaths = "device-maths",
         /// The C compiler has no OpenMP, so the code runs on one thread.
         NoOpenmp = "no-openmp",
         /// A tensor's file has no entries or no sizes, or holds regridding weights that give no means.
@@ -276,11 +279,13 @@ codes! {
         BadInput = "bad-input",
         /// The C compiler is missing or failed.
         CCompiler = "c-compiler",
+        /// There is no nvcc or no GPU, or CUDA has failed.
+        NoGpu = "no-gpu",
         /// The compiled code and the interpreter disagree.
         Mismatch = "mismatch",
         /// A [checked](debugging.md) run has found a fault.
         FailedCheck = "failed-check",
-        /// `-backend=cuda`
+        /// `-backend=cuda-ico`, which is for unstructured grids
         UnsupportedBackend = "unsupported-backend",
     }
 }

@@ -75,6 +75,7 @@ impl Fates {
             let is_shifted = read_at_offset.contains(&id) || is_new && shifted_names.contains(name);
             let fate = match storage.array(id) {
                 Array::Shared(at) => Fate::Shared { levels: levels(&storage.shared[at]) },
+                Array::Private(_) if values.target.gpu.is_some() => Fate::Registers,
                 Array::Private(at) => {
                     Fate::Private { levels: levels(&storage.private[homes[&id]][at]) }
                 }

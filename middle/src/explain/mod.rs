@@ -14,6 +14,7 @@ pub use flow::{Life, Role};
 pub use work::Work;
 
 use crate::geometry::{Axis, Interval};
+use crate::loops::storage::Storage;
 use crate::schedule::flow::Values;
 use crate::schedule::graph::FieldId;
 use crate::schedule::reasons::Boundary;
@@ -22,7 +23,7 @@ use crate::schedule::{self, Aim, Schedule, Shape};
 use crate::signature::Signature;
 use crate::source::Span;
 use crate::stencil::{Function, print};
-use crate::target::{Layout, Target};
+use crate::target::{Gpu, Layout, Target};
 
 pub struct Explanation {
     pub signature: Signature,
@@ -52,6 +53,8 @@ pub struct Nest {
     /// The estimated times for a vector of points, in units of one addition.
     pub arithmetic: f64,
     pub memory: f64,
+    /// On a GPU, the bytes that it moves for each point.
+    pub bytes: Option<f64>,
 }
 
 /// One loop over the plane.
@@ -75,7 +78,9 @@ pub fn explain(
     let plan =
         tuned.plans.iter().find(|it| it.layout == target.layout.unwrap_or(Layout::IContiguous));
     let (plain, plan) = (&written.plans[0], plan.unwrap_or(&tuned.plans[0]));
-    let nests = plan.nests.iter().map(|it| nest(&mut tuned.values, signature, it)).collect();
+    let storage = Storage::of(&tuned.values, plan);
+    let nests =
+        plan.nests.iter().map(|it| nest(&mut tuned.values, signature, &storage, it)).collect();
     let fates = fates::Fates::new((&written.values, plain), (&tuned.values, plan), choices);
     let level = |bound| print::bound(Axis::K, bound, &signature.context_labels()).to_string();
     Explanation {
@@ -92,8 +97,15 @@ pub fn explain(
     }
 }
 
-fn nest(values: &mut Values, signature: &Signature, nest: &schedule::Nest) -> Nest {
-    let (arithmetic, memory) = work::times(values, signature, nest);
+fn nest(
+    values: &mut Values,
+    signature: &Signature,
+    storage: &Storage,
+    nest: &schedule::Nest,
+) -> Nest {
+    let bytes = work::bytes_of_nest(values, signature, storage, nest);
+    let (arithmetic, memory) = work::times(values, signature, nest, bytes);
+    let gpu = values.target.gpu;
     let name = |field: FieldId| &values.field(field).name;
     let obstacle = |obstacle| match obstacle {
         Obstacle::SharedCell(field) => {
@@ -101,7 +113,8 @@ fn nest(values: &mut Values, signature: &Signature, nest: &schedule::Nest) -> Ne
         }
         Obstacle::Drift => "a recurrence along k also moves sideways".to_owned(),
         Obstacle::Neighbour(field) => {
-            format!("a tile would touch cells of `{}` that its neighbour writes", name(field))
+            let worker = if gpu.is_some() { "thread" } else { "tile" };
+            format!("a {worker} would touch cells of `{}` that its neighbour writes", name(field))
         }
     };
     let boundary = |boundary| match boundary {
@@ -135,19 +148,32 @@ fn nest(values: &mut Values, signature: &Signature, nest: &schedule::Nest) -> Ne
             });
         }
     }
-    let [i, j] = nest.tile;
     Nest {
-        shape: match nest.shape {
-            Shape::Planes => format!("planes, in tiles of up to {i} x {j}"),
-            Shape::Columns => format!("columns, in tiles of up to {i} x {j}"),
-            Shape::Strands { .. } => format!("strands, in tiles of up to {i} x {j}"),
-            Shape::Blocks => format!("blocks of up to {i} columns"),
-            Shape::Lockstep => "lockstep".to_owned(),
-        },
+        shape: shape(nest, gpu),
         boundary: nest.reasons.boundary.map(boundary),
         lockstep: nest.reasons.lockstep.map(obstacle),
         loops,
         arithmetic,
         memory,
+        bytes: gpu.map(|_| bytes),
+    }
+}
+
+fn shape(nest: &schedule::Nest, gpu: Option<Gpu>) -> String {
+    let [i, j] = nest.tile;
+    let columns = match nest.bodies().map(|body| body.rows).max() {
+        Some(rows @ 2..) => format!("{rows} columns"),
+        _ => "a column".to_owned(),
+    };
+    match (nest.shape, gpu) {
+        (Shape::Lockstep, _) => "lockstep".to_owned(),
+        (Shape::Planes, Some(Gpu { levels, .. })) => {
+            format!("planes; a thread takes {levels} levels of {columns}")
+        }
+        (_, Some(_)) => format!("columns; a thread takes all levels of {columns}"),
+        (Shape::Planes, None) => format!("planes, in tiles of up to {i} x {j}"),
+        (Shape::Columns, None) => format!("columns, in tiles of up to {i} x {j}"),
+        (Shape::Strands { .. }, None) => format!("strands, in tiles of up to {i} x {j}"),
+        (Shape::Blocks, None) => format!("blocks of up to {i} columns"),
     }
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::geometry::{Axes, Axis, Interval, Offset};
+use crate::loops::Array;
+use crate::loops::storage::Storage;
 use crate::scalar::Prim;
 use crate::schedule::flow::{Scope, Stage, Values};
 use crate::schedule::graph::{Expr, FieldId, Graph};
-use crate::schedule::{Body, Nest, Plan};
+use crate::schedule::{Body, Nest, Plan, Traversal};
 use crate::signature::Signature;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,30 +23,45 @@ pub struct Work {
 }
 
 pub(super) fn as_written(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
-    let bytes = bytes(values, signature, &plan.nests, |values, id| values.field(id).is_api);
+    let traversals = plan.nests.iter().flat_map(|nest| &nest.traversals);
+    let bytes = bytes(values, signature, traversals, |values, id| values.field(id).is_api);
     Work { bytes, ..arithmetic(values, signature, plan) }
 }
 
 pub(super) fn as_scheduled(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
-    let bytes =
-        plan.nests.iter().fold(0.0, |sum, nest| sum + bytes_of_nest(values, signature, nest));
+    let storage = Storage::of(values, plan);
+    let add = |sum, nest| sum + bytes_of_nest(values, signature, &storage, nest);
+    let bytes = plan.nests.iter().fold(0.0, add);
     Work { bytes, ..arithmetic(values, signature, plan) }
 }
 
-fn bytes_of_nest(values: &mut Values, signature: &Signature, nest: &Nest) -> f64 {
-    let is_shared = |_: &Values, id| nest.halos.of_field(id).is_none();
-    bytes(values, signature, std::slice::from_ref(nest), is_shared)
+pub(super) fn bytes_of_nest(
+    values: &mut Values,
+    signature: &Signature,
+    storage: &Storage,
+    nest: &Nest,
+) -> f64 {
+    let is_shared = |_: &Values, id| !matches!(storage.array(id), Array::Private(_));
+    // A GPU has so many columns under way that no cache keeps them from one sweep to the next.
+    let at_once = if values.target.gpu.is_some() { 1 } else { nest.traversals.len() };
+    let parts = nest.traversals.chunks(at_once);
+    parts.fold(0.0, |sum, part| sum + bytes(values, signature, part.iter(), is_shared))
 }
 
 /// What the cost model expects a nest to spend on arithmetic and on main memory.
-pub(super) fn times(values: &mut Values, signature: &Signature, nest: &Nest) -> (f64, f64) {
+pub(super) fn times(
+    values: &mut Values,
+    signature: &Signature,
+    nest: &Nest,
+    bytes: f64,
+) -> (f64, f64) {
     let (depth, mut arithmetic) = (depth(values), 0.0);
     for stage in nest.stages().filter(|it| counts(&mut values.graph, signature, it.scope)) {
         arithmetic += share(depth, mask(depth, stage.scope.levels)) * stage.cost();
     }
     let fields = nest.stages().flat_map(Stage::uses).map(|it| values.field(it.field));
     let lane_bytes = fields.map(|it| it.element.bytes()).fold(4, usize::max) as f64;
-    (arithmetic, bytes_of_nest(values, signature, nest) / lane_bytes * values.target.costs.memory)
+    (arithmetic, bytes / lane_bytes * values.target.costs.memory)
 }
 
 /// One bit for each level.
@@ -106,15 +123,15 @@ fn arithmetic(values: &mut Values, signature: &Signature, plan: &Plan) -> Work {
 }
 
 /// Each cell moves at most once in each direction, and is not fetched if it is written first.
-fn bytes(
+fn bytes<'a>(
     values: &mut Values,
     signature: &Signature,
-    nests: &[Nest],
+    traversals: impl Iterator<Item = &'a Traversal>,
     is_in_memory: impl Fn(&Values, FieldId) -> bool,
 ) -> f64 {
     let (mut read, mut written) = (BTreeMap::<_, Levels>::new(), BTreeMap::<_, Levels>::new());
     let depth = depth(values);
-    for traversal in nests.iter().flat_map(|nest| &nest.traversals) {
+    for traversal in traversals {
         let mut stages: Vec<_> = traversal.bodies().map(|body| &body.stage).collect();
         stages.retain(|stage| counts(&mut values.graph, signature, stage.scope));
         let mut swept = BTreeMap::<_, Levels>::new();

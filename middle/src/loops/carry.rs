@@ -47,7 +47,8 @@ fn carry_in(nest: &mut Nest, stmt: &mut Stmt, target: &Target, lane_bytes: usize
     let body_of = Body::new(body, *var, step, slides.is_some());
     let carried = match slides {
         Some(axis) => body_of.worth_sliding(nest, axis, target, lane_bytes),
-        None => body_of.choose(target.core.carried, |value| nest.info(value).is_vector),
+        None => body_of
+            .choose(target.core.carried, |it| nest.info(it).is_vector || target.gpu.is_some()),
     };
     if !carried.is_empty() {
         *body = body_of.rewritten(nest, &carried, slides.is_some());

@@ -263,7 +263,9 @@ impl Machine<'_> {
         let outer_lanes = self.lanes;
         let (iterations, is_watched): (Vec<_>, _) = match *kind {
             LoopKind::Rising { step } => (range.step_by(step as usize).collect(), false),
-            LoopKind::Rows { step } => (range.step_by(step as usize).collect(), true),
+            LoopKind::Rows { step } | LoopKind::Threads { step, .. } => {
+                (range.step_by(step as usize).collect(), true)
+            }
             LoopKind::Falling => (range.rev().collect(), false),
             LoopKind::Parallel | LoopKind::Independent { .. } => (range.collect(), true),
             LoopKind::Vector(axis) => {
@@ -271,7 +273,7 @@ impl Machine<'_> {
                 (self.strip.range.clone().step_by(self.strip.width).collect(), false)
             }
         };
-        let is_parallel = matches!(kind, LoopKind::Parallel);
+        let is_parallel = matches!(kind, LoopKind::Parallel | LoopKind::Threads { .. });
         self.watches.extend(is_watched.then(|| Watch { is_parallel, ..Watch::default() }));
         let mut start = split_start(body).0;
         for iteration in iterations {
@@ -281,6 +283,7 @@ impl Machine<'_> {
             }
             match kind {
                 LoopKind::Parallel => self.scratch[1].clear(),
+                LoopKind::Threads { .. } => self.scratch[1..].fill_with(Default::default),
                 LoopKind::Independent { .. } | LoopKind::Vector(_) => self.scratch[2].clear(),
                 _ => {}
             }

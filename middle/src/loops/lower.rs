@@ -9,6 +9,8 @@
 //!
 //! Where k is contiguous, planes run as `parallel tile { for i { for j { for k { ... } } } }`.
 
+mod threads;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::coalesce::coalesced;
@@ -32,7 +34,13 @@ pub fn lower(scheduled: Scheduled) -> Kernel {
             let emitter = Emitter::new(&mut values, &storage);
             let lowerer = Lowerer { emitter, signature: &signature, plan, nest };
             let is_padded = nest.shape == Shape::Blocks;
-            nests.push(Nest { private: private.clone(), outputs, is_padded, ..lowerer.nest() });
+            let loops = match &target.gpu {
+                Some(gpu) => lowerer.launches(gpu),
+                None => lowerer.nest(),
+            };
+            let mut nest = Nest { private: private.clone(), outputs, is_padded, ..loops };
+            super::registers::promote(&mut nest);
+            nests.push(nest);
         }
         if let Some(first) = nests.first_mut().filter(|_| plan.clears_scratch) {
             first.body.insert(0, Stmt::Clear);
@@ -217,14 +225,19 @@ impl Lowerer<'_> {
     }
 
     fn level_of_strand(&mut self, stage: &Stage, point: [Var; 3], rows: i64) -> Block {
-        self.emitter.enter_point(point.map(Index::from), None);
-        let stores = self.stores(stage, rows);
-        let (_, values) = self.emitter.leave_point();
-        let block = [vec![Stmt::Source(stage.statements())], values, stores].concat();
+        let block = self.point(stage, point, rows);
         match self.guard(stage) {
             Some(guard) => only_if(guard, block),
             None => block,
         }
+    }
+
+    /// All that a stage does at a point and on the rows after it.
+    fn point(&mut self, stage: &Stage, point: [Var; 3], rows: i64) -> Block {
+        self.emitter.enter_point(point.map(Index::from), None);
+        let stores = self.stores(stage, rows);
+        let (_, values) = self.emitter.leave_point();
+        [vec![Stmt::Source(stage.statements())], values, stores].concat()
     }
 
     fn guard(&mut self, stage: &Stage) -> Option<Condition> {
@@ -233,11 +246,11 @@ impl Lowerer<'_> {
             .then(|| Condition::Value(self.emitter.value(guard)))
     }
 
-    /// The loops of one body. Without a `level` they include the one over k, innermost.
-    fn body(&mut self, body: &Body, tile: Option<&Tile>, level: Option<Var>) -> Block {
-        let scope = body.stage.scope;
-        let mut conditions = Vec::from_iter(self.guard(&body.stage));
-        let [along_i, along_j] = Axis::HORIZONTAL.map(|axis| {
+    /// When a stage runs, and on which points along i and j.
+    fn plane(&mut self, stage: &Stage) -> (Vec<Condition>, [Range; 2]) {
+        let scope = stage.scope;
+        let mut conditions = Vec::from_iter(self.guard(stage));
+        let ranges = Axis::HORIZONTAL.map(|axis| {
             let (from, to) = setup::window(axis, scope.window.along(axis));
             // An extent grows a window only if that holds a point.
             conditions.extend(
@@ -248,6 +261,16 @@ impl Lowerer<'_> {
                 own = setup::part(axis, scope.extent, scope.within);
                 conditions.push(Condition::Less(own.0.clone(), own.1.clone()));
             }
+            own
+        });
+        (conditions, ranges)
+    }
+
+    /// The loops of one body. Without a `level` they include the one over k, innermost.
+    fn body(&mut self, body: &Body, tile: Option<&Tile>, level: Option<Var>) -> Block {
+        let (scope, (mut conditions, plane)) = (body.stage.scope, self.plane(&body.stage));
+        let [along_i, along_j] = Axis::HORIZONTAL.map(|axis| {
+            let own = plane[axis as usize].clone();
             tile.map_or(own.clone(), |tile| self.clip(own, body, tile, axis))
         });
         let loops = match level {

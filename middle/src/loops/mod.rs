@@ -10,9 +10,11 @@ pub mod eval;
 mod index;
 mod interchange;
 mod interleave;
+mod launch;
 mod lower;
 mod parse;
 mod print;
+mod registers;
 pub mod setup;
 mod skip;
 pub(crate) mod storage;
@@ -27,6 +29,7 @@ pub use carry::carry;
 pub use index::{Index, IndexOp, Param, Var};
 pub use interchange::interchange;
 pub use interleave::interleave;
+pub use launch::{Launch, ThreadLoop};
 pub use lower::lower;
 pub use parse::parse;
 pub use skip::skip;
@@ -205,6 +208,16 @@ pub enum LoopKind {
     /// The same on the current strip of its range, where each iteration does as many points as a
     /// vector has lanes. Vectors exist only in the body, and [`Op::Splat`] makes them from scalars.
     Vector(Axis),
+    /// The iterations are independent, and each is a thread of a GPU. Up to three such loops, each
+    /// the whole body of the one before, make a kernel. The code around them runs on the host.
+    Threads {
+        axis: Axis,
+        step: i64,
+        /// The threads of a block along this axis.
+        block: i64,
+        /// The kernel is worth a copy for fields that have a stride of 1 along this axis.
+        is_hot: bool,
+    },
 }
 
 /// Cuts the range of a vector loop into up to three strips: the whole vectors, and then the points
@@ -234,7 +247,7 @@ pub struct Strips {
     pub is_unswitched: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     /// A scalar `i1`.
     Value(Value),
@@ -453,6 +466,10 @@ impl Stmt {
             | Stmt::Start(body) => Some(body),
             _ => None,
         }
+    }
+
+    pub fn is_threads(&self) -> bool {
+        matches!(self, Stmt::For { kind: LoopKind::Threads { .. }, .. })
     }
 
     /// Whether this statement itself changes memory.

@@ -275,6 +275,13 @@ impl<'a, 'text> Parser<'a, 'text> {
             LoopKind::Independent { axis: self.axis()?, is_hot: self.cursor.eat("hot") }
         } else if self.cursor.eat("vector") {
             LoopKind::Vector(self.axis()?)
+        } else if self.cursor.eat("threads") {
+            LoopKind::Threads {
+                axis: self.axis()?,
+                step: self.after("step", |it| it.cursor.integer())?,
+                block: self.after("block", |it| it.cursor.integer())?,
+                is_hot: self.cursor.eat("hot"),
+            }
         } else {
             LoopKind::Rising { step: self.after("step", |it| it.cursor.integer())? }
         })

@@ -176,6 +176,9 @@ impl Printer {
                         format!("independent {axis}{}", flag(*is_hot, " hot"))
                     }
                     LoopKind::Vector(axis) => format!("vector {axis}"),
+                    LoopKind::Threads { axis, step, block, is_hot } => {
+                        format!("threads {axis} step {step} block {block}{}", flag(*is_hot, " hot"))
+                    }
                 };
                 format!(
                     "for {} from {} until {} {kind}",

@@ -5,7 +5,8 @@
 //! y = select wet, e, x        =>       if any wet { e = exp x; assign y = select wet, e, x }
 //! ```
 //!
-//! The selections stay, so a lane's result never depends on its neighbours.
+//! The selections stay, so a lane's result never depends on its neighbours. On a GPU a lane is a
+//! thread, whose values are scalars and whose branch is a plain one.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +14,7 @@ use super::*;
 use crate::target::Costs;
 
 pub fn skip(kernel: &mut Kernel) {
-    let costs = kernel.target.costs;
+    let (costs, is_vector) = (kernel.target.costs, kernel.target.gpu.is_none());
     for nest in kernel.nests_mut() {
         let (uses, mut body) = (nest.use_counts(), std::mem::take(&mut nest.body));
         // A loop has ended by the time that no lane goes on.
@@ -31,10 +32,11 @@ pub fn skip(kernel: &mut Kernel) {
                     block.extend_from_slice(run);
                     continue;
                 }
-                let mut items = items(nest, run, &uses, &costs);
+                let mut items = items(nest, run, &uses, &costs, is_vector);
                 items.iter_mut().for_each(|it| it.needed_in.retain(|it| !never_empty.contains(it)));
                 let uses = count_inputs(&items);
-                let mut arranger = Arranger { nest, costs, uses, exported: FxHashMap::default() };
+                let mut arranger =
+                    Arranger { nest, costs, is_vector, uses, exported: FxHashMap::default() };
                 arranger.arrange(items, None, block);
             }
         });
@@ -87,7 +89,7 @@ fn looks_at(op: &Op, ty: Scalar, position: usize) -> Option<Lanes> {
 }
 
 /// Goes from the last definition to the first, so that all users of a value come before it.
-fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> {
+fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs, is_vector: bool) -> Vec<Item> {
     let mut wanted = FxHashMap::<Value, (usize, Vec<Lanes>)>::default();
     let (mut items, mut savings) = (Vec::new(), FxHashMap::<Lanes, f64>::default());
     let mut later = FxHashSet::default();
@@ -99,7 +101,7 @@ fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs) -> Vec<Item> 
             Op::Load(access) => access.is_scattered(&nest.values),
             _ => matches!(op, Op::Prim(..) | Op::Extern { .. }),
         };
-        let may_skip = info.is_vector && is_by_lane && seen == uses[value.index()];
+        let may_skip = info.is_vector == is_vector && is_by_lane && seen == uses[value.index()];
         later.insert(*value);
         needed_in.retain(|(mask, _)| may_skip && !later.contains(mask));
         for (position, operand) in op.operands().into_iter().enumerate() {
@@ -164,6 +166,8 @@ fn divide(items: Vec<Item>, lanes: Lanes) -> Division {
 struct Arranger<'a> {
     nest: &'a mut Nest,
     costs: Costs,
+    /// Whether the values of a point are vectors.
+    is_vector: bool,
     uses: FxHashMap<Value, usize>,
     /// The variable that stands for a value after its branch.
     exported: FxHashMap<Value, Value>,
@@ -226,15 +230,18 @@ impl Arranger<'_> {
         for value in results {
             let (inner, ty) = (self.current(value), self.nest.info(value).ty);
             let zero = self.define(block, ty, false, Op::Constant(Constant::zero(ty)));
-            let zeros = self.define(block, ty, true, Op::Splat(zero));
+            let zeros =
+                if self.is_vector { self.define(block, ty, true, Op::Splat(zero)) } else { zero };
             let variable = self.define(block, ty, true, Op::Variable(zeros));
             self.nest.values[variable.index()].name = self.nest.values[inner.index()].name.take();
             self.exported.insert(value, variable);
             updates.push((variable, inner));
         }
         body.push(Stmt::Assign(updates));
-        let condition = Condition::Value(self.define(block, Scalar::I1, false, Op::Any(mask)));
-        block.push(Stmt::If { condition, body });
+        if self.is_vector {
+            mask = self.define(block, Scalar::I1, false, Op::Any(mask));
+        }
+        block.push(Stmt::If { condition: Condition::Value(mask), body });
     }
 
     fn on_current(&self, mut op: Op) -> Op {
@@ -247,6 +254,7 @@ impl Arranger<'_> {
     }
 
     fn define(&mut self, block: &mut Block, ty: Scalar, is_vector: bool, op: Op) -> Value {
+        let is_vector = is_vector && self.is_vector;
         let value = self.nest.add_value(ValueInfo { ty, is_vector, name: None, origin: None });
         block.push(Stmt::Define(value, op));
         value

@@ -49,7 +49,8 @@ impl Storage {
             let elements = field.dims.elements().expect("a temporary's lengths are known") as i64;
             let buffer =
                 |dims| Buffer { name: field.name.clone(), element: field.element, dims, elements };
-            let lanes = values.target.memory.lanes_per_line(field.element);
+            let is_gpu = values.target.gpu.is_some();
+            let lanes = if is_gpu { 1 } else { values.target.memory.lanes_per_line(field.element) };
             if field.is_indexed() && !usage.is_loaded && usage.is_in_one_traversal {
                 let private = &mut storage.private[usage.nest];
                 let array = Array::Private(private.len());
@@ -63,7 +64,7 @@ impl Storage {
             let levels_are_in_order = match nest.shape {
                 Shape::Planes => halo.is_some() && plan.layout == Layout::IContiguous,
                 Shape::Columns | Shape::Strands { .. } | Shape::Blocks => halo.is_some(),
-                Shape::Lockstep => !plan.clears_scratch,
+                Shape::Lockstep => !plan.clears_scratch && !is_gpu,
             };
             let lag = usage.lag.filter(|&lag| {
                 levels_are_in_order
@@ -71,7 +72,10 @@ impl Storage {
                     && (lag == 0 || plan.min_levels.is_some())
             });
             let ring = lag.map(|lag| (lag as u64 + 1).next_power_of_two() as i64);
+            // A GPU's thread keeps a few levels for itself, and a whole column in main memory.
+            let halo = halo.filter(|_| !is_gpu || ring.is_some() || !field.axes.has(Axis::K));
             let fixed_tile = match nest.shape {
+                _ if is_gpu => Some([1, 1]),
                 Shape::Strands { rows } => Some([lanes, rows]),
                 Shape::Blocks => {
                     let line = values.target.memory.lanes_per_line(Scalar::F32);

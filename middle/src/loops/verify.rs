@@ -10,6 +10,7 @@
 //! - `while` stands directly in a `repeat`.
 //! - `start` opens a loop's body, and a loop over rows ends in the loop along them.
 //! - Parallel loops do not nest, and private buffers are used only inside one, or within one point.
+//! - Loops over threads nest directly and span a box. On a GPU only threads touch memory.
 //!
 //! Whether indices stay in bounds is checked by running: see [`eval`](super::eval).
 
@@ -127,6 +128,17 @@ impl<'a> Verifier<'a> {
                         let range = self.strips.map(|it| (it.axis, &it.from, &it.to));
                         require(range == Some((*axis, from, to)), "a vector loop lacks its strips")?
                     }
+                    LoopKind::Threads { step, block, .. } => {
+                        self.is_parallel = true;
+                        let moves = |it: &Stmt| {
+                            it.is_threads() && it.indices().iter().any(|it| it.mentions(*var))
+                        };
+                        let is_box = match &body[..] {
+                            [inner] if inner.is_threads() => !inner.holds(&moves),
+                            _ => !body.iter().any(|it| it.holds(&Stmt::is_threads)),
+                        };
+                        require(*step > 0 && *block > 0 && is_box, "these threads are no grid")?
+                    }
                     LoopKind::Falling | LoopKind::Independent { .. } => {}
                 }
                 self.block(body)?;
@@ -226,6 +238,7 @@ impl<'a> Verifier<'a> {
         access.index.iter().try_for_each(|index| self.index(index))?;
         let is_index = |it| self.nest.info(it).ty == Scalar::I32;
         require(access.operands().all(is_index), "a pick is no `i32`")?;
+        require(self.is_parallel || self.kernel.target.gpu.is_none(), "the host touches a field")?;
         if let Some((var, along)) = self.lanes {
             let moves = |axis: Axis| access.index[axis].mentions(var);
             require(

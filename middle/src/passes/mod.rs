@@ -15,7 +15,7 @@ pub use checks::{add_checks, selections_to_branches};
 pub use extents::infer_extents;
 pub use fold::fold;
 pub use inline::inline;
-pub use lint::lint;
+pub use lint::{device_maths, lint};
 pub use races::races;
 pub use save::{savable, save};
 pub use split::split;

@@ -90,6 +90,12 @@ library! {
 }
 
 impl Library {
+    /// Whether it has only one right result, which every library gives.
+    pub fn is_exact(self) -> bool {
+        use Library::*;
+        matches!(self, Logb | Rint | Remainder | Copysign | Nextafter | Fdim | Fmin | Fmax | Fma)
+    }
+
     pub fn from_name(name: &str) -> Option<Library> {
         Library::ALL.iter().copied().find(|function| function.name() == name)
     }

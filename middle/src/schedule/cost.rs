@@ -11,7 +11,7 @@ use crate::geometry::{Axes, Axis, Interval};
 use crate::target::{Layout, Target};
 
 /// The share of the expected domain's levels. Even an empty loop costs something.
-fn share(target: &Target, levels: Interval) -> f64 {
+pub fn share(target: &Target, levels: Interval) -> f64 {
     let all = target.domain[Axis::K];
     (levels.typical_levels(all).count() as f64 / all as f64).max(0.02)
 }

@@ -89,6 +89,13 @@ pub struct Scope {
     pub guard: Node,
 }
 
+impl Scope {
+    /// Whether both run on the same points of a level.
+    pub fn has_plane_of(&self, other: &Scope) -> bool {
+        *self == Scope { levels: self.levels, guard: self.guard, ..*other }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Store {
     pub field: FieldId,
@@ -228,6 +235,16 @@ impl Stage {
 
     pub fn updates_in_place(&self, values: &Values) -> bool {
         self.stores.iter().any(|store| values.field(store.field).is_indexed())
+    }
+
+    /// Whether points that differ along an axis never meet in a cell that it writes.
+    pub fn has_own_cells_along(&self, values: &Values, axis: Axis) -> bool {
+        self.uses.iter().all(|access| {
+            self.store_to(access.field).is_none_or(|store| {
+                values.field(store.field).axes.has(axis)
+                    && store.offset.0[axis] == access.offset.0[axis]
+            })
+        })
     }
 
     /// Whether this stage is sure to have written the points of a level that `reader` loads.

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::choices::Schedule;
-use super::cost;
 use super::flow::{self, Sweep, Values};
 use super::tiling::{Halos, Lifetimes, Shape};
+use super::{cost, threads};
 use crate::target::Layout;
 
 /// Sweeps that become one loop nest.
@@ -37,7 +37,10 @@ pub fn fuse(
             Layout::KContiguous => members.chunks(1).all(flow::has_independent_levels),
         };
         let shape = if is_parallel { Shape::Planes } else { Shape::Columns };
-        let (tile, cost) = cost::tiled(values, members, &halos, shape, layout);
+        let (tile, cost) = match &values.target.gpu {
+            Some(gpu) => threads::kernel(values, members, &halos, shape, gpu),
+            None => cost::tiled(values, members, &halos, shape, layout),
+        };
         Some((cost, Group { sweeps: range, shape, tile, halos }))
     };
     let lockstep = |index: usize| {

@@ -20,6 +20,7 @@ mod print;
 pub(crate) mod reasons;
 mod recompute;
 mod specialise;
+mod threads;
 pub(crate) mod tiling;
 mod upwind;
 mod verify;
@@ -222,5 +223,8 @@ fn nest(
         }
     }
     let nest = Nest { shape, tile, halos, traversals, reasons: Reasons::default() };
-    columns::choose(values, nest, schedule, layout)
+    match &values.target.gpu {
+        Some(gpu) => threads::choose(values, nest, schedule, gpu),
+        None => columns::choose(values, nest, schedule, layout),
+    }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{self, Stage, Sweep, Values};
+use super::flow::{self, Stage, Sweep, Use, Values};
 use super::graph::FieldId;
 use crate::geometry::{Axis, Extent, Offset};
 use crate::target::Layout;
@@ -95,6 +95,13 @@ impl Halos {
                     shared.insert(store.field, store.offset);
                 }
             }
+        }
+        // A GPU's thread has no room for a halo.
+        let mut uses = stages.clone().flat_map(Stage::uses).filter(|_| values.target.gpu.is_some());
+        let needs_halo =
+            |it: &&Use| halos.0.contains_key(&it.field) && it.offset.horizontal() != Offset::ZERO;
+        if let Some(access) = uses.find(needs_halo) {
+            return Err(Obstacle::Neighbour(access.field));
         }
         // Halos flow backward. Those that keep growing belong to a recurrence that drifts sideways.
         (0..4)

@@ -3,6 +3,7 @@
 mod arrays;
 mod citations;
 mod inlining;
+mod launches;
 mod outlining;
 mod values;
 mod vectors;
@@ -77,11 +78,16 @@ pub fn functions(
         strips: None,
         vector: None,
         first_trip: None,
-        is_in_team: true,
+        is_in_team: !unit.options.cuda,
     };
     printer.name_arrays();
-    printer.in_team(&nest.body, true);
     let mut head = format!("void {}(const foehn_job *job)", place.function);
+    if unit.options.cuda {
+        printer.block(&nest.body);
+        head.insert_str(0, "static ");
+    } else {
+        printer.in_team(&nest.body, true);
+    }
     if kernel.is_better_unoptimised(plan, nest) {
         head = format!("{} {head}", printer.helpers.unoptimised());
         printer.frame.weight /= UNOPTIMISED_SPEED;
@@ -132,6 +138,8 @@ struct Frame {
     arrays: BTreeSet<Array>,
     data_strides: BTreeSet<(Array, Dimension)>,
     has_scalars: bool,
+    /// Its loops are too short to unroll. nvcc would, and spill.
+    has_short_loops: bool,
     weight: usize,
 }
 
@@ -248,6 +256,7 @@ impl<'a> Printer<'a> {
                 self.outlined(stmt, |this| this.scoped(|this| this.padded(strips, body)))
             }
             Stmt::Strips(strips, body) => self.scoped(|this| this.strips(strips, body)),
+            Stmt::For { kind: LoopKind::Threads { .. }, .. } => self.launch(stmt),
             Stmt::For { var, from, to, kind, body } => {
                 self.scoped(|this| this.for_loop(*var, from, to, kind, body))
             }
@@ -273,6 +282,10 @@ impl<'a> Printer<'a> {
                 self.store(access, *value, *is_streaming)
             }
             Stmt::Drain => emit!(self.code, "if (job->is_large) FOEHN_DRAIN();"),
+            Stmt::Clear if self.unit.options.cuda => {
+                self.frame.has_scalars = true;
+                emit!(self.code, "foehn_clear(job->core, &self->device);");
+            }
             Stmt::Clear => self.code.line(CLEAR),
             Stmt::Prefetch(access) => self.prefetch(access),
             // A loop prints its own.
@@ -320,6 +333,7 @@ impl<'a> Printer<'a> {
             }
             _ => (rising("++".into()), from),
         };
+        let head = if self.frame.has_short_loops { format!("FOEHN_ROLLED {head}") } else { head };
         self.sequential(var, (from, to), start, head, body)
     }
 

@@ -25,7 +25,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The types and names of what a statement takes from the code around it.
-    fn free_names(&self, stmt: &Stmt) -> Vec<(&'static str, String)> {
+    pub fn free_names(&self, stmt: &Stmt) -> Vec<(&'static str, String)> {
         let (mut vars, mut values) = (BTreeSet::new(), BTreeSet::new());
         loops::walk(std::slice::from_ref(stmt), &mut |stmt| {
             values

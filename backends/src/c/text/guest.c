@@ -2,7 +2,8 @@
    its own mode and flags back. Vectors compute both arms of a condition, which must not show. */
 typedef void foehn_work(const void *job, int thread, int threads);
 
-FOEHN_STATIC void foehn_work_as_guest(foehn_work *volatile work, const void *job, int thread, int threads) {
+FOEHN_STATIC void foehn_work_as_guest(foehn_work *given, const void *job, int thread, int threads) {
+  foehn_work *const volatile work = given;
 #if $ONLY_SSE
   const unsigned host = __builtin_ia32_stmxcsr();
   __builtin_ia32_ldmxcsr(0x1f80 | (host & 0x3f));

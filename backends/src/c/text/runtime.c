@@ -32,8 +32,8 @@ typedef struct foehn_job { foehn_core *core; const foehn_view *views; bool is_la
   for (int64_t x = foehn_share(job, from, to, 0), x##_end = foehn_share(job, from, to, 1); x < x##_end; x++)
 
 #define FOEHN_CAP $CAP /* more bytes than any memory has */
-FOEHN_INLINE int64_t foehn_min(int64_t x, int64_t y) { return x < y ? x : y; }
-FOEHN_INLINE int64_t foehn_max(int64_t x, int64_t y) { return x > y ? x : y; }
+$ANYWHERE int64_t foehn_min(int64_t x, int64_t y) { return x < y ? x : y; }
+$ANYWHERE int64_t foehn_max(int64_t x, int64_t y) { return x > y ? x : y; }
 FOEHN_INLINE int64_t foehn_capped_mul(int64_t x, int64_t y) { return y > 0 && x > FOEHN_CAP / y ? FOEHN_CAP : x * y; }
 
 FOEHN_INLINE int64_t foehn_share(const foehn_job *job, int64_t from, int64_t to, int next) {

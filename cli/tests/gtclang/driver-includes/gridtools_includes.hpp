@@ -7,6 +7,9 @@
 #include <cstdlib>
 #include <memory>
 #include <vector>
+#ifdef STORES_ON_A_GPU
+#include <cuda_runtime.h>
+#endif
 
 namespace dawn {
 #if defined(DAWN_PRECISION) && DAWN_PRECISION == 0
@@ -32,14 +35,35 @@ class store {
   store(int ni, int nj, int nk)
       : lengths_{{ni, nj, nk}}, cells_(std::make_shared<std::vector<::dawn::float_type>>((ni + 3) * nj * nk)) {}
 
-  ::dawn::float_type& operator()(int i, int j, int k) const {
+  ::dawn::float_type& operator()(int i, int j, int k) const { return (*cells_)[index(i, j, k)]; }
+
+  int index(int i, int j, int k) const {
     const int at[3] = {I * i, J * j, K * k};
     for (int axis = 0; axis < 3; axis++)
       if (at[axis] < 0 || at[axis] >= lengths_[axis]) std::abort();
-    return (*cells_)[at[0] + (lengths_[0] + 3) * (at[2] + lengths_[2] * at[1])];
+    return at[0] + (lengths_[0] + 3) * (at[2] + lengths_[2] * at[1]);
   }
 
+#ifdef STORES_ON_A_GPU
+  struct device_copy {
+    ::dawn::float_type* cells;
+    bool is_newer;
+    ::dawn::float_type* data() const { return cells; }
+  };
+  std::shared_ptr<device_copy> device = std::make_shared<device_copy>();
+
+  const store* get_storage_info_ptr() const { return this; }
+
+  void sync() const {
+    const size_t bytes = cells_->size() * sizeof(::dawn::float_type);
+    if (!device->cells) cudaMalloc(&device->cells, bytes);
+    if (device->is_newer) cudaMemcpy(cells_->data(), device->cells, bytes, cudaMemcpyDeviceToHost);
+    else cudaMemcpy(device->cells, cells_->data(), bytes, cudaMemcpyHostToDevice);
+    device->is_newer = false;
+  }
+#else
   void sync() const {}
+#endif
 #ifndef STORES_HIDE_THEIR_SIZE
   bool valid() const { return cells_ != nullptr; }
   template <int Axis>
@@ -53,6 +77,9 @@ class store {
 
 template <class Store>
 Store make_host_view(const Store& store) { return store; }
+
+template <class Store>
+typename Store::device_copy make_device_view(const Store& store) { return store.device->is_newer = true, *store.device; }
 
 namespace dawn {
 

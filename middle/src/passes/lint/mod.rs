@@ -4,7 +4,10 @@
 //! may keep the code from the points in question, there is none.
 
 mod clamped;
+mod device_maths;
 mod unwritten;
+
+pub use device_maths::device_maths;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
