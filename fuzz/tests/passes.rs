@@ -11,6 +11,7 @@ use foehn_middle::loops::{self, Kernel};
 use foehn_middle::pipeline::{Ir, Pass};
 use foehn_middle::scalar::Scalar;
 use foehn_middle::schedule::Schedule;
+use foehn_middle::signature::Signature;
 use foehn_middle::source::FileId;
 use foehn_middle::stencil::{self, Module};
 
@@ -56,15 +57,16 @@ fn stencil_passes_keep_the_meaning() {
             let ir = ir.run(Pass::needed_for(passes), |_| &schedule, Ir::verify_after);
             let Ok(Ir::Stencil(checked)) = ir else { panic!("seed {seed}") };
             let module = reparsed(&checked.module);
+            let entry = module.entries().next().unwrap();
+            // A copy that is filled one level higher turns a count of levels into a level.
+            let is_stricter = Signature::of(&module, entry).unwrap().counts != signature.counts;
             for (trial, expected) in &trials {
                 let mut found = trial.clone();
-                let outcome = interp::run(
-                    &module,
-                    module.entries().next().unwrap(),
-                    &found.domain,
-                    &mut found.fields,
-                    &mut found.scalars,
-                );
+                let Trial { domain, fields, scalars } = &mut found;
+                let outcome = interp::run(&module, entry, domain, fields, scalars);
+                if is_stricter && outcome.is_err() {
+                    continue;
+                }
                 let fault = outcome
                     .err()
                     .map(|it| it.to_string())

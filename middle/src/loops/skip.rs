@@ -44,6 +44,9 @@ pub fn skip(kernel: &mut Kernel) {
     }
 }
 
+/// How deep branches nest. A long chain of selections would otherwise cost the cube of its length.
+const DEPTH: usize = 8;
+
 /// The lanes in which a vector of truth values has this value.
 type Lanes = (Value, bool);
 
@@ -106,7 +109,10 @@ fn items(nest: &Nest, run: &[Stmt], uses: &[usize], costs: &Costs, is_vector: bo
         needed_in.retain(|(mask, _)| may_skip && !later.contains(mask));
         for (position, operand) in op.operands().into_iter().enumerate() {
             let mut here = needed_in.clone();
-            here.extend(looks_at(op, info.ty, position).filter(|it| !needed_in.contains(it)));
+            if let Some(lanes) = looks_at(op, info.ty, position).filter(|it| !here.contains(it)) {
+                here.truncate(DEPTH - 1);
+                here.push(lanes);
+            }
             let (seen, common) = wanted.entry(operand).or_insert_with(|| (0, here.clone()));
             common.retain(|it| here.contains(it));
             *seen += 1;
