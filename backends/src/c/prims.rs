@@ -281,6 +281,8 @@ fn vector_function(
         } else if (prim, from, ty) == (Prim::Cast, Scalar::F64, Scalar::F32) {
             let rounded = format!("(float){}", by_lane[0].text);
             helpers.fill(ty, lanes, &rounded).replace("  return r;\n", KEEP_ROUNDING)
+        } else if prim == Prim::Cast && from.is_float() && ty.is_integer() {
+            saturating(helpers, lanes, from, ty)
         } else if (prim, ty) == (Prim::Select, Scalar::I1) {
             "  return ($V)((m & x) | (~m & y));\n".into()
         } else if let (Prim::Add | Prim::Sub | Prim::Mul, Scalar::I32 | Scalar::I64) = (prim, ty) {
@@ -314,6 +316,25 @@ fn vector_function(
         };
         format!("FOEHN_{storage} {result} $NAME({params}) {{\n{body}}}\n")
     })
+}
+
+/// The body of a conversion to integers, without the three branches that each lane would have alone.
+fn saturating(helpers: &mut Helpers, lanes: Lanes, from: Scalar, to: Scalar) -> String {
+    let bits = 8 * to.bytes();
+    let (floats, integers) = (helpers.splat(from, lanes), helpers.splat(to, lanes));
+    let mut call = |prim, types: &[Scalar], ty| vector_function(helpers, lanes, prim, types, ty);
+    let [less, at_most] = [Prim::Lt, Prim::Le].map(|prim| call(prim, &[from; 2], Scalar::I1));
+    let [keep, choose] = [from, to].map(|ty| call(Prim::Select, &[Scalar::I1, ty, ty], ty));
+    let (abs, limit) = (call(Prim::Abs, &[from], from), 1u64 << (bits - 1));
+    let converted = helpers.fill(to, lanes, &format!("({})FOEHN_LANE(fits, l)", scalar_type(to)));
+    let ends = format!(
+        "  r = {choose}({at_most}(limit, x), {integers}(INT{bits}_MAX), r);\n  \
+         return {choose}({at_most}(x, -limit), {integers}(INT{bits}_MIN), r);\n"
+    );
+    format!(
+        "  const $V limit = {floats}({limit}.0), fits = {keep}({less}({abs}(x), limit), x, {floats}(0));\n{}",
+        converted.replace("  return r;\n", &ends)
+    )
 }
 
 const VECTORS: &str = "FOEHN_VECTOR_BYTES";

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::storage::Storage;
 use super::{Access, Block, Index, Nest, Op, Param, Stmt, Value, ValueInfo};
 use crate::dims::Dimension;
+use crate::dims::Dims;
 use crate::geometry::{Axis, Offset};
 use crate::scalar::{Constant, Prim, Scalar};
 use crate::schedule::flow::Values;
@@ -268,25 +269,37 @@ impl<'a> Emitter<'a> {
             unreachable!("only an array has elements")
         };
         let field = self.values.field(id).clone();
-        let mut indices = Vec::from_iter(indices.iter().map(|&it| self.scalar(it))).into_iter();
-        if field.is_column {
-            access.picks.extend(indices.next().map(|level| (Dimension::Level, level)));
-        }
-        let mut data = Dimension::data(field.dims.rank()).zip(indices);
+        let (level, data) = indices.split_at(field.is_column.into());
+        access.picks.extend(level.iter().map(|&it| (Dimension::Level, self.scalar(it))));
+        let mut along = Dimension::data(field.dims.rank());
         if field.is_api {
-            access.picks.extend(data);
-        } else if let Some((along, first)) = data.next() {
-            let combine = |before, ((_, index), length): ((_, Value), u32)| {
-                let length = self.int(site, length.into());
-                let start =
-                    self.push(site, Op::Prim(Prim::Mul, vec![before, length]), Scalar::I32, None);
-                self.push(site, Op::Prim(Prim::Add, vec![start, index]), Scalar::I32, None)
-            };
-            access
-                .picks
-                .push((along, data.zip(field.dims.iter().flatten().skip(1)).fold(first, combine)));
+            access.picks.extend(along.zip(data.iter().map(|&it| self.scalar(it))));
+        } else if let Some(first) = along.next() {
+            access.picks.push((first, self.flat_index(site, data, field.dims)));
         }
         (id, access)
+    }
+
+    /// The last index counts fastest.
+    fn flat_index(&mut self, site: usize, indices: &[Node], dims: Dims) -> Value {
+        let (mut terms, mut constant, mut stride) = (Vec::new(), 0, 1);
+        let lengths = Vec::from_iter(dims.iter().flatten());
+        for (&index, length) in indices.iter().zip(lengths).rev() {
+            match self.values.graph.def(index).expr {
+                Expr::Constant(it) => constant += it.as_i64() * stride,
+                _ if stride == 1 => terms.push(self.scalar(index)),
+                _ => {
+                    let factors = vec![self.scalar(index), self.int(site, stride)];
+                    terms.push(self.push(site, Op::Prim(Prim::Mul, factors), Scalar::I32, None));
+                }
+            }
+            stride *= i64::from(length);
+        }
+        if constant != 0 || terms.is_empty() {
+            terms.push(self.int(site, constant));
+        }
+        let add = |x, y| self.push(site, Op::Prim(Prim::Add, vec![x, y]), Scalar::I32, None);
+        terms.into_iter().reduce(add).expect("there is a term")
     }
 
     /// Zeroes all elements in one cell of a buffer.
