@@ -261,7 +261,7 @@ impl<'a> Graph<'a> {
                 true => self.nodes[write.node].region.levels.shift(write.offset.k()),
                 false => Interval::WHOLE,
             };
-            if open.iter().all(|&it| are_always_apart(it, written)) {
+            if open.iter().all(|&it| it.is_always_apart_from(written)) {
                 continue;
             }
             writes.push(*write);
@@ -428,10 +428,6 @@ impl<'a> Graph<'a> {
 
 fn pairs(ties: &[Tie]) -> impl Iterator<Item = (&Tie, &Write)> {
     ties.iter().flat_map(|tie| tie.writes.iter().map(move |write| (tie, write)))
-}
-
-fn are_always_apart(one: Interval, other: Interval) -> bool {
-    (one.last + 1).is_always_at_most(other.first) || (other.last + 1).is_always_at_most(one.first)
 }
 
 /// At least the levels that `levels` has outside `hole`, on a domain of any depth.

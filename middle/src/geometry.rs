@@ -290,6 +290,12 @@ impl Interval {
     pub fn always_contains(self, other: Interval) -> bool {
         self.first.is_always_at_most(other.first) && other.last.is_always_at_most(self.last)
     }
+
+    /// Whether the two share no index on any domain, however small.
+    pub fn is_always_apart_from(self, other: Interval) -> bool {
+        (self.last + 1).is_always_at_most(other.first)
+            || (other.last + 1).is_always_at_most(self.first)
+    }
 }
 
 /// Set operations that hold on a *deep* domain: one where every bound counted from the start lies
@@ -362,6 +368,13 @@ impl Window {
 
     pub fn shift(self, by: Offset) -> Window {
         Window(Axis::HORIZONTAL.map(|axis| Some(self.along(axis)?.shift(by.0[axis]))))
+    }
+
+    /// Whether a step by `offset` from any of its points ends outside it.
+    pub fn is_left_by(self, offset: Offset) -> bool {
+        Axis::HORIZONTAL.iter().any(|&axis| {
+            self.along(axis).is_some_and(|it| it.is_always_apart_from(it.shift(offset.0[axis])))
+        })
     }
 
     /// How far this part of a widened plane reaches beyond a large domain. A side that it keeps away

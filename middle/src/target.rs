@@ -141,7 +141,7 @@ pub struct CodeSize {
     pub unswitched: usize,
     /// The operations of a run that may be reordered.
     pub interleaved: usize,
-    /// A loop on no more levels is taken for a boundary condition, and is kept short.
+    /// A loop on no more levels, or points of a row, is taken for a boundary and is kept short.
     pub boundary_levels: i32,
 }
 

@@ -323,10 +323,10 @@ impl Lowerer<'_> {
 
     /// The loop over j and the innermost one. `outer` is the variable of the third axis.
     fn rows(&mut self, body: &Body, (from, to): Range, inner: (Axis, Range), outer: Var) -> Block {
-        let levels = body.stage.scope.levels;
+        let Scope { levels, within, .. } = body.stage.scope;
         let is_hot = self.is_hot(levels);
-        let is_too_short =
-            inner.0 == Axis::K && self.emitter.values.target.code.is_boundary(levels);
+        let span = if inner.0 == Axis::K { Some(levels) } else { within.along(inner.0) };
+        let is_too_short = span.is_some_and(|it| self.emitter.values.target.code.is_boundary(it));
         let row = |(rows, (from, to)): (i64, Range)| {
             let (j, (axis, range)) = (self.emitter.nest.add_var("j"), inner.clone());
             let var = self.emitter.nest.add_var(axis.name());

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::geometry::Offset;
 use crate::source::Span;
 use crate::stencil::*;
 
@@ -45,6 +46,8 @@ fn race(
         let write = writes.get(&access.field)?;
         let is_beside = access.offset.horizontal() != write.offset.horizontal();
         let is_conditional = conditional.contains(&access.field);
+        let is_elsewhere =
+            write.offset.horizontal() == Offset::ZERO && statement.within.is_left_by(access.offset);
         let (fault, label) = if is_beside && access.is_write {
             ("is written at two offsets in one statement", "and here")
         } else if is_beside && picked.contains(&access.field) {
@@ -59,7 +62,7 @@ fn race(
         } else if access.any_level() && !access.is_write && !entry.axes(access.field).spans_plane()
         {
             ("is shared by columns that write it and read it at a computed level", "read here")
-        } else if is_beside && is_conditional {
+        } else if is_beside && is_conditional && !is_elsewhere {
             ("is written and read at a horizontal offset in one `if`", "read here")
         } else if is_conditional
             && region.feedback == Feedback::Private

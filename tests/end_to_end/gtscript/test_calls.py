@@ -104,6 +104,36 @@ def test_one_array_as_input_and_output(noise):
         corners(q[1:], q[:-1])
 
 
+def test_one_array_under_a_condition(noise):
+    @stencil
+    def apart(x: F, y: F, order: Field[K, np.float64]):
+        with computation(PARALLEL), interval(...):
+            if order > 0.0:
+                with horizontal(region[I[0], J[0]], region[I[-1], :]):
+                    y = x[0, 0, 0] + 1.0
+                with horizontal(region[I[0], J[0]]):
+                    y = x[0, 3, 0]
+            with horizontal(region[I[-1] - 1 :, :]):
+                if x > 0.0:
+                    y = x[-2, 0, 0]
+
+    @stencil
+    def together(x: F, y: F):
+        with computation(PARALLEL), interval(...), horizontal(region[I[-1] - 1 :, :]):
+            if x > 0.0:
+                y = x[-1, 0, 0]
+
+    q = noise(8, 8, 3)
+    want = q.copy()
+    want[-1, :, 1] += 1
+    want[0, 0, 1] = q[0, 3, 1]
+    want[-2:] = np.where(want[-2:] > 0, want[-4:-2], want[-2:])
+    apart(q, q, np.array([-1.0, 1.0, 0.0]))
+    assert_array_equal(q, want)
+    with pytest.raises(CompileError, match="written and read at a horizontal offset in one `if`"):
+        together(q, q)
+
+
 def test_one_array_at_two_levels_of_a_parallel_computation(slope, noise):
     q = noise(6, 3, 4)
     was = q.copy()
