@@ -126,8 +126,9 @@ impl Build {
         compile.emit.extend([Emit::Python].into_iter().chain(is_cuda.then_some(Emit::Cuda)));
         let program = compile.program(console)?;
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        // Only code in pieces is cached, so even one processor gets two.
         let (mut files, pieces) =
-            compile.generate(&program, if is_cuda { 0 } else { processors })?;
+            compile.generate(&program, if is_cuda { 0 } else { processors.max(2) })?;
         let stem = &program.source.stem;
         let (library, module_without_library) = match engine {
             Engine::C(_) => (outputs::library_name(stem), format!("{stem}_cuda.py")),

@@ -1,8 +1,11 @@
 """What physics schemes need, against NumPy: arms, loops, run-time levels and great length."""
 
+import os
+import tempfile
+
 import numpy as np
 import pytest
-from hosting import STRICT
+from hosting import STRICT, script
 
 SHAPE = (37, 3, 9)
 
@@ -140,3 +143,31 @@ def test_a_long_scheme_in_any_layout(build, tmp_path, flags):
             expected[..., k] = water - heat / 8
         module.rain(shape, (0, 0, 0)).run(t, q)
         np.testing.assert_array_equal(q, expected)
+
+
+def test_only_a_piece_that_has_changed_is_compiled_again(foehn, tmp_path):
+    log, cache = tmp_path / "log", tmp_path / "cache"
+    compiler = script(tmp_path / "cc", f'echo "$@" >> {log}; exec cc "$@"')
+
+    def compiled(last_factor, flags="-O0", cache=cache):
+        """The number of sources that a build compiles. Its library must give the right values."""
+        steps = "".join(f"y = y * x + {n}.0;" for n in range(80))
+        (tmp_path / "long.rs").write_text(f"""foehn::stencil! {{
+            pub fn one(x: &Field<f64>, y: &mut Field<f64>) {{ for k in .. {{ {steps} }} }}
+            pub fn two(x: &Field<f64>, y: &mut Field<f64>) {{
+                for k in .. {{ {steps} y *= {last_factor}; }} }} }}""")
+        log.write_text("")
+        settings = {"CC": compiler, "CFLAGS": flags, "FOEHN_CACHE_DIR": str(cache)}
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        module = foehn.module(tmp_path / "long.rs", folder, "--contiguous=i", **settings)
+        x, y = np.ones(SHAPE, order="F"), np.zeros(SHAPE, order="F")
+        module.two(SHAPE, halo=(0, 0, 0)).run(x, y)
+        assert (y == last_factor * sum(range(80))).all()
+        return log.read_text().count(" -c ")
+
+    everything = compiled(2.5)
+    assert everything > 2 and compiled(2.5) == 0 and compiled(3.5) == 1
+    for file in cache.glob("objects/*"):
+        os.utime(file, (0, 0))
+    assert compiled(3.5, "-O0 -g") == everything == len(list(cache.glob("objects/*")))
+    assert compiled(3.5, cache=log) == everything

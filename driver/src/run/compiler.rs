@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::objects::ObjectCache;
 use crate::c_compiler::{self, Vendor};
 use crate::outputs::{File, LIBRARY_MARK};
 use crate::{Error, Result};
@@ -20,6 +21,30 @@ pub struct Compiler {
 fn failure_of(command: &mut Command) -> Result<Option<Error>> {
     let output = c_compiler::run(command)?;
     Ok((!output.status.success()).then(|| c_compiler::failure(command, "failed", &output)))
+}
+
+/// Compiles one of several sources, unless an earlier build has left its object.
+fn compile_piece(
+    compiler: &impl Fn() -> Command,
+    source: &Path,
+    object: &Path,
+) -> Result<Option<Error>> {
+    // With its macros, the preprocessed text tells the compiler's version and the processor too.
+    let mut preprocessor = compiler();
+    let command = format!("{preprocessor:?}");
+    let expanded = c_compiler::run(preprocessor.args(["-E", "-P", "-dD"]).arg(source))?;
+    // That text has lost the `#line` directives.
+    let text = fs::read(source).map_err(|it| Error::io("read", source, it))?;
+    let cache = ObjectCache::from_env().filter(|_| expanded.status.success());
+    let entry = cache.as_ref().map(|it| it.entry(&[command.as_bytes(), &expanded.stdout, &text]));
+    if entry.as_ref().is_some_and(|it| it.copy_to(object)) {
+        return Ok(None);
+    }
+    let failure = failure_of(compiler().arg("-c").arg(source).arg("-o").arg(object))?;
+    if let (None, Some(entry)) = (&failure, entry) {
+        _ = entry.keep(object);
+    }
+    Ok(failure)
 }
 
 /// Those of an environment variable.
@@ -49,7 +74,8 @@ impl Compiler {
         self.shared_library_with(files, &|| ())
     }
 
-    /// The same. If there are several sources, they compile at once, and each calls `on_compiled`.
+    /// The same. If there are several sources, they compile at once and are cached, and each calls
+    /// `on_compiled`.
     pub fn shared_library_with(
         &self,
         files: &[File],
@@ -74,9 +100,8 @@ impl Compiler {
             // The first source is only the mark.
             if sources.len() > 2 {
                 inputs.iter_mut().for_each(|it| _ = it.set_extension("o"));
-                let compile = |source, object| {
-                    failure_of(compiler().arg("-c").arg(source).arg("-o").arg(object))
-                        .inspect(|_| on_compiled())
+                let compile = |source: &PathBuf, object: &PathBuf| {
+                    compile_piece(&compiler, source, object).inspect(|_| on_compiled())
                 };
                 let failures: Vec<_> = std::thread::scope(|scope| {
                     let start = |(source, object)| scope.spawn(move || compile(source, object));

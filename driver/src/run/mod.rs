@@ -11,6 +11,7 @@ mod native;
 pub mod netcdf;
 pub mod npy;
 pub mod npz;
+mod objects;
 mod pages;
 pub mod roofline;
 mod trial;
