@@ -6,5 +6,6 @@ fn main() {
         .format("stations", "dcsr")
         .include("kernels/common")
         .define("NEIGHBOURS", "4.0")
+        .checked(std::env::var("PROFILE").is_ok_and(|it| it == "debug"))
         .compile("kernels");
 }

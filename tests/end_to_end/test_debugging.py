@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import xarray as xr
 from hosting import ROOT, blocks, call, shell
 
 SOURCE = """\
@@ -171,3 +172,25 @@ def test_saved_temporaries_and_locals(foehn, tmp_path, engine):
     assert (out["inner"][2:-2] == inner).all()
     said = foehn(*run, "-o", "out.npz", "--save", "lapp", status=1, cwd=tmp_path).stderr
     assert "`lapp`" in said and "`lap`" in said
+
+
+def test_a_saved_temporary_in_netcdf_has_the_dimensions_of_the_fields(foehn, tmp_path):
+    x = xr.DataArray(np.random.default_rng(0).random((2, 3, 12)), dims=["lev", "lat", "lon"])
+    xr.Dataset({"x": x, "y": x}).to_netcdf(tmp_path / "in.nc")
+    (tmp_path / "s.cpp").write_text(SAVING)
+    files = ["--input", "in.nc", "-o", "out.nc"]
+    foehn("run", "s.cpp", *files, "--halo", "2,0,0", "--save", "lap", cwd=tmp_path)
+    lap = xr.load_dataset(tmp_path / "out.nc")["lap"]
+    assert lap.dims == x.dims and (lap[..., 2:-2] == x[..., 3:-1] + x[..., 1:-3]).all()
+
+
+def test_the_first_fault_is_the_same_on_any_number_of_threads(foehn, tmp_path):
+    (tmp_path / "faults.rs").write_text(SOURCE)
+    d = np.ones((37, 90, 5), order="F")
+    d[0, 0, 2] = d[31, 2, 3] = d[30, 88, 3] = -1
+    np.savez(tmp_path / "in.npz", x=np.ones_like(d), d=d, y=d)
+    run = ["run", "faults.rs", "--stencil", "order", "--input", "in.npz", "-o", "out.npz"]
+    for threads in "127":
+        settings = {"OMP_NUM_THREADS": threads, "CFLAGS": "-O0"}
+        said = foehn(*run, "--halo=0,0,0", "--checked", status=1, cwd=tmp_path, **settings).stderr
+        assert "at i = 30, j = 88, k = 3" in said

@@ -1,6 +1,7 @@
 //! `stencil!` as a user meets it. The language itself is tested with its front end.
 
 mod calls;
+mod checked;
 mod guest;
 mod halos;
 mod hygiene;

@@ -128,7 +128,7 @@ impl Description {
         description
     }
 
-    /// Describes one more field, on the dimensions of the others where they fit.
+    /// Describes one more field, on the dimensions of the others where they fit, and in their order.
     pub fn add(&mut self, field: &FieldParam, array: &Array) -> Result<(), String> {
         if self.has(&field.name) {
             return Err(format!("it already has a variable `{}`", field.name));
@@ -136,17 +136,18 @@ impl Description {
         let mut new = Description::plain(std::slice::from_ref(field), std::slice::from_ref(array))
             .fields
             .remove(0);
-        for (dimension, axis) in new
-            .dimensions
-            .iter_mut()
-            .zip(&new.roles)
-            .filter(|it| matches!(it.1, Some(Role::Axis(_))))
-        {
-            let mut known = self.fields.iter().flat_map(|it| it.dimensions.iter().zip(&it.roles));
-            if let Some((same, _)) = known.find(|it| it.1 == axis && it.0.1 == dimension.1) {
+        let known = || self.fields.iter().flat_map(|it| it.dimensions.iter().zip(&it.roles));
+        let mut dimensions: Vec<_> = new.dimensions.drain(..).zip(new.roles.drain(..)).collect();
+        for (dimension, axis) in dimensions.iter_mut().filter(|it| it.1 != Some(Role::Data)) {
+            if let Some((same, _)) = known().find(|it| it.1 == axis && it.0.1 == dimension.1) {
                 dimension.clone_from(same);
             }
         }
+        if let Some(model) = self.fields.iter().max_by_key(|it| it.roles.iter().flatten().count()) {
+            let place = |role| model.roles.iter().position(|&it| it == role).unwrap_or(usize::MAX);
+            dimensions.sort_by_key(|it| place(it.1));
+        }
+        (new.dimensions, new.roles) = dimensions.into_iter().unzip();
         self.fields.push(new);
         Ok(())
     }
