@@ -27,15 +27,24 @@ from ._command import CompileError, binary
 # The lines of /proc/cpuinfo that say which code `-march=native` or `-mcpu=native` makes.
 _PROCESSOR_KEYS = ("model name", "flags", "CPU implementer", "CPU part", "Features", "cpu\t", "isa")
 
+# For each engine, the variable that names its compiler, the usual one, and the variable of its flags.
+COMPILERS = {
+    "c": ("CC", "cc", "CFLAGS"),
+    "cuda": ("NVCC", "nvcc", "NVCCFLAGS"),
+    "cuda-host": ("CXX", "c++", "CXXFLAGS"),
+}
+
 _held_locks: set[int] = set()
 
 
 class Entry:
     """What `build` writes into the folder that it is given. `inputs` must determine that."""
 
-    def __init__(self, name: str, inputs: object, build: Callable[[Path], object]) -> None:
-        key = hashlib.sha256(ascii((inputs, _toolchain())).encode()).hexdigest()
-        self.name, self._build = name, build
+    def __init__(
+        self, name: str, inputs: object, build: Callable[[Path], object], engine: str
+    ) -> None:
+        key = hashlib.sha256(ascii((inputs, _toolchain(engine))).encode()).hexdigest()
+        self.name, self._build = name if engine == "c" else f"{name}_cuda", build
         self.folder = _root() / key[:32]
 
     def start(self) -> None:
@@ -126,14 +135,18 @@ def _import(path: Path) -> ModuleType:
     return module
 
 
-def _toolchain() -> tuple[object, ...]:
-    """All that shapes a library besides its source: foehn, the C compiler and the processor."""
-    compiler = os.environ.get("CC", "").split() or ["cc"]
+def _toolchain(engine: str) -> tuple[object, ...]:
+    """All that shapes a library besides its source: foehn, the compiler and the machine."""
+    variable, usual, flags = COMPILERS[engine]
+    if engine == "cuda" and not shutil.which(usual):
+        usual = os.path.join(os.environ.get("CUDA_HOME", ""), "bin", usual)
+    compiler = os.environ.get(variable, "").split() or [usual]
     return (
         _identity(str(binary())),
         _identity(shutil.which(compiler[0]) or compiler[0], *compiler[1:]),
-        os.environ.get("CFLAGS", ""),
+        os.environ.get(flags, ""),
         _processor(),
+        _gpus() if engine == "cuda" else engine,
     )
 
 
@@ -147,6 +160,14 @@ def _identity(program: str, *arguments: str) -> tuple[object, ...]:
     except OSError:
         return (program,)  # The build will say what is wrong.
     return (said.stdout, arguments, file.st_size, int(file.st_mtime))
+
+
+@functools.cache
+def _gpus() -> list[str]:
+    """nvcc builds for the models that it finds."""
+    files = Path("/proc/driver/nvidia/gpus").glob("*/information")
+    lines = {line for file in files for line in file.read_text().splitlines()}
+    return sorted(it for it in lines if it.startswith("Model"))
 
 
 @functools.cache

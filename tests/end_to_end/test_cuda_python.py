@@ -1,13 +1,14 @@
 """The Python module for GPUs, built for the host. NumPy's own exports stand in for CuPy's."""
 
 import ctypes
+import sys
 import traceback
 
 import numpy as np
 import pytest
 import xarray
-from gpus import HAS_GPU, DeviceArray, with_nvcc
-from hosting import HOSTS, ROOT, blocks, diffused, shell
+from gpus import HAS_GPU, STAND_IN, DeviceArray, with_nvcc
+from hosting import HOSTS, ROOT, blocks, call, diffused, script, shell
 
 HDIFF = ROOT / "examples/hdiff.cpp"
 SIZE = (70, 9, 5)
@@ -132,3 +133,11 @@ def test_the_example_of_the_manual(foehn, tmp_path, monkeypatch):
     said = shell(foehn, build + create, tmp_path)
     assert HAS_GPU != ("RuntimeError: there is no GPU that CUDA can use" in said)
     assert ctypes.CDLL(tmp_path / "libhdiff_cuda.so").hdiff_cuda_run
+
+
+def test_the_back_end_for_gt4py(foehn, tmp_path):
+    without_own_flags = "$(printf '%s\\n' \"$@\" | grep -v '^-arch\\|^-Xcompiler')"
+    nvcc = script(tmp_path / "nvcc", f"exec g++ -xc++ -fPIC -I{STAND_IN} {without_own_flags}")
+    places = {"PYTHONPATH": f"{HOSTS.parent}:{ROOT / 'python'}", "FOEHN_BINARY": foehn.binary}
+    program = [sys.executable, HOSTS.parent / "gtscript/on_gpu.py", HDIFF]
+    assert call(*program, cwd=tmp_path, NVCC=nvcc, NVCCFLAGS="-O0", **places) == "passed\n"

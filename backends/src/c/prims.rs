@@ -3,8 +3,8 @@
 use foehn_middle::scalar::{Library, Prim, Scalar};
 
 use super::helpers::{Helpers, Lanes};
-use super::maths;
 use super::scalars::scalar_type;
+use super::{cuda, maths};
 use crate::code::commas;
 
 /// An expression, and how tightly it binds.
@@ -109,9 +109,7 @@ pub fn scalar(
         (Prim::And, _) if ty == Scalar::I1 => Expr::infix(x, "&&", y),
         (Prim::Or, _) if ty == Scalar::I1 => Expr::infix(x, "||", y),
         (Prim::Neg, _) if ty.is_float() => Expr::prefix("-", x),
-        (Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::Sqrt, _)
-            if ty.is_float() && helpers.options.cuda && !helpers.options.fma =>
-        {
+        _ if from.is_float() && cuda::has_function_for(prim, helpers.options) => {
             Expr::call(&format!("foehn_{}", prim.name()), operands)
         }
         (_, Some(operator)) if from.is_float() => Expr::infix(x, operator, y),
@@ -181,6 +179,8 @@ fn scalar_function(helpers: &mut Helpers, prim: Prim, from: Scalar, ty: Scalar) 
         (Prim::Abs, _) => format!("x < 0 ? {negated} : ({unsigned})x"),
         (Prim::Div, _) => format!("y == 0 ? 0 : y == -1 ? {negated} : ({unsigned})(x / y)"),
         (Prim::Rem, _) => "y == 0 ? x : y == -1 ? 0 : x % y".into(),
+        (Prim::Min, _) if ty.is_float() && helpers.options.cuda => "foehn_lt(x, y) ? x : y".into(),
+        (Prim::Max, _) if ty.is_float() && helpers.options.cuda => "foehn_gt(x, y) ? x : y".into(),
         (Prim::Min, _) => "x < y ? x : y".into(),
         (Prim::Max, _) => "x > y ? x : y".into(),
         (Prim::Not, _) => "~x".into(),

@@ -120,13 +120,16 @@ class _StencilOnGpu(_Stencil):
             return array
         if hasattr(array, "dims") and hasattr(array, "data"):
             return _WithNames(array.dims, self._addresses_of(field, array.data))
-        if interface := _builtins.getattr(array, "__cuda_array_interface__", None):
+        interface = _builtins.getattr(array, "__cuda_array_interface__", None)
+        has_dlpack = hasattr(array, "__dlpack_device__")
+        # Before its version 3, the interface says nothing of streams. PyTorch's is that old.
+        if interface and (interface.get("version", 0) >= 3 or not has_dlpack):
             if interface.get("mask") is not None:
                 raise ValueError(f"field `{field.name}` has a mask, which a stencil would ignore")
             if interface.get("stream") not in (None, self._stream):
                 self._wait_for(interface["stream"])
             return _Addresses(array, interface).array()
-        if not hasattr(array, "__dlpack_device__"):
+        if not has_dlpack:
             raise TypeError(
                 f"field `{field.name}` must be an array with DLPack or `__cuda_array_interface__`, "
                 f"not {type(array).__name__}"

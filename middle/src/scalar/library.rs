@@ -90,10 +90,11 @@ library! {
 }
 
 impl Library {
-    /// Whether it has only one right result, which every library gives.
+    /// Whether it has only one right result, which every library gives. `fmin` and `fmax` may give
+    /// either of 0 and -0.
     pub fn is_exact(self) -> bool {
         use Library::*;
-        matches!(self, Logb | Rint | Remainder | Copysign | Nextafter | Fdim | Fmin | Fmax | Fma)
+        matches!(self, Logb | Rint | Remainder | Copysign | Nextafter | Fdim | Fma)
     }
 
     pub fn from_name(name: &str) -> Option<Library> {

@@ -138,8 +138,11 @@ class Backend(backend.BaseBackend):
     def _load(self) -> type[StencilObject]:
         stencil = super()._load()
         stencil._foehn_program_ = program = Program(self.builder)
-        stencil._foehn_run_ = Kernel(program, Translation(*stencil._foehn_translation_)).run
+        stencil._foehn_run_ = self._runner(program, Translation(*stencil._foehn_translation_))
         return stencil
+
+    def _runner(self, program: Program, translation: Translation) -> Callable[..., None]:
+        return Kernel(program, translation).run
 
 
 def _describe_arguments(pipeline: GtirPipeline) -> ModuleData:

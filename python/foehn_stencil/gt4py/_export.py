@@ -29,4 +29,4 @@ def export(
 def explain(stencil: object) -> str:
     """The report of `foehn explain`: halos, fusion, temporaries, flops and bytes."""
     program = program_of(stencil)
-    return run("explain", program.translate(), *program.flags)
+    return run("explain", program.translate(), f"--engine={program.engine}", *program.flags)

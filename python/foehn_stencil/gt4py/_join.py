@@ -57,7 +57,8 @@ def join(function: Callable[..., None], **options: Any) -> StencilObject:
     definition.__doc__ = function.__doc__
     setattr(definition, "_gtscript_", joint.annotations())  # noqa: B010
     settings = BuildOptions(name=joint.name, module=function.__module__, backend_opts=options)
-    return StencilBuilder(definition, backend="foehn", options=settings, frontend=joint).build()()
+    builder = StencilBuilder(definition, backend=joint.backend, options=settings, frontend=joint)
+    return builder.build()()
 
 
 @dataclasses.dataclass
@@ -90,6 +91,9 @@ class _Joint:
             recorder.reset(token)
         if not self._calls:
             raise ValueError(f"`{self.name}` calls no stencil")
+        self.backend, *others = sorted({it.stencil.backend for it in self._calls})
+        if others:
+            raise TypeError(f"`{self.name}` mixes the back ends `{self.backend}` and `{others[0]}`")
 
     def _record(self, stencil: Stencil, given: dict[str, Any], options: dict[str, Any]) -> None:
         callee = program_of(stencil).name

@@ -29,6 +29,8 @@ class _PerThread(threading.local):
 
 
 class Kernel:
+    _BASE_CLASS = "_Stencil"  # in the generated module
+
     def __init__(self, program: Program, translation: Translation) -> None:
         self._program, self._translation = program, translation
         self._library = program.library(translation)
@@ -70,7 +72,7 @@ class Kernel:
         objects = self._thread.objects
         if domain not in objects:
             module = self._library.module()
-            (stencil,) = module._Stencil.__subclasses__()
+            (stencil,) = getattr(module, self._BASE_CLASS).__subclasses__()
             objects[domain] = stencil(domain, halo=(0, 0, 0))
             if len(objects) > _MOST_DOMAINS:
                 del objects[next(iter(objects))]
@@ -120,6 +122,6 @@ class Kernel:
         if pattern not in self._variants:
             names = self._names
             same = {names[at]: names[first] for at, first in enumerate(pattern) if at != first}
-            kernel = Kernel(self._program, self._program.translate(same=same))
+            kernel = type(self)(self._program, self._program.translate(same=same))
             self._variants[pattern] = kernel, list(firsts.values())
         return self._variants[pattern]

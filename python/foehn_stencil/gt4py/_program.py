@@ -40,6 +40,7 @@ class Program:
         )
         functools.update_wrapper(self.definition, it)
         self.name, self.flags = builder.options.name, flags_of(builder.options.backend_opts)
+        self.engine = builder.backend.languages["computation"]
         self._id = builder.stencil_id
         options = builder.backend.filter_options_for_id(builder.options)
         options.build_info = None
@@ -79,7 +80,7 @@ class Program:
         return translate(stencil, places, name or self.name, same or {}, is_own_maths)
 
     def library(self, translation: Translation) -> Entry:
-        flags, environment = list(self.flags), dict(os.environ)
+        flags, environment = [*self.flags, f"--engine={self.engine}"], dict(os.environ)
         if not any(it.startswith("--contiguous") for it in flags):
             flags.append("--contiguous=i")
 
@@ -90,7 +91,7 @@ class Program:
         # A flag may name a file, as that of a schedule does.
         named = (Path(it.rpartition("=")[2]) for it in flags)
         files = [it.read_bytes() for it in named if it.is_file()]
-        return Entry(translation.name, (translation.text, flags, files), build)
+        return Entry(translation.name, (translation.text, flags, files), build, self.engine)
 
 
 def run(command: str, translation: Translation, *arguments: str | os.PathLike[str]) -> str:

@@ -1,12 +1,12 @@
 //! What CUDA adds to the C: `STEM.cu` has the same objects, checks and operations, and its nests
-//! start kernels. All that is NVIDIA's stands in `nvidia.cuh`, but for
-//! the header that it needs.
+//! start kernels. All that is NVIDIA's stands in `nvidia.cuh`, but for the header that it needs.
 
 use foehn_middle::loops::{Kernel, Launch};
+use foehn_middle::scalar::Prim;
 use foehn_middle::signature::Signature;
 
 use super::pieces::{Function, Section};
-use super::{Interface, object, prelude};
+use super::{Interface, Options, object, prelude};
 use crate::code::{Code, emit};
 
 pub(super) const INCLUDE: &str = "\n#include <cuda_runtime.h>\n";
@@ -18,6 +18,13 @@ pub(crate) fn interfaces<'a>(
 ) -> Vec<Interface<'a>> {
     let on_gpu = |it: Interface<'a>| Interface { is_cuda: true, ..it.with_suffix("_cuda") };
     super::interfaces(signatures).into_iter().map(on_gpu).collect()
+}
+
+/// Whether `nvidia.cuh` has a function for an operation on floats, whose bits nvcc might change.
+pub(super) fn has_function_for(prim: Prim, options: Options) -> bool {
+    use Prim::*;
+    let rounds = matches!(prim, Add | Sub | Mul | Div | Sqrt);
+    options.cuda && (matches!(prim, Lt | Le | Gt | Ge) || rounds && !options.fma)
 }
 
 /// `number` counts the kernels of a nest from 1.

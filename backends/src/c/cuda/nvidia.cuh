@@ -23,6 +23,17 @@
 FOEHN_EXACT(double, d, sqrt)
 FOEHN_EXACT(float, f, sqrtf)
 
+/* nvcc turns `x < 0 ? x : 0` into the GPU's minimum, which gives -0 for -0. So it must not see that
+   a comparison and a selection have the same operands. That takes no instruction. */
+#define FOEHN_ORDER(T, constraint) \
+  FOEHN_ANYWHERE T foehn_hidden(T x) { FOEHN_ON(asm("" : constraint(x));, ) return x; } \
+  FOEHN_ANYWHERE bool foehn_lt(T x, T y) { return x < foehn_hidden(y); } \
+  FOEHN_ANYWHERE bool foehn_le(T x, T y) { return x <= foehn_hidden(y); } \
+  FOEHN_ANYWHERE bool foehn_gt(T x, T y) { return x > foehn_hidden(y); } \
+  FOEHN_ANYWHERE bool foehn_ge(T x, T y) { return x >= foehn_hidden(y); }
+FOEHN_ORDER(double, "+d")
+FOEHN_ORDER(float, "+f")
+
 $RUNTIME
 /* Returns a status. The error is then ours, and the host's next cudaGetLastError does not find it. */
 FOEHN_STATIC int foehn_gpu_status(foehn_core *core, cudaError_t error, const char *doing) {
