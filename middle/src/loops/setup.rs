@@ -107,7 +107,10 @@ pub fn reaches(signature: &Signature) -> Vec<Reach> {
         let points = points.into_iter().filter(may_be_empty).collect();
         Reach { field: it.field, is_write: it.is_write, points, cells }
     };
+    let is_empty =
+        |(from, to): &Range| matches!((to.clone() - from.clone()).split(), (Index::ZERO, ..=0));
     let mut all: Vec<_> = signature.footprints.iter().map(reach).collect();
+    all.retain(|it| !it.points.iter().any(is_empty));
     for at in (0..all.len()).rev() {
         let one = all.remove(at);
         if !one.is_implied_by(&all) {
