@@ -242,7 +242,12 @@ fn checks_change_no_result_and_no_schedule_changes_their_report() {
 /// Programs that long runs have found, some with a schedule of the same name.
 #[test]
 fn so_they_do_for_rare_programs() {
-    for name in ["row_without_levels.cpp", "load_from_a_cut_stage.ir", "read_back_in_a_loop.ir"] {
+    for name in [
+        "row_without_levels.cpp",
+        "load_from_a_cut_stage.ir",
+        "read_back_in_a_loop.ir",
+        "neighbour_of_an_updated_column.ir",
+    ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/found").join(name);
         let mut source = Source::load(&path, &SourceOptions::default()).unwrap();
         if path.with_extension("schedule").exists() {

@@ -198,12 +198,13 @@ impl Flattener<'_> {
     fn array(&mut self, place: &Place) -> Node {
         let (id, offset) = (self.fields[&place.field].0, place.offset.constant);
         let Field { element, is_column, .. } = *self.values.field(id);
+        let is_own_column = self.written_at.get(&id) == Some(&offset.horizontal());
         match self.arrays.get(&id) {
             _ if place.level.is_some() && !is_column => {
                 let level = self.level(place);
                 self.values.graph.add(Expr::LoadAt(id, offset), &[level], element)
             }
-            Some(&array) if is_column || offset.k() == 0 => array,
+            Some(&array) if is_own_column && (is_column || offset.k() == 0) => array,
             _ => self.values.graph.add(Expr::Load(id, offset), &[], element),
         }
     }
