@@ -57,8 +57,8 @@ def storage(data: Fields, layout: str = "kji") -> Fields:
     return volumes | {name: np.zeros((NI, NJ), order="F") for name in FLUXES}
 
 
-def in_foehn(binary: str, data: Fields) -> Contestant:
-    module = build_module(binary, HERE.parent / "cosmo-kernels/kernels/microphysics.cpp")
+def in_foehn(binary: str, data: Fields, *options: str) -> Contestant:
+    module = build_module(binary, HERE.parent / "cosmo-kernels/kernels/microphysics.cpp", *options)
     op, fields = module.microphysics(SIZE, (0, 0, 0)), storage(data)
     op.set_dt(DT)
     return Contestant(partial(op.run, **fields), fields)
