@@ -16,8 +16,8 @@ foehn::stencil! {
 
 fn thinned(holes: &[(usize, usize, usize)]) -> Result<Field<f64>, foehn::Error> {
     let dom = Domain::new([37, 64, 5]);
-    let mass = Field::from_fn(&dom, |_| 3.0);
-    let depth = Field::from_fn(&dom, |at| if holes.contains(&at) { 0.0 } else { 0.5 });
+    let mass: Field<f64> = Field::from_fn(&dom, |_| 3.0);
+    let depth: Field<f64> = Field::from_fn(&dom, |at| if holes.contains(&at) { 0.0 } else { 0.5 });
     let mut out = Field::zeros(&dom);
     thin(&dom, mass.view(), depth.view(), out.view_mut()).map(|()| out)
 }

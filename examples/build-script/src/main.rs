@@ -47,7 +47,7 @@ fn a_field_that_is_too_small_is_refused() {
 #[cfg(debug_assertions)]
 fn a_debug_build_finds_an_overflow() {
     let dom = Domain::new([4, 4, 1]).with_halo(Relax::HALO);
-    let phi = Field::from_fn(&dom, |at| if at == (2, 2, 0) { f64::MAX } else { 0.0 });
+    let phi: Field<f64> = Field::from_fn(&dom, |at| if at == (2, 2, 0) { f64::MAX } else { 0.0 });
     let mut out = phi.clone();
     let error = relax(&dom, phi.view(), out.view_mut(), 2.0, &mut 0).unwrap_err().to_string();
     assert!(error.contains("at i = 1, j = 1, k = 0") && error.contains("relax.cpp:13:"), "{error}");

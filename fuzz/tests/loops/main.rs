@@ -151,7 +151,11 @@ fn guards_keep_the_results_for_any_pointers_and_integers() {
 #[test]
 fn rescheduled_stencils_match_the_interpreter() {
     let (mut programs, mut kernels) = (Vec::new(), Vec::new());
-    let seeds = foehn_fuzz::seeds(10);
+    let is_affine = |&seed: &u64| {
+        let checked = foehn_fuzz::program(seed).checked;
+        foehn_poly::stencil::require_affine(&checked.module.functions[0]).is_ok()
+    };
+    let seeds = foehn_fuzz::seeds(14).filter(is_affine);
     for seed in seeds.clone() {
         let program = foehn_fuzz::program(seed);
         let plain = program.checked.kernel(0, &Schedule::plain());
