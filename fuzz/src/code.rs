@@ -32,6 +32,8 @@ pub struct Names {
     pub counters: Vec<Value>,
     /// Fields that this statement writes under a condition, and so must not read beside the point.
     pub pinned: Vec<Value>,
+    /// How many indices the current expression stands in.
+    pub open_indices: usize,
 }
 
 pub struct Generator<'a> {

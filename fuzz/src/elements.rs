@@ -41,13 +41,22 @@ impl Generator<'_> {
             [.., innermost] if self.chance(50) => innermost,
             [outermost, ..] if self.chance(30) => outermost,
             _ if self.chance(55) => self.out.int(self.rng.i64(-1..4), SPAN),
-            _ => self.expression(Scalar::I32, 0),
+            // An index may itself read an element, which must not go on for ever.
+            _ if self.names.open_indices > 2 => self.out.int(0, SPAN),
+            _ => self.nested(0),
         }
     }
 
+    fn nested(&mut self, depth: usize) -> Value {
+        self.names.open_indices += 1;
+        let index = self.expression(Scalar::I32, depth);
+        self.names.open_indices -= 1;
+        index
+    }
+
     fn level(&mut self) -> Value {
-        if self.rng.bool() {
-            return self.expression(Scalar::I32, 1);
+        if self.names.open_indices <= 2 && self.rng.bool() {
+            return self.nested(1);
         }
         let terms = [self.out.scalar(OpKind::Position(Axis::K), Scalar::I32, SPAN), self.index()];
         self.out.prim(Prim::Add, &terms, SPAN)
