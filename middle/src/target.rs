@@ -77,6 +77,9 @@ pub struct Core {
     pub slid: usize,
     /// A loop with more loads keeps too many addresses to compute two rows at once.
     pub loads: usize,
+    /// Two rows at once must cost less than this many single ones. Their accesses take turns, and
+    /// the hardware prefetches those worse than one run of memory, so sharing a few loads is no gain.
+    pub two_rows: f64,
     /// How many operations start in each cycle.
     pub issue_width: i64,
     /// It reorders a run of fewer operations well enough by itself.
@@ -170,6 +173,7 @@ impl Default for Target {
                 carried: 12,
                 slid: 8,
                 loads: 24,
+                two_rows: 1.8,
                 issue_width: 4,
                 window: 24,
                 expression: 4,

@@ -69,6 +69,6 @@ pub fn rows_at_once(values: &mut Values, stage: &Stage) -> i64 {
     let is_vector_load = |&&node: &&Node| {
         matches!(graph.def(node).expr, Expr::Load(..)) && graph.variance(node).axes.has(Axis::I)
     };
-    let is_shared = values.cost(&nodes) < 1.9 * stage.cost();
+    let is_shared = values.cost(&nodes) < values.target.core.two_rows * stage.cost();
     if is_shared && nodes.iter().filter(is_vector_load).count() <= most_loads { 2 } else { 1 }
 }

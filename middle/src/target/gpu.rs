@@ -41,7 +41,7 @@ impl Target {
                 launch: 8 << 20,
             }),
             traffic: None,
-            core: Core { carried: 16, loads: 40, ..self.core },
+            core: Core { carried: 16, loads: 40, two_rows: 1.9, ..self.core },
             costs: Costs {
                 divide: price(16.0),
                 root: price(16.0),
