@@ -11,7 +11,7 @@ from runtime import _Field, _Stencil
 
 # What follows is appended to runtime.py, in the module for a GPU.
 
-_DEVICE_ERROR = 16
+_DEVICE_ERROR = 17
 _DEFAULT_STREAM = 1  # as both protocols spell it
 _DLPACK_GPUS = (2, 13)  # a device's own memory, and managed memory
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}

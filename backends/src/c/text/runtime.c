@@ -56,8 +56,7 @@ FOEHN_STATIC int foehn_set_domain(foehn_core *core, const foehn_domain *domain) 
                         "ijk"[axis], (int)size, (int)low, (int)high);
     core->points[axis] = size - low - high;
   }
-  core->domain = *domain;
-  core->threads = FOEHN_THREADS;
+  core->domain = *domain, core->threads = FOEHN_THREADS;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   core->cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
 #endif
@@ -77,9 +76,7 @@ FOEHN_STATIC void foehn_reach(foehn_view *view, bool is_write, int64_t i0, int64
 }
 
 /* The index in a field's array of the first point of the compute domain. */
-FOEHN_INLINE const int64_t *foehn_first(const foehn_core *core, int field) {
-  return core->origins ? core->origins + 3 * field : core->domain.halo_low;
-}
+FOEHN_INLINE const int64_t *foehn_first(const foehn_core *core, int f) { return core->origins ? core->origins + 3 * f : core->domain.halo_low; }
 
 FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const foehn_field *field, const int64_t *first, foehn_view *view) {
   static const char *const names[] = {"an unknown type", "i1", "i16", "i32", "i64", "f16", "f32", "f64", "i8"};
@@ -92,8 +89,7 @@ FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const fo
   for (int axis = 0; axis < 3; axis++) {
     const int64_t halo = first[axis], stride = param->axes[axis] ? field->stride[axis] : 0;
     const uintptr_t step = (uintptr_t)stride * (uintptr_t)view->element;
-    view->stride[axis] = stride;
-    origin += (uintptr_t)halo * step;
+    view->stride[axis] = stride, origin += (uintptr_t)halo * step;
     if (param->axes[axis] && view->used.is_set) {
       const int64_t low = view->used.low[axis], high = view->used.high[axis];
       const int64_t below = -(halo + low), above = halo + high + 1 - foehn_max(field->shape[axis], 0);
@@ -106,9 +102,7 @@ FOEHN_INLINE int foehn_bind(foehn_core *core, const foehn_param *param, const fo
   }
   if (view->used.is_set && (!field->data || ((uintptr_t)field->data & (uintptr_t)(view->element - 1))))
     return foehn_fail(core, FOEHN_BAD_FIELD, "field `%s` has %s data", param->name, field->data ? "misaligned" : "no");
-  view->origin = (void *)origin;
-  view->begin = origin + begin;
-  view->end = origin + end + (uintptr_t)view->element;
+  view->origin = (void *)origin, view->begin = origin + begin, view->end = origin + end + (uintptr_t)view->element;
   return FOEHN_OK;
 }
 

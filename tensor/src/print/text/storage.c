@@ -1,5 +1,6 @@
 /* Tensors: their memory, and the checks on those that a caller lends. */
 
+#include <stdarg.h>
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
