@@ -37,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("foehn", metavar="BINARY")
     foehn = parser.parse_args().foehn
-    os.environ["OMP_NUM_THREADS"] = "2"
+    os.environ.setdefault("OMP_NUM_THREADS", "2")
     os.environ.setdefault("OMP_PROC_BIND", "true")
     cases: dict[str, Callable[..., Run]] = {name: partial(kernel, name) for name in KERNELS}
     for case, prepare in (cases | {"microphysics": cloud_scheme}).items():

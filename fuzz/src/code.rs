@@ -293,7 +293,7 @@ impl Generator<'_> {
             2 => self.pick(&[Library::Exp, Library::Exp2, Library::Sin, Library::Atan2]),
             _ => self.pick(Elementary::ALL).library(),
         };
-        let prim = if self.chance(35) { Prim::Library(function) } else { Prim::maths(function) };
+        let prim = if self.chance(35) { Prim::system(function) } else { Prim::maths(function) };
         let operand = |_| match self.chance(35) {
             true => {
                 let value = self.pick(&[2.0, 0.5, -1.0, 8.0, 3.0, -0.5, 10.0, 1.0, 0.0, 0.3]);

@@ -187,7 +187,13 @@ def test_the_system_library_is_called_on_request(compute, engine):
     assert_same_bits(compute(formulas, x, y, "--math", "system", "--engine", engine), expected)
 
 
-def test_so_it_is_by_the_stand_in_for_gtclang(foehn, tmp_path):
+def test_the_cube_root_has_the_same_bits_either_way(compute):
+    x, y = arguments(np.float64)
+    own = compute({"root": "std::cbrt(x)"}, x, y, "--engine", "interp")
+    assert_same_bits(compute({"root": "std::cbrt(x)"}, x, y, "--math", "system"), own)
+
+
+def test_the_stand_in_for_gtclang_calls_the_system_on_request(foehn, tmp_path):
     (tmp_path / "maths.cpp").write_text(source({"tanh": "tanh(x)"}))
     assert "= tanh;" not in foehn("gtclang", "maths.cpp", cwd=tmp_path).stdout
     assert "= tanh;" in foehn("gtclang", "maths.cpp", "-math=system", cwd=tmp_path).stdout

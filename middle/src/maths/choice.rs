@@ -41,7 +41,7 @@ fn call_system(op: &mut Op) {
     if let OpKind::Prim(prim, _) = &mut op.kind
         && let Prim::Elementary(function) = *prim
     {
-        *prim = Prim::Library(function.library());
+        *prim = Prim::system(function.library());
     }
 }
 

@@ -77,13 +77,19 @@ prims! {
 
 impl Prim {
     pub fn from_name(name: &str) -> Option<Prim> {
-        let functions = Library::ALL.iter().flat_map(|&it| [Prim::maths(it), Prim::Library(it)]);
+        let functions = Library::ALL.iter().flat_map(|&it| [Prim::maths(it), Prim::system(it)]);
         Prim::EXACT.iter().copied().chain(functions).find(|prim| prim.name() == name)
     }
 
     /// foehn's own version of a function if it has one, and else the system's.
     pub fn maths(function: Library) -> Prim {
         Elementary::of(function).map_or(Prim::Library(function), Prim::Elementary)
+    }
+
+    /// The system's version of a function. Rust links a `cbrt` of its own in place of the system's,
+    /// so there the interpreter and the C would differ.
+    pub fn system(function: Library) -> Prim {
+        if function == Library::Cbrt { Prim::maths(function) } else { Prim::Library(function) }
     }
 
     pub fn is_comparison(self) -> bool {

@@ -127,7 +127,7 @@ pub mod libm {
 
     functions! {
         (x): exp expf, exp2 exp2f, expm1 expm1f, log logf, log2 log2f, log10 log10f, log1p log1pf,
-            logb logbf, cbrt cbrtf, sin sinf, cos cosf, tan tanf, asin asinf, acos acosf, atan atanf,
+            logb logbf, sin sinf, cos cosf, tan tanf, asin asinf, acos acosf, atan atanf,
             sinh sinhf, cosh coshf, tanh tanhf, asinh asinhf, acosh acoshf, atanh atanhf, erf erff,
             erfc erfcf, tgamma tgammaf, lgamma lgammaf;
         (x, y): pow powf, hypot hypotf, atan2 atan2f, remainder remainderf, nextafter nextafterf,
