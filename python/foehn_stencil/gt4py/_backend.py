@@ -41,6 +41,14 @@ _I_CONTIGUOUS = layout.layout_maker_factory((2, 1, 0))
 recorder: contextvars.ContextVar[Callable[..., None]] = contextvars.ContextVar("recorder")
 
 
+class _CacheLine(int):
+    """GT4Py multiplies an alignment by the size of an element, but rows should be padded to one
+    cache line for every type: with less they start inside one, and with more they leave gaps."""
+
+    def __mul__(self, size: int) -> int:
+        return max(64, size)
+
+
 class Stencil(StencilObject):
     """The base of the generated classes. Its names must not meet those of a user's arguments."""
 
@@ -96,7 +104,7 @@ class Backend(backend.BaseBackend):
     }
     storage_info: ClassVar[layout.LayoutInfo] = {
         "device": "cpu",
-        "alignment": 16,  # elements, which is a cache line of float32
+        "alignment": _CacheLine(8),
         "layout_map": _I_CONTIGUOUS,
         "is_optimal_layout": layout.layout_checker_factory(_I_CONTIGUOUS),
     }

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from foehn_stencil import CompileError
 from foehn_stencil.gt4py import explain
+from gt4py import storage
 from gt4py.cartesian import gtscript
 from gt4py.cartesian.gtscript import *
 from numpy.testing import assert_array_equal
@@ -81,6 +82,13 @@ def test_threads_with_many_domains_and_any_layout(slope, noise):
 
     with ThreadPoolExecutor(3) as threads:
         assert all(threads.map(is_right, [*range(1, 38)] * 3))
+
+
+@pytest.mark.parametrize(("dtype", "pitch"), [(np.float64, 448), (np.float32, 256), (bool, 64)])
+def test_rows_are_padded_to_cache_lines(dtype, pitch):
+    array = storage.zeros((55, 4, 2), dtype, backend="foehn", aligned_index=(3, 1, 0))
+    assert array.strides == (array.itemsize, pitch, 4 * pitch)
+    assert array[3:].ctypes.data % 64 == 0
 
 
 def test_one_array_as_input_and_output(noise):
