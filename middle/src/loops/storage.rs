@@ -90,7 +90,10 @@ impl Storage {
                     (Axis::K, ..) | (_, None, _) => (points, usage.reach),
                     (_, Some(halo), _) => {
                         let tiled = points + super::tiles::margins(nest).growth(axis);
-                        let tiled = tiled.min(nest.tile[axis as usize]);
+                        let tiled = tiled.min(match axis {
+                            Axis::I => nest.tile[0].into(),
+                            _ => super::tiles::most_rows(nest, plan.layout, &values.target.memory),
+                        });
                         (fixed_tile.map_or(tiled, |it| it[axis as usize].into()), halo)
                     }
                 };

@@ -17,6 +17,17 @@ pub fn margins(nest: &schedule::Nest) -> Extent {
         .fold(Extent::ZERO, Extent::hull)
 }
 
+/// The most rows of a tile. Columns jump through memory after each level, so on a narrow domain
+/// they take more rows, which lie together.
+pub fn most_rows(nest: &schedule::Nest, layout: Layout, memory: &Memory) -> Index {
+    let [width, rows] = nest.tile;
+    if (nest.shape, layout) != (Shape::Columns, Layout::IContiguous) {
+        return rows.into();
+    }
+    let padded = Index::from(Param::Points(Axis::I)) + memory.lanes_per_line(Scalar::F32);
+    (Index::from(width) / padded).max(1) * rows
+}
+
 /// Whether a level needs much of what the level before it has loaded.
 fn looks_vertically(nest: &schedule::Nest) -> bool {
     nest.stages().flat_map(|it| it.loads()).any(|it| it.offset.k() != 0)
@@ -69,9 +80,10 @@ impl Tile {
         let tiles_i = name(out, "tiles_i", ni.clone().div_ceil(width.clone()));
         // Rows are cut finer than the tile asks, if that gives every thread the same share.
         let (others, threads) = (tiles_i.clone() * nk.clone(), Index::from(Param::Threads));
-        let fewest = nj.clone().div_ceil(nest.tile[1]);
+        let rows = most_rows(nest, layout, memory);
+        let is_one_row = rows == Index::Constant(1);
+        let fewest = nj.clone().div_ceil(rows);
         let slots = (fewest * others.clone()).div_ceil(threads.clone()) * threads;
-        let is_one_row = nest.tile[1] == 1;
         let finest = if is_one_row { nj.clone() } else { (slots / others.clone()).min(nj.clone()) };
         let tiles_j = name(out, "tiles_j", finest);
 
