@@ -160,6 +160,8 @@ fn plans_for_deep_domains(
     let chosen = recompute::recompute(values, &mut sweeps, schedule);
     depth.note(flow::stages(&sweeps));
     recompute::remove_dead(values, &mut sweeps);
+    // Arms that were temporaries, as the results of GTScript's functions are, show only now.
+    upwind::merge_arms(values, &mut sweeps);
     let mut plans = Vec::<Plan>::new();
     for &layout in layouts.iter().rev() {
         // Blocks take fields of any strides, and are too long to have twice.

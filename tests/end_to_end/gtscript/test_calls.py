@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 
@@ -175,6 +176,18 @@ def test_an_error_quotes_the_function_that_was_inlined():
 
 def test_explain_points_into_the_python(slope):
     assert f"test_calls.py:{line_of('- x[1, 0, 0])')}" in explain(slope)
+
+
+def test_arms_in_temporaries_share_their_arithmetic():
+    @stencil
+    def upwind(x: F, wind: F, y: F):
+        with computation(PARALLEL), interval(...):
+            west = (x[-2, 0, 0] + 3.0) * x[-1, 0, 0] / 7.0
+            east = (x[2, 0, 0] + 3.0) * x[1, 0, 0] / 7.0
+            y = west if wind > 0.0 else east
+
+    divisions = re.findall(r"^as (?:written|scheduled) +\S+ +(\S+)", explain(upwind), re.MULTILINE)
+    assert divisions == ["2", "1"]
 
 
 def test_a_checked_stencil_finds_the_first_nan():
