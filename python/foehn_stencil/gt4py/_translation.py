@@ -76,7 +76,8 @@ def _axes(field: gtir.FieldDecl) -> str:
 
 
 def _field_type(field: gtir.FieldDecl) -> str:
-    parts = [type_of(field.dtype), _axes(field), str(list(field.data_dims))]
+    lengths = [int(it) for it in field.data_dims]  # From GT4Py 1.2 on, they may be NumPy's.
+    parts = [type_of(field.dtype), _axes(field), str(lengths)]
     return f"field<{', '.join(it for it in parts if it not in ('', '[]'))}>"
 
 
