@@ -15,6 +15,13 @@ foehn::stencil! {
         }
     }
 
+    /// Its loop keeps no variable.
+    pub fn stamp(q: &mut Field<[f64; 3]>, x: &Field<f64>, times: i32) {
+        for k in .. {
+            for _ in 0..times { q[1] = x; }
+        }
+    }
+
     pub fn look_up(rows: &[[i32; 3]], cube: &[[[i32; 2]; 3]; 2], ragged: &[[i32]], out: &mut Field<i32>) {
         for k in .. { out = rows[i][j] + cube[k][j][i % 2] + ragged[j][k] * ragged[0].len(); }
     }
@@ -117,6 +124,17 @@ fn a_search_through_a_table() {
         bin(&Domain::new(SIZE), q.view_mut(), &edges, x.view()).unwrap();
         assert_eq!(q, expected);
     });
+}
+
+#[test]
+fn a_loop_that_only_stores() {
+    let (mut q, x) = (tracers(true, 3), volume(true, SIZE[2]));
+    let mut expected = q.clone();
+    for times in [0, 2] {
+        stamp(&Domain::new(SIZE), q.view_mut(), x.view(), times).unwrap();
+        assert_eq!(q, expected);
+        expected.slice_mut(s![.., .., .., 1]).assign(&x);
+    }
 }
 
 #[test]

@@ -175,6 +175,7 @@ impl<'a> Printer<'a> {
                 let binding = if matches!(op, Op::Variable(_)) { "let mut" } else { "let" };
                 format!("{binding} {} = {};", self.value(value), self.op(op, *value))
             }
+            Stmt::Assign(pairs) if pairs.is_empty() => return,
             Stmt::Assign(pairs) => {
                 let (to, from): (Vec<_>, Vec<_>) =
                     pairs.iter().map(|(to, from)| (self.value(to), self.value(from))).unzip();
