@@ -104,6 +104,7 @@ def main() -> None:
     os.environ.setdefault("OMP_PROC_BIND", "true")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        os.environ["FOEHN_CACHE_DIR"] = name  # so that the build finds nothing
         (folder / "scheme.rs").write_text(long_scheme(2000))
         seconds = build_seconds(foehn, folder / "scheme.rs")
         print(f"Building a scheme of 2,000 statements: {seconds:.1f} s of processor time")
