@@ -142,8 +142,8 @@ fn with_line_ends_of(original: &[u8], text: Vec<u8>) -> Vec<u8> {
 
 /// Whether a file is written in one of the languages of stencils, going by its name.
 pub fn is_stencil(path: &Path) -> bool {
-    let extension = path.extension().and_then(|it| it.to_str()).unwrap_or("");
-    ["cpp", "cc", "cxx", "hpp", "sir", "json", "rs", "ir"].contains(&extension)
+    let extension = crate::program::extension_of(path);
+    ["cpp", "cc", "cxx", "hpp", "sir", "json", "rs", "ir"].contains(&&*extension)
 }
 
 pub fn has_regions(path: &Path) -> bool {

@@ -57,11 +57,16 @@ pub fn read_text(path: &Path, sources: &mut Sources) -> Result<(FileId, String)>
     Ok((sources.add(path.display().to_string(), &text), text))
 }
 
+/// In lower case, or empty.
+pub(crate) fn extension_of(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
 impl Source {
     pub fn load(path: &Path, options: &SourceOptions) -> Result<Source> {
         let mut source = Source::translate(path, options)?;
         // In printed IR, an exponent may be a constant only because a pass has folded it.
-        if options.maths == Maths::System || path.extension().is_none_or(|it| it != "ir") {
+        if options.maths == Maths::System || extension_of(path) != "ir" {
             options.maths.settle(&mut source.module.functions);
         }
         Ok(source)
@@ -71,10 +76,10 @@ impl Source {
     fn translate(path: &Path, options: &SourceOptions) -> Result<Source> {
         let mut sources = Sources::default();
         let translated = |it: gtclang::Translation| (it.module, it.diagnostics, it.files);
-        let (module, diagnostics, files) = match path.extension().and_then(|it| it.to_str()) {
-            Some("sir" | "json") => translated(sir::translate(path, options, &mut sources)),
-            Some("rs") => return Source::load_rust(path, options),
-            Some("ir") => {
+        let (module, diagnostics, files) = match &*extension_of(path) {
+            "sir" | "json" => translated(sir::translate(path, options, &mut sources)),
+            "rs" => return Source::load_rust(path, options),
+            "ir" => {
                 refuse_gtclang_options(path, options)?;
                 let (file, text) = read_text(path, &mut sources)?;
                 let module = stencil::parse_among(&mut sources, file, &text)

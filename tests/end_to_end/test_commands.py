@@ -140,3 +140,11 @@ def test_output_is_deterministic_and_an_unchanged_file_is_left_alone(foehn, tmp_
     os.utime(tmp_path / "vadv.c", (0, 0))
     foehn("compile", ROOT / "bench/kernels/vadv.cpp", "-o", tmp_path)
     assert (tmp_path / "vadv.c").stat().st_mtime == 0
+
+
+def test_an_extension_in_capitals_picks_the_same_language(foehn, root, tmp_path):
+    ir = foehn("opt", root / "examples/bins.rs", "--stop-after", "inline").stdout
+    (tmp_path / "BINS.RS").write_text((root / "examples/bins.rs").read_text())
+    (tmp_path / "BINS.IR").write_text(ir)
+    for name in ["BINS.RS", "BINS.IR"]:
+        assert "entry @bin(" in foehn("opt", tmp_path / name, "--stop-after", "inline").stdout
