@@ -104,7 +104,7 @@ impl Job {
     }
 
     fn load(&self, path: &Path) -> Result<Source> {
-        let is_rust = path.extension().is_some_and(|it| it == "rs");
+        let is_rust = crate::program::extension_of(path) == "rs";
         let options = if is_rust { SourceOptions::default() } else { self.options.clone() };
         let mut source = Source::load(path, &options)?;
         source.target = self.target;
