@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 """Times `--checked` against `-O0` and the default, on the race's kernels and the cloud scheme."""
 
-import argparse
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +10,7 @@ sys.dont_write_bytecode = True
 import microphysics
 import numpy as np
 import race
-from common import KERNELS, Problem, initial_data
+from common import KERNELS, Problem, initial_data, start_benchmark
 
 SIZE = (128, 128, 60)
 OPTIONS = {"checked": ["--checked"], "-O0": ["-O0"], "default": []}
@@ -34,11 +32,7 @@ def cloud_scheme(foehn: str, options: list[str]) -> Run:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("foehn", metavar="BINARY")
-    foehn = parser.parse_args().foehn
-    os.environ.setdefault("OMP_NUM_THREADS", "2")
-    os.environ.setdefault("OMP_PROC_BIND", "true")
+    foehn = start_benchmark(__doc__)
     cases: dict[str, Callable[..., Run]] = {name: partial(kernel, name) for name in KERNELS}
     for case, prepare in (cases | {"microphysics": cloud_scheme}).items():
         runs = {name: prepare(foehn, options) for name, options in OPTIONS.items()}

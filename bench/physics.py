@@ -4,7 +4,6 @@
 docs/performance.md describes the cases.
 """
 
-import argparse
 import ctypes
 import os
 import random
@@ -18,7 +17,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 import numpy as np
-from common import CFLAGS, HALO, HERE, allocate, build_module, compile_shared
+from common import CFLAGS, HALO, HERE, allocate, build_module, compile_shared, start_benchmark
 from race import time_interleaved
 
 SHAPE = (256 + 2 * HALO, 256 + 2 * HALO, 80)
@@ -97,11 +96,7 @@ def build_seconds(foehn: str, source: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("foehn", metavar="BINARY")
-    foehn = parser.parse_args().foehn
-    os.environ.setdefault("OMP_NUM_THREADS", "2")
-    os.environ.setdefault("OMP_PROC_BIND", "true")
+    foehn = start_benchmark(__doc__)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["FOEHN_CACHE_DIR"] = name  # so that the build finds nothing

@@ -4,9 +4,7 @@
 The arrays are in Fortran's order and unpadded, with the tracer as the last axis.
 """
 
-import argparse
 import ctypes
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,7 +16,7 @@ from types import ModuleType
 sys.dont_write_bytecode = True
 
 import numpy as np
-from common import CFLAGS, HALO, HERE, Array, build_module
+from common import CFLAGS, HALO, HERE, Array, build_module, start_benchmark
 from race import time_interleaved
 
 Runs = dict[str, Callable[[], object]]
@@ -87,11 +85,7 @@ def compare(case: str, runs: Runs) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("foehn", metavar="BINARY")
-    foehn = parser.parse_args().foehn
-    os.environ.setdefault("OMP_NUM_THREADS", "2")
-    os.environ.setdefault("OMP_PROC_BIND", "true")
+    foehn = start_benchmark(__doc__)
     module = build_module(foehn, HERE / "kernels/transport.rs", "--contiguous", "i")
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "remap.so"
